@@ -1,0 +1,101 @@
+//! Analyses of a function, computed when they are first asked for and again when its graph has changed.
+
+mod frequency;
+
+pub use frequency::Frequencies;
+pub use tinsmith_graph::{Cfg, Dominators, Frontiers, Incoming, Loop, Loops};
+
+use crate::Function;
+
+/// A cache of one function's analyses. Call [`Self::forget`] before using it for another.
+#[derive(Default)]
+pub struct Analyses {
+    cfg: Cached<Cfg>,
+    dominators: Cached<Dominators>,
+    frontiers: Cached<Frontiers>,
+    loops: Cached<Loops>,
+    frequencies: Cached<Frequencies>,
+}
+
+/// All that is known of a function's control flow.
+#[derive(Clone, Copy)]
+pub struct Flow<'a> {
+    /// Predecessors and orders.
+    pub cfg: &'a Cfg,
+    /// The dominator tree.
+    pub dominators: &'a Dominators,
+    /// The loop nest.
+    pub loops: &'a Loops,
+    /// How often each block and edge runs.
+    pub frequencies: &'a Frequencies,
+}
+
+#[derive(Default)]
+struct Cached<T> {
+    result: T,
+    revision: Option<u32>,
+}
+
+impl<T> Cached<T> {
+    fn get(&mut self, function: &Function, compute: impl FnOnce(&mut T)) -> &T {
+        if self.revision.replace(function.revision()) != Some(function.revision()) {
+            compute(&mut self.result);
+        }
+        &self.result
+    }
+}
+
+impl Analyses {
+    /// Drops every result, and keeps the memory.
+    pub fn forget(&mut self) {
+        self.cfg.revision = None;
+        self.dominators.revision = None;
+        self.frontiers.revision = None;
+        self.loops.revision = None;
+        self.frequencies.revision = None;
+    }
+
+    /// Predecessors and orders.
+    pub fn cfg(&mut self, function: &Function) -> &Cfg {
+        self.cfg.get(function, |cfg| cfg.compute(function))
+    }
+
+    /// The dominator tree.
+    pub fn dominators(&mut self, function: &Function) -> (&Cfg, &Dominators) {
+        self.cfg(function);
+        let cfg = &self.cfg.result;
+        (cfg, self.dominators.get(function, |dominators| dominators.compute(cfg)))
+    }
+
+    /// The dominance frontiers.
+    pub fn frontiers(&mut self, function: &Function) -> &Frontiers {
+        self.dominators(function);
+        self.frontiers.get(function, |frontiers| frontiers.compute(&self.cfg.result, &self.dominators.result))
+    }
+
+    /// The loop nest.
+    pub fn loops(&mut self, function: &Function) -> (&Cfg, &Loops) {
+        self.cfg(function);
+        let cfg = &self.cfg.result;
+        (cfg, self.loops.get(function, |loops| loops.compute(cfg)))
+    }
+
+    /// How often each block and edge runs.
+    pub fn frequencies(&mut self, function: &Function) -> (&Cfg, &Loops, &Frequencies) {
+        self.loops(function);
+        let (cfg, loops) = (&self.cfg.result, &self.loops.result);
+        (cfg, loops, self.frequencies.get(function, |frequencies| frequencies.compute(function, cfg, loops)))
+    }
+
+    /// Dominators, loops and frequencies together.
+    pub fn flow(&mut self, function: &Function) -> Flow<'_> {
+        self.dominators(function);
+        self.frequencies(function);
+        Flow {
+            cfg: &self.cfg.result,
+            dominators: &self.dominators.result,
+            loops: &self.loops.result,
+            frequencies: &self.frequencies.result,
+        }
+    }
+}

@@ -1,0 +1,133 @@
+//! What each opcode without effects computes. The constant folder and the interpreter share it.
+//!
+//! A value is its bits in a `u64`, with the bits beyond its type clear.
+
+use crate::{Flags, FloatCondition, IntCondition, Node, Opcode, Type};
+
+/// Why an operation has no single result.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Fault {
+    /// The divisor is zero.
+    #[error("division by zero")]
+    DivisionByZero,
+    /// The lowest signed number was divided by -1.
+    #[error("signed division overflows")]
+    DivisionOverflow,
+    /// The result of an operation marked `no_wrap` does not fit.
+    #[error("an operation marked `no_wrap` overflows")]
+    Wrapped,
+    /// A float is not within the range of the integer type.
+    #[error("the float does not fit the integer type")]
+    OutOfRange,
+    /// The opcode needs more than its operands.
+    #[error("the operation does not depend on its operands alone")]
+    NotPure,
+}
+
+/// The result of `node` for these operands, of which the first has the type `operand_type`.
+pub fn evaluate(node: &Node, operand_type: Type, [a, b, c]: [u64; 3]) -> Result<u64, Fault> {
+    let ty = node.ty;
+    let (signed_a, signed_b) = (operand_type.signed(a), operand_type.signed(b));
+    let (wide_a, wide_b) = (i128::from(signed_a), i128::from(signed_b));
+    let count = b as u32 & ty.bits().wrapping_sub(1);
+    let bits = match node.op {
+        Opcode::Iconst | Opcode::Fconst => node.bits(),
+        Opcode::Iadd => wrap(node, wide_a + wide_b)?,
+        Opcode::Isub => wrap(node, wide_a - wide_b)?,
+        Opcode::Imul => wrap(node, wide_a * wide_b)?,
+        Opcode::PtrAdd => a.wrapping_add(b),
+        Opcode::Smulhi => ((wide_a * wide_b) >> ty.bits()) as u64,
+        Opcode::Umulhi => ((u128::from(a) * u128::from(b)) >> ty.bits()) as u64,
+        Opcode::Sdiv | Opcode::Udiv | Opcode::Srem | Opcode::Urem if b == 0 => return Err(Fault::DivisionByZero),
+        Opcode::Sdiv | Opcode::Srem if a == ty.sign_bit() && signed_b == -1 => return Err(Fault::DivisionOverflow),
+        Opcode::Sdiv => (signed_a / signed_b) as u64,
+        Opcode::Udiv => a / b,
+        Opcode::Srem => (signed_a % signed_b) as u64,
+        Opcode::Urem => a % b,
+        Opcode::Ineg => a.wrapping_neg(),
+        Opcode::And => a & b,
+        Opcode::Or => a | b,
+        Opcode::Xor => a ^ b,
+        Opcode::Shl => a << count,
+        Opcode::Ushr => a >> count,
+        Opcode::Sshr => (signed_a >> count) as u64,
+        Opcode::Rotl => a << count | a.unbounded_shr(ty.bits() - count),
+        Opcode::Rotr => a >> count | a.unbounded_shl(ty.bits() - count),
+        Opcode::Bswap => a.swap_bytes() >> (64 - ty.bits()),
+        // A double has more than twice a single's digits, so rounding through one changes no result.
+        Opcode::Fadd => float_bits(ty, float_value(ty, a) + float_value(ty, b)),
+        Opcode::Fsub => float_bits(ty, float_value(ty, a) - float_value(ty, b)),
+        Opcode::Fmul => float_bits(ty, float_value(ty, a) * float_value(ty, b)),
+        Opcode::Fdiv => float_bits(ty, float_value(ty, a) / float_value(ty, b)),
+        Opcode::Sqrt => float_bits(ty, float_value(ty, a).sqrt()),
+        Opcode::Fneg => a ^ ty.sign_bit(),
+        Opcode::Fabs => a & !ty.sign_bit(),
+        Opcode::Icmp => compare_ints(node.int_condition(), operand_type, a, b).into(),
+        Opcode::Fcmp => {
+            compare_floats(node.float_condition(), float_value(operand_type, a), float_value(operand_type, b)).into()
+        }
+        Opcode::Select if a != 0 => b,
+        Opcode::Select => c,
+        Opcode::Sext => signed_a as u64,
+        Opcode::Zext | Opcode::Trunc | Opcode::Bitcast => a,
+        Opcode::Fpromote | Opcode::Fdemote => float_bits(ty, float_value(operand_type, a)),
+        Opcode::FloatToSint => truncate(float_value(operand_type, a), -(ty.sign_bit() as f64), ty.sign_bit() as f64)?,
+        Opcode::FloatToUint => truncate(float_value(operand_type, a), 0.0, 2.0 * ty.sign_bit() as f64)?,
+        Opcode::SintToFloat => int_to_float(ty, wide_a),
+        Opcode::UintToFloat => int_to_float(ty, a.into()),
+        _ => return Err(Fault::NotPure),
+    };
+    Ok(bits & ty.mask())
+}
+
+fn wrap(node: &Node, exact: i128) -> Result<u64, Fault> {
+    let fits = i128::from(node.ty.signed(exact as u64)) == exact;
+    if fits || !node.flags.has(Flags::NO_WRAP) { Ok(exact as u64) } else { Err(Fault::Wrapped) }
+}
+
+fn truncate(value: f64, lowest: f64, limit: f64) -> Result<u64, Fault> {
+    if (lowest..limit).contains(&value.trunc()) { Ok(value as i128 as u64) } else { Err(Fault::OutOfRange) }
+}
+
+fn int_to_float(ty: Type, value: i128) -> u64 {
+    if ty == Type::F32 { (value as f32).to_bits().into() } else { (value as f64).to_bits() }
+}
+
+/// The number that the bits of an `f32` or an `f64` stand for.
+pub fn float_value(ty: Type, bits: u64) -> f64 {
+    if ty == Type::F32 { f32::from_bits(bits as u32).into() } else { f64::from_bits(bits) }
+}
+
+/// The bits of the `f32` or `f64` nearest to a number.
+pub fn float_bits(ty: Type, value: f64) -> u64 {
+    if ty == Type::F32 { (value as f32).to_bits().into() } else { value.to_bits() }
+}
+
+/// Whether two integers of a type are in the relation.
+#[inline]
+pub fn compare_ints(condition: IntCondition, ty: Type, a: u64, b: u64) -> bool {
+    match condition {
+        IntCondition::Eq => a == b,
+        IntCondition::Ne => a != b,
+        IntCondition::Slt => ty.signed(a) < ty.signed(b),
+        IntCondition::Sle => ty.signed(a) <= ty.signed(b),
+        IntCondition::Sgt => ty.signed(a) > ty.signed(b),
+        IntCondition::Sge => ty.signed(a) >= ty.signed(b),
+        IntCondition::Ult => a < b,
+        IntCondition::Ule => a <= b,
+        IntCondition::Ugt => a > b,
+        IntCondition::Uge => a >= b,
+    }
+}
+
+fn compare_floats(condition: FloatCondition, a: f64, b: f64) -> bool {
+    match condition {
+        FloatCondition::Eq => a == b,
+        FloatCondition::Lt => a < b,
+        FloatCondition::Le => a <= b,
+        FloatCondition::Gt => a > b,
+        FloatCondition::Ge => a >= b,
+        FloatCondition::Unordered => a.is_nan() || b.is_nan(),
+        opposite => !compare_floats(opposite.negated(), a, b),
+    }
+}

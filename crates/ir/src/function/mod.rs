@@ -1,0 +1,464 @@
+//! A function's storage: its nodes, and the lists that order them in blocks.
+//!
+//! Nothing here checks its arguments; the builder and the verifier do. There are no use lists: a replaced value
+//! forwards to its replacement, and the pass that replaced it resolves the uses.
+
+mod control;
+mod pool;
+
+pub use control::Case;
+
+use crate::{Block, Edge, FileId, Id, IdRange, IdVec, Node, Opcode, Section, SignatureId, Symbol, Type, Value};
+use control::EdgeData;
+use hashbrown::HashTable;
+use pool::{List, Pool};
+use tinsmith_graph::define_id;
+
+define_id! {
+    /// Memory in a function's frame.
+    pub Slot = "slot"
+}
+
+define_id! {
+    /// A name that is assigned many times, until SSA construction replaces it with values.
+    pub Variable = "variable"
+}
+
+define_id! {
+    /// A place in the source, as an index into its function's table.
+    pub Location = "location"
+}
+
+/// The size and alignment of a stack slot.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct SlotData {
+    /// The size in bytes.
+    pub size: u32,
+    /// A power of two.
+    pub alignment: u32,
+}
+
+/// A place in the source.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct SourceLocation {
+    /// The file.
+    pub file: FileId,
+    /// The line, from 1.
+    pub line: u32,
+    /// The column, from 1, or 0 if it is unknown.
+    pub column: u32,
+}
+
+/// Whether calls to a function are replaced by its body.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Inlining {
+    /// Where the optimizer finds that it pays.
+    #[default]
+    Auto,
+    /// Wherever it is possible.
+    Always,
+    /// Nowhere.
+    Never,
+}
+
+/// Where a node stands.
+#[derive(Clone, Copy, Debug, Default)]
+struct Place {
+    block: Block,
+    previous: Value,
+    next: Value,
+    location: Location,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+struct BlockData {
+    params: List,
+    first: Value,
+    last: Value,
+    cold: bool,
+}
+
+/// The definition of a function. It starts in [`Block::ENTRY`]; blocks that this does not reach count for nothing.
+#[derive(Clone, Debug, Default)]
+pub struct Function {
+    /// Its name.
+    pub symbol: Symbol,
+    /// Its parameters and results.
+    pub signature: SignatureId,
+    /// The section for its code, if not the usual one.
+    pub section: Option<Section>,
+    /// Whether it is inlined.
+    pub inlining: Inlining,
+    /// Its stack slots.
+    pub slots: IdVec<Slot, SlotData>,
+    /// The places in the source that its instructions come from.
+    pub locations: IdVec<Location, SourceLocation>,
+    nodes: IdVec<Value, Node>,
+    places: IdVec<Value, Place>,
+    blocks: IdVec<Block, BlockData>,
+    edges: IdVec<Edge, EdgeData>,
+    cases: Vec<Case>,
+    pool: Pool,
+    constants: HashTable<Value>,
+    revision: u32,
+}
+
+impl Function {
+    /// The largest total size of a function's slots, in bytes.
+    pub const MAX_FRAME_SIZE: u64 = 1 << 30;
+
+    /// A function with no blocks.
+    pub fn new(symbol: Symbol, signature: SignatureId) -> Self {
+        Self { symbol, signature, ..Self::default() }
+    }
+
+    /// Becomes a function with no blocks, keeping its allocations.
+    pub fn reset(&mut self, symbol: Symbol, signature: SignatureId) {
+        (self.symbol, self.signature, self.section, self.inlining) = (symbol, signature, None, Inlining::Auto);
+        self.slots.clear();
+        self.locations.clear();
+        self.nodes.clear();
+        self.places.clear();
+        self.blocks.clear();
+        self.edges.clear();
+        self.cases.clear();
+        self.pool.clear();
+        self.constants.clear();
+        self.revision += 1;
+    }
+
+    /// One more than the highest value number, removed values included.
+    #[inline]
+    pub fn value_count(&self) -> usize {
+        self.nodes.len()
+    }
+
+    /// Every value that was ever created, removed ones included.
+    #[inline]
+    pub fn values(&self) -> IdRange<Value> {
+        self.nodes.ids()
+    }
+
+    /// The type of a value.
+    #[inline]
+    pub fn ty(&self, value: Value) -> Type {
+        self.nodes[value].ty
+    }
+
+    /// The bits of an integer constant, extended with zeros.
+    #[inline]
+    pub fn as_int(&self, value: Value) -> Option<u64> {
+        let node = &self.nodes[value];
+        (node.op == Opcode::Iconst).then(|| node.bits())
+    }
+
+    /// An integer constant, read as signed.
+    #[inline]
+    pub fn as_signed(&self, value: Value) -> Option<i64> {
+        self.as_int(value).map(|bits| self.ty(value).signed(bits))
+    }
+
+    /// The node of a value, if it has this opcode.
+    #[inline]
+    pub fn as_op(&self, value: Value, op: Opcode) -> Option<Node> {
+        Some(self.nodes[value]).filter(|node| node.op == op)
+    }
+
+    /// The one value for a constant node.
+    #[inline]
+    pub fn intern(&mut self, node: Node) -> Value {
+        debug_assert!(node.op.is_constant());
+        let hash = node.hash_code();
+        if let Some(&value) = self.constants.find(hash, |&value| self.nodes[value] == node) {
+            return value;
+        }
+        let value = self.create(node, Place::default());
+        self.constants.insert_unique(hash, value, |&value| self.nodes[value].hash_code());
+        value
+    }
+
+    /// The integer or float constant with the low bits of `bits`.
+    #[inline]
+    pub fn constant(&mut self, ty: Type, bits: u64) -> Value {
+        self.intern(Node::constant(ty, bits))
+    }
+
+    /// The constants that were ever created, in no particular order.
+    pub fn constants(&self) -> impl Iterator<Item = Value> {
+        self.constants.iter().copied()
+    }
+
+    /// Changes every constant node, and forwards those that become equal. Call [`Self::resolve_all`] if it says so.
+    pub fn map_constants(&mut self, mut change: impl FnMut(Node) -> Node) -> bool {
+        let mut constants: Vec<Value> = self.constants.drain().collect();
+        constants.sort_unstable();
+        let mut merged = false;
+        for value in constants {
+            let node = change(self.nodes[value]);
+            if let Some(&same) = self.constants.find(node.hash_code(), |&other| self.nodes[other] == node) {
+                self.nodes[value] = Node::unary(Opcode::Forward, node.ty, same);
+                merged = true;
+            } else {
+                self.nodes[value] = node;
+                self.constants.insert_unique(node.hash_code(), value, |&value| self.nodes[value].hash_code());
+            }
+        }
+        merged
+    }
+
+    #[inline]
+    fn create(&mut self, node: Node, place: Place) -> Value {
+        self.places.push(place);
+        self.nodes.push(node)
+    }
+
+    /// Adds an instruction at the end of a block.
+    #[inline]
+    pub fn append(&mut self, block: Block, node: Node, location: Location) -> Value {
+        let previous = self.blocks[block].last;
+        let inst = self.create(node, Place { block, previous, next: Value::NONE, location });
+        self.link(inst, block, previous, Value::NONE);
+        self.revision += u32::from(node.op.is_terminator());
+        inst
+    }
+
+    /// Adds an instruction in front of another, with the same location.
+    #[inline]
+    pub fn insert_before(&mut self, next: Value, node: Node) -> Value {
+        let place = Place { next, ..self.places[next] };
+        let inst = self.create(node, place);
+        self.link(inst, place.block, place.previous, next);
+        inst
+    }
+
+    /// Moves an instruction in front of another.
+    #[inline]
+    pub fn move_before(&mut self, next: Value, inst: Value) {
+        self.remove(inst);
+        let Place { block, previous, .. } = self.places[next];
+        self.places[inst] = Place { block, previous, next, ..self.places[inst] };
+        self.link(inst, block, previous, next);
+    }
+
+    #[inline]
+    fn link(&mut self, inst: Value, block: Block, previous: Value, next: Value) {
+        self.set_next(block, previous, inst);
+        self.set_previous(block, next, inst);
+    }
+
+    #[inline]
+    fn set_next(&mut self, block: Block, inst: Value, next: Value) {
+        match inst.some() {
+            Some(inst) => self.places[inst].next = next,
+            None => self.blocks[block].first = next,
+        }
+    }
+
+    #[inline]
+    fn set_previous(&mut self, block: Block, inst: Value, previous: Value) {
+        match inst.some() {
+            Some(inst) => self.places[inst].previous = previous,
+            None => self.blocks[block].last = previous,
+        }
+    }
+
+    /// Takes an instruction out of its block. [`Self::next`] still leads from it to what followed.
+    #[inline]
+    pub fn remove(&mut self, inst: Value) {
+        let Place { block, previous, next, .. } = self.places[inst];
+        self.set_next(block, previous, next);
+        self.set_previous(block, next, previous);
+        self.places[inst].block = Block::NONE;
+    }
+
+    /// Removes an instruction, and forwards its value to `replacement`.
+    #[inline]
+    pub fn replace(&mut self, inst: Value, replacement: Value) {
+        self.remove(inst);
+        self.forward(inst, replacement);
+    }
+
+    /// Forwards a parameter, or an instruction that is in no block, to `replacement`.
+    #[inline]
+    pub fn forward(&mut self, value: Value, replacement: Value) {
+        debug_assert_ne!(value, self.resolve(replacement));
+        self.nodes[value] = Node::unary(Opcode::Forward, self.ty(value), replacement);
+    }
+
+    /// The value that stands for this one now.
+    #[inline]
+    pub fn resolve(&self, value: Value) -> Value {
+        resolve(&self.nodes, value)
+    }
+
+    /// Resolves the operands of an instruction, and the arguments on its edges.
+    #[inline]
+    pub fn resolve_uses(&mut self, inst: Value) {
+        let mut node = self.nodes[inst];
+        if node.op.has_list() {
+            self.resolve_list(List::of(&node));
+            return;
+        }
+        for operand in node.operands_mut() {
+            *operand = resolve_and_shorten(&mut self.nodes, *operand);
+        }
+        self.nodes[inst] = node;
+        for edge in control::edges_of(&node) {
+            self.resolve_list(self.edges[edge].args);
+        }
+    }
+
+    #[inline]
+    fn resolve_list(&mut self, list: List) {
+        for value in &mut self.pool[list] {
+            *value = resolve_and_shorten(&mut self.nodes, *value);
+        }
+    }
+
+    /// Resolves every use in the function.
+    pub fn resolve_all(&mut self) {
+        for block in self.blocks() {
+            let mut cursor = self.first(block);
+            while let Some(inst) = cursor {
+                self.resolve_uses(inst);
+                cursor = self.next(inst);
+            }
+        }
+    }
+
+    /// The operands of an instruction, without the arguments on its edges.
+    #[inline]
+    pub fn operands(&self, inst: Value) -> &[Value] {
+        let node = &self.nodes[inst];
+        if node.op.has_list() { &self.pool[List::of(node)] } else { node.operands() }
+    }
+
+    /// The operands of an instruction, without the arguments on its edges.
+    #[inline]
+    pub fn operands_mut(&mut self, inst: Value) -> &mut [Value] {
+        let node = &mut self.nodes[inst];
+        if node.op.has_list() { &mut self.pool[List::of(node)] } else { node.operands_mut() }
+    }
+
+    /// Visits the operands of an instruction, and the arguments on its edges.
+    #[inline]
+    pub fn for_each_use(&self, inst: Value, mut visit: impl FnMut(Value)) {
+        self.operands(inst).iter().for_each(|&value| visit(value));
+        for edge in control::edges_of(&self.nodes[inst]) {
+            self.args(edge).iter().for_each(|&value| visit(value));
+        }
+    }
+
+    /// A call node. `operands` are the callee and then the arguments, and `ty` is the type of the first result.
+    #[inline]
+    pub fn call_node(&mut self, op: Opcode, ty: Type, signature: SignatureId, operands: &[Value]) -> Node {
+        self.pool.add(operands).into_node(op, ty).with_signature(signature)
+    }
+
+    /// A `return` node.
+    #[inline]
+    pub fn return_node(&mut self, results: &[Value]) -> Node {
+        self.pool.add(results).into_node(Opcode::Return, Type::Void)
+    }
+
+    /// The symbol that a call names, if its callee is one.
+    #[inline]
+    pub fn callee(&self, call: Value) -> Option<Symbol> {
+        let address = self.as_op(self.operands(call)[0], Opcode::SymbolAddr)?;
+        (address.offset() == 0).then(|| address.symbol())
+    }
+
+    /// An instruction's results after the first. Unused ones may be missing: see [`Node::result_index`].
+    #[inline]
+    pub fn later_results(&self, inst: Value) -> impl Iterator<Item = Value> {
+        let following = std::iter::successors(self.next(inst), |&value| self.next(value));
+        following.take_while(|&value| self.nodes[value].op == Opcode::Result)
+    }
+
+    /// The block of a parameter or an instruction. Constants and removed instructions are in none.
+    #[inline]
+    pub fn block_of(&self, value: Value) -> Option<Block> {
+        self.places[value].block.some()
+    }
+
+    /// Where an instruction comes from, or [`Location::NONE`].
+    #[inline]
+    pub fn location(&self, inst: Value) -> Location {
+        self.places[inst].location
+    }
+
+    /// The instruction after this one in its block.
+    #[inline]
+    pub fn next(&self, inst: Value) -> Option<Value> {
+        self.places[inst].next.some()
+    }
+
+    /// The instruction before this one in its block.
+    #[inline]
+    pub fn previous(&self, inst: Value) -> Option<Value> {
+        self.places[inst].previous.some()
+    }
+
+    /// The first instruction of a block.
+    #[inline]
+    pub fn first(&self, block: Block) -> Option<Value> {
+        self.blocks[block].first.some()
+    }
+
+    /// The last instruction of a block.
+    #[inline]
+    pub fn last(&self, block: Block) -> Option<Value> {
+        self.blocks[block].last.some()
+    }
+
+    /// The instructions of a block, in order.
+    #[inline]
+    pub fn insts(&self, block: Block) -> impl Iterator<Item = Value> {
+        let mut cursor = self.first(block);
+        std::iter::from_fn(move || cursor.inspect(|&inst| cursor = self.next(inst)))
+    }
+
+    /// The instructions of a block, last first.
+    #[inline]
+    pub fn insts_reversed(&self, block: Block) -> impl Iterator<Item = Value> {
+        let mut cursor = self.last(block);
+        std::iter::from_fn(move || cursor.inspect(|&inst| cursor = self.previous(inst)))
+    }
+}
+
+#[inline]
+fn resolve(nodes: &IdVec<Value, Node>, mut value: Value) -> Value {
+    while nodes[value].op == Opcode::Forward {
+        value = nodes[value].first();
+    }
+    value
+}
+
+/// Points each step of the chain at its end, so that no long chain is walked twice.
+#[inline]
+fn resolve_and_shorten(nodes: &mut IdVec<Value, Node>, mut value: Value) -> Value {
+    let end = resolve(nodes, value);
+    while value != end {
+        value = std::mem::replace(&mut nodes[value].fields[0], end);
+    }
+    end
+}
+
+impl std::ops::Index<Value> for Function {
+    type Output = Node;
+
+    #[inline]
+    fn index(&self, value: Value) -> &Node {
+        &self.nodes[value]
+    }
+}
+
+/// Changes an instruction in place. Change constants through [`Function::map_constants`], and a terminator's opcode
+/// through [`Function::set_terminator`].
+impl std::ops::IndexMut<Value> for Function {
+    #[inline]
+    fn index_mut(&mut self, value: Value) -> &mut Node {
+        debug_assert!(value.index() < self.nodes.len() && !self.nodes[value].op.is_constant());
+        &mut self.nodes[value]
+    }
+}

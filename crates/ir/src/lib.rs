@@ -1,0 +1,30 @@
+//! Tinsmith's intermediate representation: typed SSA with block parameters.
+//!
+//! A [`Module`] holds [`Function`]s and [`Data`]. A function is an array of [`Node`]s, and a [`Value`] is the index of
+//! the node that computes it. [`Opcode`] declares every operation once, and [`eval`] says what each computes.
+
+pub mod analysis;
+mod condition;
+mod data;
+pub mod eval;
+mod function;
+mod module;
+mod node;
+mod opcode;
+mod signature;
+mod source_error;
+pub mod ssa;
+mod types;
+
+pub use condition::{FloatCondition, IntCondition};
+pub use data::{Data, DataItem, Section};
+pub use function::{Case, Function, Inlining, Location, Slot, SlotData, SourceLocation, Variable};
+pub use module::{DataId, Declarations, Definition, FileId, FunctionId, Linkage, Module, Symbol, SymbolData};
+pub use node::{Flags, Node, Value};
+pub use opcode::{Effects, Immediate, Opcode, OpcodeRow, TypeRule};
+pub use signature::{
+    AbiType, Aggregate, AggregateId, AggregateShape, Field, FieldType, Leaf, Passing, Signature, SignatureId,
+};
+pub use source_error::SourceError;
+pub use tinsmith_graph::{Block, Edge, Graph, Id, IdRange, IdVec};
+pub use types::Type;

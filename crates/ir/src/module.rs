@@ -1,0 +1,178 @@
+//! A module: functions, data, and the names and types that they share.
+
+use crate::{Aggregate, AggregateId, Data, Function, IdVec, Signature, SignatureId};
+use hashbrown::HashTable;
+use rustc_hash::FxBuildHasher;
+use std::borrow::Borrow;
+use std::hash::{BuildHasher, Hash};
+use tinsmith_graph::{Id, define_id};
+
+define_id! {
+    /// A global name, defined in the module or not.
+    pub Symbol = "symbol"
+}
+
+define_id! {
+    /// A function that the module defines.
+    pub FunctionId = "function"
+}
+
+define_id! {
+    /// Data that the module defines.
+    pub DataId = "data"
+}
+
+define_id! {
+    /// A source file that locations refer to.
+    pub FileId = "file"
+}
+
+/// Who can see a definition.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Linkage {
+    /// This module only. It is dropped if nothing uses it.
+    #[default]
+    Local,
+    /// Every module that is linked with this one.
+    Export,
+}
+
+/// What a symbol stands for.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Definition {
+    /// Something in another module.
+    #[default]
+    Undefined,
+    /// A function of this module.
+    Function(FunctionId),
+    /// Data of this module.
+    Data(DataId),
+}
+
+/// What is known of a symbol.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct SymbolData {
+    name: Box<str>,
+    /// Who can see its definition. It means nothing for an undefined symbol.
+    pub linkage: Linkage,
+    /// What it stands for.
+    pub definition: Definition,
+    /// Whether each thread has its own copy.
+    pub thread_local: bool,
+    /// The signature of a function that is defined or declared.
+    pub signature: Option<SignatureId>,
+}
+
+impl SymbolData {
+    /// The name that the linker sees.
+    #[inline]
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// Whether this module defines it.
+    #[inline]
+    pub fn is_defined(&self) -> bool {
+        self.definition != Definition::Undefined
+    }
+}
+
+/// Everything in a module that a function's body can refer to.
+#[derive(Clone, Debug, Default)]
+pub struct Declarations {
+    /// The global names. [`Self::symbol`] adds one.
+    pub symbols: IdVec<Symbol, SymbolData>,
+    /// The aggregate types.
+    pub aggregates: IdVec<AggregateId, Aggregate>,
+    /// The signatures. [`Self::signature`] adds one.
+    pub signatures: IdVec<SignatureId, Signature>,
+    /// The paths of source files. [`Self::file`] adds one.
+    pub files: IdVec<FileId, String>,
+    symbol_index: HashTable<Symbol>,
+    signature_index: HashTable<SignatureId>,
+    file_index: HashTable<FileId>,
+}
+
+impl Declarations {
+    /// The symbol with this name. A new one is undefined.
+    pub fn symbol(&mut self, name: &str) -> Symbol {
+        let create = || SymbolData { name: name.into(), ..SymbolData::default() };
+        intern(&mut self.symbol_index, &mut self.symbols, name, SymbolData::name, create)
+    }
+
+    /// The symbol with this name, if there is one.
+    pub fn find_symbol(&self, name: &str) -> Option<Symbol> {
+        self.symbol_index.find(FxBuildHasher.hash_one(name), |&symbol| self.symbols[symbol].name() == name).copied()
+    }
+
+    /// The id of a signature.
+    pub fn signature(&mut self, signature: &Signature) -> SignatureId {
+        intern(&mut self.signature_index, &mut self.signatures, signature, Borrow::borrow, || signature.clone())
+    }
+
+    /// The id of a source file.
+    pub fn file(&mut self, path: &str) -> FileId {
+        intern(&mut self.file_index, &mut self.files, path, String::as_str, || path.into())
+    }
+}
+
+fn intern<K: Id, V, Key: Hash + Eq + ?Sized>(
+    index: &mut HashTable<K>,
+    items: &mut IdVec<K, V>,
+    key: &Key,
+    key_of: impl Fn(&V) -> &Key,
+    create: impl FnOnce() -> V,
+) -> K {
+    let hash = FxBuildHasher.hash_one(key);
+    if let Some(&id) = index.find(hash, |&id| key_of(&items[id]) == key) {
+        return id;
+    }
+    let id = items.push(create());
+    index.insert_unique(hash, id, |&id| FxBuildHasher.hash_one(key_of(&items[id])));
+    id
+}
+
+/// A unit of compilation.
+#[derive(Clone, Debug, Default)]
+pub struct Module {
+    /// Names and types.
+    pub declarations: Declarations,
+    /// The functions that it defines.
+    pub functions: IdVec<FunctionId, Function>,
+    /// The data that it defines.
+    pub data: IdVec<DataId, Data>,
+}
+
+impl Module {
+    /// An empty module.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Makes a function the definition of its symbol, which must be undefined.
+    pub fn push_function(&mut self, function: Function) -> FunctionId {
+        let symbol = &mut self.declarations.symbols[function.symbol];
+        symbol.signature = Some(function.signature);
+        symbol.definition = Definition::Function(self.functions.next_id());
+        self.functions.push(function)
+    }
+
+    /// Makes data the definition of its symbol, which must be undefined.
+    pub fn push_data(&mut self, data: Data) -> DataId {
+        self.declarations.symbols[data.symbol].definition = Definition::Data(self.data.next_id());
+        self.data.push(data)
+    }
+
+    /// Drops the definitions of the symbols that `keep` rejects. Function and data ids change.
+    pub fn retain_definitions(&mut self, keep: impl Fn(Symbol) -> bool) {
+        for symbol in self.declarations.symbols.iter_mut() {
+            symbol.definition = Definition::Undefined;
+        }
+        for function in std::mem::take(&mut self.functions).into_iter().filter(|function| keep(function.symbol)) {
+            self.push_function(function);
+        }
+        for data in std::mem::take(&mut self.data).into_iter().filter(|data| keep(data.symbol)) {
+            self.push_data(data);
+        }
+    }
+}

@@ -1,0 +1,198 @@
+//! How functions are called: signatures, and the aggregates that they pass by value.
+
+use crate::{IdVec, Type};
+use tinsmith_graph::define_id;
+
+define_id! {
+    /// A signature of a module. Equal signatures have equal ids.
+    pub SignatureId = "signature"
+}
+
+define_id! {
+    /// An aggregate type of a module.
+    pub AggregateId = "aggregate"
+}
+
+/// How an argument or a result crosses a call.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Passing {
+    /// As its type says. A narrow integer's other bits are unspecified.
+    Plain,
+    /// A narrow integer that C sees as signed.
+    Signed,
+    /// A narrow integer that C sees as unsigned.
+    Unsigned,
+    /// A closure's environment, in a register that C does not use. Only the first parameter can be one.
+    Env,
+    /// The value is the address of an aggregate, which is passed or returned by value. A parameter points to the
+    /// callee's own copy. A call's result points to a buffer that belongs to the call site, and is the only result.
+    Aggregate(AggregateId),
+}
+
+/// A parameter or a result.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct AbiType {
+    /// The type of the value in the IR.
+    pub ty: Type,
+    /// How it is passed.
+    pub passing: Passing,
+}
+
+impl From<Type> for AbiType {
+    #[inline]
+    fn from(ty: Type) -> Self {
+        Self { ty, passing: Passing::Plain }
+    }
+}
+
+/// The parameters and results of a function, or the arguments and results of a call.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Signature {
+    /// The parameters. A variadic call's signature lists the variable arguments too.
+    pub params: Vec<AbiType>,
+    /// The results.
+    pub results: Vec<AbiType>,
+    /// For a variadic function or call, how many parameters come before the `...`.
+    pub fixed_params: Option<u32>,
+}
+
+impl Signature {
+    /// A signature of plain values that is not variadic.
+    pub fn new(params: &[Type], results: &[Type]) -> Self {
+        let plain = |types: &[Type]| types.iter().map(|&ty| ty.into()).collect();
+        Self { params: plain(params), results: plain(results), fixed_params: None }
+    }
+
+    /// Whether a call with the signature `call` suits a function with this one. `ptr` and `i64` count as the same.
+    pub fn accepts(&self, call: &Self) -> bool {
+        let same = |ours: &[AbiType], theirs: &[AbiType]| {
+            let erased = |each: &AbiType| (each.ty.erased(), each.passing);
+            ours.iter().map(erased).eq(theirs.iter().map(erased))
+        };
+        let fixed = call.fixed_params.map_or(call.params.len(), |count| count as usize);
+        self.fixed_params == call.fixed_params
+            && call.params.get(..fixed).is_some_and(|params| same(&self.params, params))
+            && same(&self.results, &call.results)
+    }
+}
+
+/// What a field holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum FieldType {
+    /// An integer, a float or an address.
+    Scalar(Type),
+    /// An aggregate that was declared earlier.
+    Aggregate(AggregateId),
+}
+
+/// A field, or an array of them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Field {
+    /// The type of each element.
+    pub ty: FieldType,
+    /// The number of elements.
+    pub count: u64,
+}
+
+/// The inside of an aggregate.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum AggregateShape {
+    /// Fields in order, each at its natural alignment.
+    Struct(Vec<Field>),
+    /// Several structs in the same bytes.
+    Union(Vec<Vec<Field>>),
+    /// This many bytes of unknown layout.
+    Opaque(u64),
+}
+
+/// A scalar somewhere in an aggregate.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Leaf {
+    /// Bytes from the start of the aggregate.
+    pub offset: u32,
+    /// The scalar's type.
+    pub ty: Type,
+}
+
+/// A struct or a union, laid out as C does.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Aggregate {
+    /// The fields.
+    pub shape: AggregateShape,
+    /// The size in bytes, a multiple of the alignment.
+    pub size: u32,
+    /// The alignment in bytes.
+    pub alignment: u32,
+    /// Every scalar, sorted, for calling conventions to classify. `None` if some part is opaque, or if the aggregate
+    /// is too large for any convention to pass in registers.
+    pub leaves: Option<Vec<Leaf>>,
+    /// Whether it is or holds a union.
+    pub has_union: bool,
+}
+
+impl Aggregate {
+    /// The largest size and alignment, in bytes.
+    pub const MAX_SIZE: u64 = 1 << 30;
+    const LARGEST_IN_REGISTERS: u64 = 64;
+
+    /// Lays out a shape whose fields refer to `known`. `alignment` is a power of two, and raises the natural one.
+    /// Gives `None` past [`Self::MAX_SIZE`].
+    pub fn lay_out(shape: AggregateShape, alignment: u64, known: &IdVec<AggregateId, Self>) -> Option<Self> {
+        let (variants, size) = match &shape {
+            AggregateShape::Struct(fields) => (std::slice::from_ref(fields), 0),
+            AggregateShape::Union(variants) => (&variants[..], 0),
+            AggregateShape::Opaque(size) => (&[][..], *size),
+        };
+        let leaves = (!matches!(shape, AggregateShape::Opaque(_))).then(Vec::new);
+        let mut layout = Layout { size, alignment, leaves, has_union: matches!(shape, AggregateShape::Union(_)) };
+        for fields in variants {
+            fields.iter().try_fold(0, |offset, field| layout.place(field, offset, known))?;
+        }
+        let Layout { size, alignment, mut leaves, has_union } = layout;
+        let size = size.checked_next_multiple_of(alignment).filter(|size| alignment.max(*size) <= Self::MAX_SIZE)?;
+        leaves.take_if(|_| size > Self::LARGEST_IN_REGISTERS);
+        if let Some(leaves) = &mut leaves {
+            leaves.sort_unstable();
+            leaves.dedup();
+        }
+        Some(Self { shape, size: size as u32, alignment: alignment as u32, leaves, has_union })
+    }
+}
+
+struct Layout {
+    size: u64,
+    alignment: u64,
+    leaves: Option<Vec<Leaf>>,
+    has_union: bool,
+}
+
+impl Layout {
+    /// Puts a field at or after `offset`, and returns its end.
+    fn place(&mut self, field: &Field, offset: u64, known: &IdVec<AggregateId, Aggregate>) -> Option<u64> {
+        let scalar;
+        let (size, alignment, leaves) = match field.ty {
+            FieldType::Scalar(ty) => {
+                scalar = [Leaf { offset: 0, ty: ty.erased() }];
+                (ty.bytes(), ty.bytes(), Some(&scalar[..]))
+            }
+            FieldType::Aggregate(id) => {
+                self.has_union |= known[id].has_union;
+                (known[id].size, known[id].alignment, known[id].leaves.as_deref())
+            }
+        };
+        let start = offset.checked_next_multiple_of(alignment.into())?;
+        let end = start.checked_add(field.count.checked_mul(size.into())?)?;
+        self.size = self.size.max(end);
+        self.alignment = self.alignment.max(alignment.into());
+        match (&mut self.leaves, leaves) {
+            _ if start == end => {}
+            (Some(all), Some(leaves)) if end <= Aggregate::LARGEST_IN_REGISTERS => {
+                for element in (start as u32..end as u32).step_by(size as usize) {
+                    all.extend(leaves.iter().map(|leaf| Leaf { offset: element + leaf.offset, ..*leaf }));
+                }
+            }
+            _ => self.leaves = None,
+        }
+        Some(end)
+    }
+}

@@ -1,0 +1,4 @@
+//! The half of the code generator that all targets share.
+
+pub mod assembly;
+pub mod output;

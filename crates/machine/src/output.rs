@@ -1,0 +1,130 @@
+//! A compiled function, in terms that belong to no object format.
+
+use tinsmith_ir::{SourceLocation, Symbol};
+
+/// An instruction set with its calling convention.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Architecture {
+    /// x86-64, System V.
+    X64,
+}
+
+/// What an object file needs to know of a target.
+#[derive(Clone, Copy, Debug)]
+pub struct Description {
+    /// Which target it is.
+    pub architecture: Architecture,
+    /// The alignment of functions, in bytes.
+    pub function_alignment: u32,
+    /// The byte that fills the gaps between functions.
+    pub padding: u8,
+    /// The DWARF number of the register or column that holds the return address.
+    pub return_address: u8,
+    /// The unwinding rules at a function's first instruction.
+    pub unwind_at_entry: &'static [Unwind],
+}
+
+/// One of the two runs of bytes that a function compiles to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Part {
+    /// Its instructions.
+    Code,
+    /// Its float constants and jump tables, which are read-only.
+    Literals,
+}
+
+/// What a relocation refers to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Referent {
+    /// A symbol of the module.
+    Symbol(Symbol),
+    /// The start of one of this function's own parts.
+    Own(Part),
+}
+
+/// How a relocation's field is computed, from the referent's address `S`, the addend `A` and the field's address `P`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum RelocationKind {
+    /// `S + A - P` in 32 bits.
+    Relative32,
+    /// As `Relative32`, through the procedure linkage table if need be.
+    X64Call,
+    /// As `Relative32`, to a word that holds `S`. The instruction is a 64-bit `mov`, which the linker may relax.
+    X64GotLoad,
+    /// The offset of `S + A` from the thread pointer, in 32 bits (local exec).
+    X64ThreadOffset,
+    /// As `Relative32`, to a word that holds the offset of `S` from the thread pointer (initial exec).
+    X64GotThreadOffset,
+    /// As `Relative32`, to the argument that `__tls_get_addr` needs for `S` (general dynamic).
+    X64ThreadDescriptor,
+}
+
+/// A field that the linker fills in.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Relocation {
+    /// The part that holds the field.
+    pub part: Part,
+    /// Bytes from the start of that part.
+    pub offset: u32,
+    /// How the field is computed.
+    pub kind: RelocationKind,
+    /// What it refers to.
+    pub referent: Referent,
+    /// Bytes added to the referent's address.
+    pub addend: i64,
+}
+
+/// A change to the rules for finding the caller's frame. Registers have their DWARF numbers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Unwind {
+    /// The canonical frame address is now a register plus an offset.
+    FrameAddress {
+        /// The register.
+        register: u8,
+        /// The offset in bytes.
+        offset: i32,
+    },
+    /// The caller's value of a register is now in memory.
+    Saved {
+        /// The register.
+        register: u8,
+        /// Bytes from the canonical frame address.
+        offset: i32,
+    },
+    /// A register follows its rule from the function's entry again.
+    Restored {
+        /// The register.
+        register: u8,
+    },
+    /// Pushes all rules on a stack.
+    Remember,
+    /// Pops all rules from that stack.
+    Recall,
+}
+
+/// A function as bytes.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct MachineCode {
+    /// The instructions.
+    pub code: Vec<u8>,
+    /// The read-only data that they use.
+    pub literals: Vec<u8>,
+    /// The alignment of `literals`, in bytes.
+    pub literal_alignment: u32,
+    /// The fields to fill in.
+    pub relocations: Vec<Relocation>,
+    /// Each change to the unwinding rules, with the offset in `code` from which it holds.
+    pub unwind: Vec<(u32, Unwind)>,
+    /// Each change of source location, with the offset in `code` from which it holds.
+    pub lines: Vec<(u32, SourceLocation)>,
+}
+
+/// A function as text for GNU as.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct AssemblyCode {
+    /// The lines that follow the function's label, from `.cfi_startproc` to `.cfi_endproc`. A `.loc` names a file
+    /// by its id plus one. The text starts and ends in the assembler's default syntax.
+    pub code: String,
+    /// The lines for a read-only section, with their own alignment and labels. Often empty.
+    pub literals: String,
+}
