@@ -14,7 +14,10 @@ mod opcode;
 mod signature;
 mod source_error;
 pub mod ssa;
+pub mod text;
+mod type_rule;
 mod types;
+pub mod verify;
 
 pub use condition::{FloatCondition, IntCondition};
 pub use data::{Data, DataItem, Section};

@@ -63,6 +63,15 @@ impl Signature {
         Self { params: plain(params), results: plain(results), fixed_params: None }
     }
 
+    /// The signature of a call to a function with this one. Variable arguments are passed as their types say.
+    pub fn for_call(&self, argument_types: impl IntoIterator<Item = Type>) -> Self {
+        let mut call = self.clone();
+        if self.fixed_params.is_some() {
+            call.params.extend(argument_types.into_iter().skip(self.params.len()).map(AbiType::from));
+        }
+        call
+    }
+
     /// Whether a call with the signature `call` suits a function with this one. `ptr` and `i64` count as the same.
     pub fn accepts(&self, call: &Self) -> bool {
         let same = |ours: &[AbiType], theirs: &[AbiType]| {

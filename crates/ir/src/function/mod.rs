@@ -4,6 +4,7 @@
 //! forwards to its replacement, and the pass that replaced it resolves the uses.
 
 mod control;
+mod guarded;
 mod pool;
 
 pub use control::Case;

@@ -40,6 +40,11 @@ impl Pool {
     }
 
     #[inline]
+    pub fn holds(&self, list: List) -> bool {
+        list.start as usize + list.len as usize <= self.0.len()
+    }
+
+    #[inline]
     pub fn add(&mut self, values: &[Value]) -> List {
         let start = self.0.len() as u32;
         self.0.extend_from_slice(values);

@@ -1,0 +1,177 @@
+//! The rules for a whole function: its header, the shape of its blocks, and dominance.
+
+use super::declarations::{check_alignment, check_ends_at_ellipsis, checked_signature, symbol_data};
+use super::instruction::{counted, suits};
+use super::{Checker, Problem, Site, require};
+use crate::{Block, Edge, Function, Graph, IdVec, Opcode, Signature, Type, Value};
+use tinsmith_graph::{BitSet, Dominators};
+
+/// Whether SSA construction has run.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Variables {
+    Present,
+    Removed,
+}
+
+/// How far the walk has come with a value.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum State {
+    Unseen,
+    UncheckedConstant,
+    Constant,
+    Defined,
+}
+
+pub fn check_body(checker: &Checker, variables: Variables) -> Result<(), Problem> {
+    let function = checker.function;
+    let signature = check_header(checker).map_err(|message| Problem { site: Site::Header, message })?;
+    let cfg = function.guarded_cfg();
+    let mut dominators = Dominators::default();
+    dominators.compute(&cfg);
+    let mut states = IdVec::filled(function.value_count(), State::Unseen);
+    function.constants().for_each(|constant| states[constant] = State::UncheckedConstant);
+    let used_edges = BitSet::new(function.edge_count());
+    let mut walk = Walk { checker, function, signature, variables, dominators: &dominators, states, used_edges };
+    // In this order, a definition that dominates a use is seen before it.
+    for &block in cfg.reverse_postorder() {
+        walk.check_params(block).map_err(|message| Problem { site: Site::Block(block), message })?;
+        for inst in function.insts(block) {
+            walk.check_inst(block, inst).map_err(|message| Problem { site: Site::Instruction(inst), message })?;
+        }
+        if !function.last(block).is_some_and(|last| function[last].op.is_terminator()) {
+            let message = format!("`{}` does not end with a terminator", checker.names.block(block));
+            return Err(Problem { site: Site::Block(block), message });
+        }
+    }
+    Ok(())
+}
+
+fn check_header<'a>(checker: &Checker<'a>) -> Result<&'a Signature, String> {
+    let Checker { declarations, function, .. } = *checker;
+    require!(!symbol_data(declarations, function.symbol)?.thread_local, "a function cannot be thread-local");
+    let signature = checked_signature(declarations, function.signature)?;
+    check_ends_at_ellipsis(signature)?;
+    require!(function.block_count() > 0, "a function needs at least one block");
+    let (params, declared) = (function.params(Block::ENTRY), &signature.params);
+    let count = params.len();
+    require!(count == declared.len(), "the entry has {}, not {}", counted(count, "parameter"), declared.len());
+    for (&param, declared) in params.iter().zip(declared) {
+        let (ty, declared) = (function.ty(param), declared.ty);
+        require!(
+            suits(ty, declared),
+            "`{}` is `{ty}`, but the signature says `{declared}`",
+            checker.names.value(param)
+        );
+    }
+    function.slots.iter().try_for_each(|slot| check_alignment(slot.alignment.into()))?;
+    let (frame, limit) =
+        (function.slots.iter().map(|slot| u64::from(slot.size)).sum::<u64>(), Function::MAX_FRAME_SIZE);
+    require!(frame <= limit, "the slots take {frame} bytes, over the limit of {limit}");
+    for location in function.locations.iter() {
+        require!(declarations.files.get(location.file).is_some(), "`{}` is not in this module", location.file);
+    }
+    Ok(signature)
+}
+
+struct Walk<'a> {
+    checker: &'a Checker<'a>,
+    function: &'a Function,
+    signature: &'a Signature,
+    variables: Variables,
+    dominators: &'a Dominators,
+    states: IdVec<Value, State>,
+    used_edges: BitSet<Edge>,
+}
+
+impl Walk<'_> {
+    fn define(&mut self, block: Block, value: Value) -> Result<(), String> {
+        let is_new = std::mem::replace(&mut self.states[value], State::Defined) == State::Unseen;
+        require!(is_new && self.function.block_of(value) == Some(block), "`{value}` is not linked into one block");
+        Ok(())
+    }
+
+    fn check_params(&mut self, block: Block) -> Result<(), String> {
+        for &param in self.function.params(block) {
+            let node = &self.function[param];
+            require!(node.op == Opcode::Param, "`{param}` is a parameter of `{block}`, but is a `{}`", node.op.name());
+            require!(node.ty != Type::Void, "the parameter `{param}` of `{block}` is `void`");
+            self.define(block, param)?;
+        }
+        Ok(())
+    }
+
+    fn check_inst(&mut self, block: Block, inst: Value) -> Result<(), String> {
+        let (checker, function) = (self.checker, self.function);
+        let op = function[inst].op;
+        require!(!op.is_constant(), "a constant belongs to no block");
+        require!(function.is_intact(inst), "the operands or edges of `{}` are not in this function", op.name());
+        require!(!op.is_terminator() || function.next(inst).is_none(), "a terminator must end its block");
+        function.operands(inst).iter().try_for_each(|&operand| self.check_use(block, operand))?;
+        checker.check_operation(inst)?;
+        checker.check_location(inst)?;
+        match op {
+            Opcode::Param | Opcode::Forward => return Err(format!("`{}` is not an instruction", op.name())),
+            Opcode::GetVariable | Opcode::SetVariable => {
+                require!(self.variables == Variables::Present, "a variable remains after SSA construction");
+            }
+            Opcode::Result => checker.check_result(inst)?,
+            Opcode::VaStart => {
+                require!(self.signature.fixed_params.is_some(), "`va_start` needs a function with `...`");
+            }
+            Opcode::Return => {
+                checker.check_list(function.operands(inst), &self.signature.results, "the function gives", "result")?;
+            }
+            Opcode::Jump => self.check_edges(block, 1)?,
+            Opcode::Brnz => self.check_edges(block, 2)?,
+            Opcode::Switch => {
+                self.check_edges(block, function.edges(block).len())?;
+                checker.check_cases(block)?;
+            }
+            _ => {}
+        }
+        self.define(block, inst)
+    }
+
+    fn check_edges(&mut self, block: Block, needed: usize) -> Result<(), String> {
+        let edges = self.function.edges(block);
+        require!(edges.len() == needed, "the terminator needs {}, not {}", counted(needed, "edge"), edges.len());
+        for edge in edges {
+            require!(self.used_edges.insert(edge), "`{edge}` belongs to another terminator too");
+            self.function.args(edge).iter().try_for_each(|&arg| self.check_use(block, arg))?;
+            self.checker.check_edge(edge)?;
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn check_use(&mut self, block: Block, value: Value) -> Result<(), String> {
+        let home = || self.function.block_of(value).unwrap_or(block);
+        match self.states.get(value) {
+            Some(State::Constant) => Ok(()),
+            Some(State::Defined) if self.dominators.dominates(home(), block) => Ok(()),
+            Some(State::UncheckedConstant) => {
+                self.states[value] = State::Constant;
+                self.checker.check_operation(value)
+            }
+            _ => Err(self.explain_bad_use(value)),
+        }
+    }
+
+    #[cold]
+    fn explain_bad_use(&self, value: Value) -> String {
+        if !self.function.has_value(value) {
+            return format!("`{value}` is not in this function");
+        }
+        let (name, node) = (self.checker.names.value(value), &self.function[value]);
+        match self.function.block_of(value) {
+            _ if node.op == Opcode::Forward => {
+                format!("`{name}` was replaced by `{}`, but is still used", node.first())
+            }
+            _ if node.op.is_constant() => format!("the constant `{name}` is not interned"),
+            Some(home) if node.op != Opcode::Param || self.function.params(home).contains(&value) => {
+                format!("the definition of `{name}` in `{}` does not dominate this use", self.checker.names.block(home))
+            }
+            _ => format!("`{name}` was removed, but is still used"),
+        }
+    }
+}
