@@ -76,6 +76,17 @@ impl Data {
         self.items.iter().all(|item| matches!(item, DataItem::Zeros(_)))
     }
 
+    /// Grows to the size and alignment of a `common` definition of the same name.
+    pub fn merge_common(&mut self, common: &Self) {
+        self.alignment = self.alignment.max(common.alignment);
+        let missing = common.size().saturating_sub(self.size());
+        match self.items.last_mut() {
+            _ if missing == 0 => {}
+            Some(DataItem::Zeros(count)) => *count += missing,
+            _ => self.items.push(DataItem::Zeros(missing)),
+        }
+    }
+
     /// The symbols whose addresses it holds.
     pub fn referenced_symbols(&self) -> impl Iterator<Item = Symbol> {
         self.items.iter().filter_map(|item| match item {

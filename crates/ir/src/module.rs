@@ -105,6 +105,15 @@ impl Declarations {
         self.symbol_index.find(FxBuildHasher.hash_one(name), |&symbol| self.symbols[symbol].name() == name).copied()
     }
 
+    /// Gives a symbol a name that no other has.
+    pub(crate) fn rename_symbol(&mut self, symbol: Symbol, name: &str) {
+        let old_name = std::mem::replace(&mut self.symbols[symbol].name, name.into());
+        let entry = self.symbol_index.find_entry(FxBuildHasher.hash_one(&*old_name), |&each| each == symbol);
+        entry.expect("every symbol is in the index").remove();
+        let hash = |&each: &Symbol| FxBuildHasher.hash_one(self.symbols[each].name());
+        self.symbol_index.insert_unique(hash(&symbol), symbol, hash);
+    }
+
     /// The id of a signature.
     pub fn signature(&mut self, signature: &Signature) -> SignatureId {
         intern(&mut self.signature_index, &mut self.signatures, signature, Borrow::borrow, || signature.clone())

@@ -72,6 +72,11 @@ impl Signature {
         call
     }
 
+    /// Whether the first parameter is a closure's environment.
+    pub fn has_env(&self) -> bool {
+        self.params.first().is_some_and(|param| param.passing == Passing::Env)
+    }
+
     /// Whether a call with the signature `call` suits a function with this one. `ptr` and `i64` count as the same.
     pub fn accepts(&self, call: &Self) -> bool {
         let same = |ours: &[AbiType], theirs: &[AbiType]| {

@@ -107,6 +107,7 @@ pub struct Function {
 impl Function {
     /// The largest total size of a function's slots, in bytes.
     pub const MAX_FRAME_SIZE: u64 = 1 << 30;
+    const USUAL_CONSTANT_COUNT: usize = 56;
 
     /// A function with no blocks.
     pub fn new(symbol: Symbol, signature: SignatureId) -> Self {
@@ -125,6 +126,8 @@ impl Function {
         self.cases.clear();
         self.pool.clear();
         self.constants.clear();
+        // A hash table's capacity is paid for in every later `clear` and `clone`.
+        self.constants.shrink_to(Self::USUAL_CONSTANT_COUNT, |_| 0);
         self.revision += 1;
     }
 

@@ -1,0 +1,258 @@
+//! Joins modules into one, as a linker joins object files.
+//!
+//! An export satisfies the other modules' references to its name. A local definition stays private: it gets a fresh
+//! name, such as `helper.1`, if any other module has the same one.
+
+use crate::{
+    AggregateId, AggregateShape, Block, Data, DataItem, Declarations, Definition, FieldType, FileId, Function,
+    FunctionId, Id, IdVec, Linkage, Module, Node, Opcode, Passing, SignatureId, Symbol, SymbolData, Value,
+};
+
+/// Why modules cannot be joined.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{message}")]
+pub struct LinkError {
+    /// The cause, which names the symbol.
+    pub message: String,
+    /// The position, among the modules that were given, of the one that shows the fault.
+    pub module: usize,
+}
+
+/// A direct call that passes no environment to a function that reads one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct OmittedEnv {
+    /// The function that holds the call.
+    pub caller: FunctionId,
+    /// The call.
+    pub call: Value,
+    /// The function that it calls.
+    pub callee: Symbol,
+}
+
+impl Module {
+    /// Adds another module to this one, which is left empty on an error.
+    ///
+    /// This looks at every call of both, so join many modules with [`Self::link_all`].
+    pub fn link(&mut self, other: Self) -> Result<(), LinkError> {
+        *self = Self::link_all([std::mem::take(self), other])?;
+        Ok(())
+    }
+
+    /// Joins modules, in time proportional to their total size.
+    pub fn link_all(modules: impl IntoIterator<Item = Self>) -> Result<Self, LinkError> {
+        let mut modules = modules.into_iter();
+        let mut linker = Linker { module: modules.next().unwrap_or_default(), ..Linker::default() };
+        let mut first_functions = vec![0];
+        for other in modules {
+            let position = first_functions.len();
+            first_functions.push(linker.module.functions.len());
+            linker.add(other).map_err(|message| LinkError { message, module: position })?;
+        }
+        let mut module = linker.module;
+        if first_functions.len() > 1
+            && let Err(OmittedEnv { caller, callee, .. }) = module.bind_calls()
+        {
+            let name = |symbol| module.declarations.symbols[symbol].name();
+            let (from, to) = (name(module.functions[caller].symbol), name(callee));
+            return Err(LinkError {
+                message: format!("a call in `{from}` omits the `env` argument that `{to}` reads"),
+                module: first_functions.partition_point(|&first| first <= caller.index()) - 1,
+            });
+        }
+        Ok(module)
+    }
+
+    /// Makes each call a `call` if it names a symbol whose signature accepts it, and otherwise a `call_indirect`.
+    pub fn bind_calls(&mut self) -> Result<(), OmittedEnv> {
+        let Declarations { symbols, signatures, .. } = &self.declarations;
+        let reads_env: IdVec<FunctionId, bool> =
+            self.functions.iter().map(|each| signatures[each.signature].has_env() && uses_first_param(each)).collect();
+        for (caller, function) in self.functions.ids().zip(self.functions.iter_mut()) {
+            for call in function.values() {
+                if !function[call].op.is_call() || function.block_of(call).is_none() {
+                    continue;
+                }
+                let Some(callee) = function.callee(call) else { continue };
+                let signature = &signatures[function[call].signature()];
+                if matches!(symbols[callee].definition, Definition::Function(id) if reads_env[id])
+                    && !signature.has_env()
+                {
+                    return Err(OmittedEnv { caller, call, callee });
+                }
+                let is_accepted = symbols[callee].signature.is_some_and(|own| signatures[own].accepts(signature));
+                function[call].op = if is_accepted { Opcode::Call } else { Opcode::CallIndirect };
+            }
+        }
+        Ok(())
+    }
+}
+
+fn uses_first_param(function: &Function) -> bool {
+    let (param, mut is_used) = (function.params(Block::ENTRY)[0], false);
+    for inst in function.blocks().flat_map(|block| function.insts(block)) {
+        function.for_each_use(inst, |value| is_used |= value == param);
+    }
+    is_used
+}
+
+fn is_local(symbol: &SymbolData) -> bool {
+    symbol.is_defined() && symbol.linkage == Linkage::Local
+}
+
+#[derive(Default)]
+struct Linker {
+    module: Module,
+    /// The latest suffix of a fresh name.
+    suffix: u64,
+    /// What the ids of the module that is being added become.
+    symbols: IdVec<Symbol, Symbol>,
+    aggregates: IdVec<AggregateId, AggregateId>,
+    signatures: IdVec<SignatureId, SignatureId>,
+    files: IdVec<FileId, FileId>,
+    /// Equal types of two modules become one, so that calls between the modules match their callees.
+    known_aggregates: rustc_hash::FxHashMap<(AggregateShape, u32), AggregateId>,
+    /// How many of the module's aggregates are in `known_aggregates`.
+    indexed_aggregates: usize,
+}
+
+impl Linker {
+    fn add(&mut self, other: Module) -> Result<(), String> {
+        self.add_types(&other.declarations);
+        self.files = other.declarations.files.iter().map(|path| self.module.declarations.file(path)).collect();
+        self.symbols.clear();
+        for symbol in other.declarations.symbols.iter() {
+            let joined = self.add_symbol(symbol)?;
+            self.symbols.push(joined);
+        }
+        other.functions.into_iter().try_for_each(|function| self.add_function(function))?;
+        other.data.into_iter().try_for_each(|data| self.add_data(data))
+    }
+
+    fn add_types(&mut self, other: &Declarations) {
+        let ours = &mut self.module.declarations;
+        for (id, aggregate) in ours.aggregates.entries().skip(self.indexed_aggregates) {
+            self.known_aggregates.entry((aggregate.shape.clone(), aggregate.alignment)).or_insert(id);
+        }
+        self.aggregates.clear();
+        for mut aggregate in other.aggregates.iter().cloned() {
+            let variants = match &mut aggregate.shape {
+                AggregateShape::Struct(fields) => std::slice::from_mut(fields),
+                AggregateShape::Union(variants) => variants,
+                AggregateShape::Opaque(_) => &mut [],
+            };
+            for field in variants.iter_mut().flatten() {
+                if let FieldType::Aggregate(id) = &mut field.ty {
+                    *id = self.aggregates[*id];
+                }
+            }
+            let known = self.known_aggregates.entry((aggregate.shape.clone(), aggregate.alignment));
+            self.aggregates.push(*known.or_insert_with(|| ours.aggregates.push(aggregate)));
+        }
+        self.indexed_aggregates = ours.aggregates.len();
+        self.signatures.clear();
+        for mut signature in other.signatures.iter().cloned() {
+            for each in signature.params.iter_mut().chain(&mut signature.results) {
+                if let Passing::Aggregate(id) = &mut each.passing {
+                    *id = self.aggregates[*id];
+                }
+            }
+            self.signatures.push(ours.signature(&signature));
+        }
+    }
+
+    fn add_symbol(&mut self, theirs: &SymbolData) -> Result<Symbol, String> {
+        let name = theirs.name();
+        let (symbol, is_new) = match self.module.declarations.find_symbol(name) {
+            None => (self.module.declarations.symbol(name), true),
+            Some(_) if is_local(theirs) => {
+                let fresh = self.fresh_name(name);
+                (self.module.declarations.symbol(&fresh), true)
+            }
+            Some(ours) if is_local(&self.module.declarations.symbols[ours]) => {
+                let fresh = self.fresh_name(name);
+                self.module.declarations.rename_symbol(ours, &fresh);
+                (self.module.declarations.symbol(name), true)
+            }
+            Some(ours) => (ours, false),
+        };
+        let ours = &mut self.module.declarations.symbols[symbol];
+        if !is_new && ours.thread_local != theirs.thread_local {
+            return Err(format!("`{name}` is thread-local in one file and not in another"));
+        }
+        ours.thread_local = theirs.thread_local;
+        if theirs.is_defined() {
+            ours.linkage = theirs.linkage;
+        } else if !ours.is_defined() && ours.signature.is_none() {
+            ours.signature = theirs.signature.map(|signature| self.signatures[signature]);
+        }
+        // A local's name is decided before its definition arrives, and a later symbol may want its fresh name.
+        if is_local(theirs) {
+            ours.definition = theirs.definition;
+        }
+        Ok(symbol)
+    }
+
+    fn fresh_name(&mut self, name: &str) -> String {
+        loop {
+            self.suffix += 1;
+            let fresh = format!("{name}.{}", self.suffix);
+            if self.module.declarations.find_symbol(&fresh).is_none() {
+                return fresh;
+            }
+        }
+    }
+
+    /// The definition that an earlier module exports under this symbol.
+    fn rival(&self, symbol: Symbol) -> Definition {
+        let data = &self.module.declarations.symbols[symbol];
+        if data.linkage == Linkage::Export { data.definition } else { Definition::Undefined }
+    }
+
+    fn defined_twice(&self, symbol: Symbol) -> Result<(), String> {
+        Err(format!("`{}` is exported by two files", self.module.declarations.symbols[symbol].name()))
+    }
+
+    fn add_function(&mut self, mut function: Function) -> Result<(), String> {
+        (function.symbol, function.signature) = (self.symbols[function.symbol], self.signatures[function.signature]);
+        if self.rival(function.symbol) != Definition::Undefined {
+            return self.defined_twice(function.symbol);
+        }
+        for location in function.locations.iter_mut() {
+            location.file = self.files[location.file];
+        }
+        let moved =
+            |node: Node| Node { op: node.op, ..Node::symbol_addr(node.ty, self.symbols[node.symbol()], node.offset()) };
+        // Distinct symbols stay distinct, so no constants merge.
+        function.map_constants(|node| if node.op == Opcode::SymbolAddr { moved(node) } else { node });
+        for value in function.values() {
+            let node = function[value];
+            if node.op == Opcode::ThreadAddr {
+                function[value] = moved(node);
+            } else if node.op.is_call() {
+                function[value] = node.with_signature(self.signatures[node.signature()]);
+            }
+        }
+        self.module.push_function(function);
+        Ok(())
+    }
+
+    fn add_data(&mut self, mut data: Data) -> Result<(), String> {
+        data.symbol = self.symbols[data.symbol];
+        for item in &mut data.items {
+            if let DataItem::Address { symbol, .. } = item {
+                *symbol = self.symbols[*symbol];
+            }
+        }
+        self.module.declarations.symbols[data.symbol].signature = None;
+        match self.rival(data.symbol) {
+            Definition::Undefined => _ = self.module.push_data(data),
+            Definition::Data(ours) if data.common => self.module.data[ours].merge_common(&data),
+            Definition::Data(ours) if self.module.data[ours].common => {
+                data.merge_common(&self.module.data[ours]);
+                self.module.data[ours] = data;
+            }
+            _ => return self.defined_twice(data.symbol),
+        }
+        Ok(())
+    }
+}
