@@ -1,0 +1,62 @@
+//! Reads QBE's intermediate language, version 1.3, into Tinsmith's IR.
+//!
+//! ```
+//! let module = tinsmith_qbe::read(b"export function w $next(w %x) {\n@start\n%y =w add %x, 1\nret %y\n}")?;
+//! assert_eq!(module.functions.len(), 1);
+//! # Ok::<(), tinsmith_ir::SourceError>(())
+//! ```
+//!
+//! There are no tokens and no syntax tree: the parser asks the scanner for what it expects next, and appends nodes to
+//! the IR as it goes. `docs/from-qbe.md` describes the language and how it maps to the IR.
+
+mod data;
+mod definitions;
+mod float;
+mod function;
+mod keywords;
+mod names;
+mod scanner;
+mod types;
+
+use function::Body;
+use names::Names;
+use scanner::Scanner;
+use std::ops::Range;
+use tinsmith_ir::{AggregateId, FileId, FunctionId, Module, SourceError, Value};
+
+/// The largest text, in bytes. It keeps every id within 32 bits.
+pub const MAX_TEXT_SIZE: usize = 1 << 31;
+
+/// Reads one file of QBE IL. The module passes the verifier; the error is the first mistake that is found.
+pub fn read(text: &[u8]) -> std::result::Result<Module, SourceError> {
+    if text.len() > MAX_TEXT_SIZE {
+        return Err(SourceError::new(0..0, format!("the file is larger than the limit of {MAX_TEXT_SIZE} bytes")));
+    }
+    let mut reader = Reader { scanner: Scanner::new(text), ..Reader::default() };
+    reader.definitions().map_err(|error| *error)?;
+    Ok(reader.module)
+}
+
+/// The error is boxed so that a success is returned in registers.
+type Result<T> = std::result::Result<T, Box<SourceError>>;
+
+/// Bytes of the text.
+type Span = Range<usize>;
+
+#[cold]
+fn fail<T>(span: Span, message: impl Into<String>) -> Result<T> {
+    Err(SourceError::new(span, message).into())
+}
+
+/// The state of reading one file. Each part of the grammar adds its methods in its own file.
+#[derive(Default)]
+struct Reader<'a> {
+    scanner: Scanner<'a>,
+    module: Module,
+    types: Names<'a, types::TypeName, AggregateId>,
+    /// What the latest `dbgfile` selected.
+    source_file: Option<FileId>,
+    /// Where the callee of each call is named.
+    call_sites: Vec<(FunctionId, Value, Span)>,
+    body: Body<'a>,
+}
