@@ -1,0 +1,120 @@
+//! The command line: QBE's flags, and ours beside them.
+
+use clap::{Args, Parser};
+use std::path::{Path, PathBuf};
+use tinsmith::options::{UnknownChoice, parse_cpu, parse_level, parse_syntax};
+use tinsmith::{Cpu, Emit, Level, Options, Syntax, Target};
+
+/// Compiles QBE IL and Tinsmith IR to machine code.
+#[derive(Parser)]
+#[command(name = "tinsmith", version, args_override_self = true)]
+pub struct Arguments {
+    /// The files of one module: `.tin` is Tinsmith IR, anything else QBE IL. None, or `-`, is standard input
+    #[arg(value_name = "FILE")]
+    pub files: Vec<PathBuf>,
+    /// Write to this file, and not to standard output
+    #[arg(short, long, value_name = "FILE", allow_hyphen_values = true)]
+    output: Option<PathBuf>,
+    /// Compile for amd64_sysv or a triple; `?` prints the default
+    #[arg(short, long, value_parser = parse_target)]
+    pub target: Option<TargetChoice>,
+    /// Write an object file, as `--emit obj` does
+    #[arg(short = 'c', overrides_with = "emit")]
+    object: bool,
+    /// What to write: asm, obj or ir [default: obj for `-o *.o`, ir for `-o *.tin`, otherwise asm]
+    #[arg(long, value_name = "KIND")]
+    emit: Option<Emit>,
+    /// The dialect of x86-64 assembly: att or intel [default: att]
+    #[arg(long, value_parser = parse_syntax)]
+    syntax: Option<Syntax>,
+    /// Make code that links into a shared object
+    #[arg(long)]
+    pic: bool,
+    #[command(flatten)]
+    pub tuning: Tuning,
+}
+
+/// The flags that shape the code, wherever it goes.
+#[derive(Args)]
+pub struct Tuning {
+    /// How hard to optimize: 0, 1, 2 or 3 [default: 2]
+    #[arg(short = 'O', value_parser = parse_level)]
+    level: Option<Level>,
+    /// The instructions to allow: baseline, native, or a name such as x86-64-v3 or znver3 [default: baseline]
+    #[arg(long, value_parser = parse_cpu)]
+    cpu: Option<Cpu>,
+    /// Compile on at most this many threads [default: all cores, within make's jobserver]
+    #[arg(short, long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
+    pub jobs: Option<u16>,
+    /// Keep no frame pointer unless a function needs one
+    #[arg(long)]
+    omit_frame_pointer: bool,
+    /// Print the IR after the stages that these letters name, on standard error
+    #[arg(short, long, value_name = "LETTERS", help_heading = DEBUGGING)]
+    dump: Vec<String>,
+    /// Verify the IR after every pass, and each register allocation
+    #[arg(long, help_heading = DEBUGGING)]
+    verify: bool,
+    /// Print the time of each pass on standard error
+    #[arg(long, help_heading = DEBUGGING)]
+    time_passes: bool,
+    /// Allocate at most this many registers of each class
+    #[arg(long, value_name = "N", help_heading = DEBUGGING)]
+    register_limit: Option<u8>,
+    /// Stop rewriting after this many rewrites
+    #[arg(long, value_name = "N", help_heading = DEBUGGING)]
+    rewrite_limit: Option<u64>,
+}
+
+const DEBUGGING: &str = "Looking into the compiler";
+
+/// The value of `-t`.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum TargetChoice {
+    PrintDefault,
+    Use(Target),
+}
+
+fn parse_target(name: &str) -> Result<TargetChoice, UnknownChoice> {
+    if name == "?" { Ok(TargetChoice::PrintDefault) } else { name.parse().map(TargetChoice::Use) }
+}
+
+impl Tuning {
+    pub fn options(&self) -> Options {
+        Options {
+            level: self.level.unwrap_or(Options::default().level),
+            cpu: self.cpu.unwrap_or_default(),
+            omit_frame_pointer: self.omit_frame_pointer,
+            dump: self.dump.concat().to_ascii_uppercase(),
+            verify: self.verify,
+            time_passes: self.time_passes,
+            register_limit: self.register_limit,
+            rewrite_limit: self.rewrite_limit,
+            ..Options::default()
+        }
+    }
+}
+
+impl Arguments {
+    /// The file to write, or none for standard output.
+    pub fn output(&self) -> Option<&Path> {
+        self.output.as_deref().filter(|&path| path != "-")
+    }
+
+    /// As in QBE, dumps take the place of the output unless `-o` asks for it.
+    pub fn wants_output(&self) -> bool {
+        self.output.is_some() || self.tuning.dump.is_empty()
+    }
+
+    pub fn options(&self) -> Options {
+        let inferred = match self.output().and_then(Path::extension) {
+            _ if self.object => Emit::Object,
+            Some(extension) if extension == "o" => Emit::Object,
+            Some(extension) if extension == "tin" => Emit::Ir,
+            _ => Emit::Assembly,
+        };
+        let target = if let Some(TargetChoice::Use(target)) = self.target { target } else { Target::default() };
+        let (emit, syntax) = (self.emit.unwrap_or(inferred), self.syntax.unwrap_or_default());
+        Options { target, emit, syntax, pic: self.pic, ..self.tuning.options() }
+    }
+}

@@ -1,0 +1,90 @@
+//! The `tinsmith` command: reads files, calls the library and writes what it gives.
+
+mod arguments;
+mod failure;
+mod files;
+mod progress;
+mod system;
+mod threads;
+
+use arguments::{Arguments, TargetChoice, Tuning};
+use clap::Parser;
+use failure::{Failure, print_to_stderr};
+use std::io::{IsTerminal, stdout};
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::time::{Duration, Instant};
+use threads::Threads;
+use tinsmith::{Emit, Module, Options, Target};
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+fn main() -> ExitCode {
+    let arguments = match Arguments::try_parse() {
+        Ok(arguments) => arguments,
+        // Help and the version arrive here too.
+        Err(usage) if usage.print().is_ok() && !usage.use_stderr() => return ExitCode::SUCCESS,
+        Err(_) => return ExitCode::FAILURE,
+    };
+    match failure::catch_panics(|| compile(&arguments)) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(failure) => {
+            failure.print();
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn compile(arguments: &Arguments) -> Result<(), Failure> {
+    if arguments.target == Some(TargetChoice::PrintDefault) {
+        return files::write_output(None, format!("{}\n", Target::default()).as_bytes());
+    }
+    let options = arguments.options();
+    match arguments.output() {
+        Some(path) if files::is_an_input(path, &arguments.files) => {
+            return Err(Failure::OutputIsInput(path.display().to_string()));
+        }
+        None if options.emit == Emit::Object && stdout().is_terminal() => return Err(Failure::ObjectToTerminal),
+        _ => {}
+    }
+    let (output, reading_time) = build(&arguments.files, &arguments.tuning, options, tinsmith::compile)?;
+    print_findings(&output.dumps, reading_time, &output.pass_times);
+    if arguments.wants_output() {
+        files::write_output(arguments.output(), &output.bytes)?;
+    }
+    Ok(())
+}
+
+/// Reads files into a module and hands it to `backend`, with the threads that it may use. Also gives the time of reading.
+fn build<T>(
+    paths: &[PathBuf],
+    tuning: &Tuning,
+    options: Options,
+    backend: impl FnOnce(Module, &Options) -> Result<T, tinsmith::Error>,
+) -> Result<(T, Duration), Failure> {
+    let jobserver = system::jobserver();
+    let sources = files::read_sources(paths)?;
+    let size = sources.iter().map(|source| source.text.len()).sum();
+    let start = Instant::now();
+    let module = progress::show("reading", start, || tinsmith::read(sources))?;
+    let reading_time = start.elapsed();
+    let threads = Threads::claim(tuning.jobs, &jobserver, size);
+    let activity = format!("compiling {} functions", module.functions.len());
+    let options = Options { threads: threads.count, ..options };
+    Ok((progress::show(&activity, start, || backend(module, &options))?, reading_time))
+}
+
+/// Prints what `-d` and `--time-passes` ask for.
+fn print_findings(dumps: &str, reading_time: Duration, pass_times: &[(&str, Duration)]) {
+    print_to_stderr(dumps);
+    if pass_times.is_empty() {
+        return;
+    }
+    let times = [&[("read", reading_time)], pass_times].concat();
+    let total: Duration = times.iter().map(|&(_, time)| time).sum();
+    for (name, time) in times.into_iter().chain([("total", total)]) {
+        let (milliseconds, percent) = (time.as_secs_f64() * 1e3, time.div_duration_f64(total) * 1e2);
+        print_to_stderr(&format!("{milliseconds:10.3} ms {percent:5.1}%  {name}\n"));
+    }
+}

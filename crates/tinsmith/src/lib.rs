@@ -1,0 +1,27 @@
+//! Tinsmith is an optimizing compiler backend: typed SSA or QBE IL in, machine code out.
+//!
+//! Get a [`Module`] by building it or with [`read`], and hand it to [`compile`].
+//!
+//! ```
+//! use tinsmith::{Emit, Options, Source};
+//!
+//! let text = "export function w $next(w %x) {\n@start\n%y =w add %x, 1\nret %y\n}";
+//! let module = tinsmith::read([Source::new("next.ssa", text)])?;
+//! let output = tinsmith::compile(module, &Options { emit: Emit::Ir, ..Options::default() })?;
+//! assert!(String::from_utf8_lossy(&output.bytes).contains("iadd"));
+//! # Ok::<(), tinsmith::Error>(())
+//! ```
+
+mod compile;
+mod diagnostic;
+mod error;
+pub mod options;
+mod source;
+
+pub use compile::{Output, compile};
+pub use diagnostic::Diagnostic;
+pub use error::Error;
+pub use options::{Cpu, Emit, Level, Options, Syntax, Target};
+pub use source::{Language, Source, read};
+pub use tinsmith_ir::*;
+pub use tinsmith_object::ObjectError;

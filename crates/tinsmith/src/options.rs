@@ -1,0 +1,264 @@
+//! The choices that a compile takes, and their names on a command line.
+
+use std::fmt;
+use std::str::FromStr;
+
+/// How to compile a module. The default is `-O2` assembly for the default target, on one thread.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Options {
+    /// How hard to optimize.
+    pub level: Level,
+    /// The machine to compile for.
+    pub target: Target,
+    /// What to produce.
+    pub emit: Emit,
+    /// The dialect of x86-64 assembly text.
+    pub syntax: Syntax,
+    /// Whether the code must link into a shared object. It always links as a position-independent executable.
+    pub pic: bool,
+    /// The optional instructions that the code may use.
+    pub cpu: Cpu,
+    /// The most threads to compile on. The output does not depend on it.
+    pub threads: usize,
+    /// Whether to verify the IR after every pass, and each register allocation symbolically.
+    pub verify: bool,
+    /// Whether functions that call may do without a frame pointer.
+    pub omit_frame_pointer: bool,
+    /// Allocates at most this many registers of each class, to put the allocator under pressure in tests.
+    pub register_limit: Option<u8>,
+    /// Stops rewriting after this many rewrites, to bisect to the one that breaks a program.
+    pub rewrite_limit: Option<u64>,
+    /// The stages to print in [`Output::dumps`](crate::Output::dumps): capital letters, as for QBE's `-d`.
+    pub dump: String,
+    /// Whether to fill [`Output::pass_times`](crate::Output::pass_times).
+    pub time_passes: bool,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            level: Level::default(),
+            target: Target::default(),
+            emit: Emit::default(),
+            syntax: Syntax::default(),
+            pic: false,
+            cpu: Cpu::default(),
+            threads: 1,
+            verify: false,
+            omit_frame_pointer: false,
+            register_limit: None,
+            rewrite_limit: None,
+            dump: String::new(),
+            time_passes: false,
+        }
+    }
+}
+
+/// How hard to optimize.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Level {
+    /// The least work that gives a right program.
+    O0,
+    /// Fast code, compiled quickly.
+    O1,
+    /// Faster code.
+    #[default]
+    O2,
+    /// The fastest code, whatever it costs to compile.
+    O3,
+}
+
+/// An instruction set, with its calling convention and object format.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Target {
+    /// x86-64 with the System V convention and ELF.
+    #[default]
+    X64,
+}
+
+/// What a compile produces.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Emit {
+    /// Text for GNU as.
+    #[default]
+    Assembly,
+    /// A relocatable object file.
+    Object,
+    /// The optimized module in the `.tin` text form.
+    Ir,
+}
+
+/// A dialect of x86-64 assembly text.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Syntax {
+    /// `movl $1, %eax`
+    #[default]
+    Att,
+    /// `mov eax, 1`
+    Intel,
+}
+
+/// The optional instructions that a processor has. The default is none of them.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Cpu {
+    /// `popcnt`.
+    pub popcnt: bool,
+    /// `lzcnt`.
+    pub lzcnt: bool,
+    /// `andn`, `blsr`, `tzcnt` and their kin.
+    pub bmi1: bool,
+    /// `shlx`, `rorx`, `mulx` and their kin.
+    pub bmi2: bool,
+    /// Three-operand and 256-bit vector instructions.
+    pub avx2: bool,
+    /// Fused multiply and add.
+    pub fma: bool,
+}
+
+/// A name that stands for none of an option's choices.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("Tinsmith has no {option} `{name}`; the choices are {choices}")]
+pub struct UnknownChoice {
+    option: &'static str,
+    name: String,
+    choices: String,
+}
+
+fn choose<T: Copy>(option: &'static str, name: &str, choices: &[(&str, T)]) -> Result<T, UnknownChoice> {
+    choices.iter().find(|(known, _)| *known == name).map(|&(_, choice)| choice).ok_or_else(|| {
+        let choices = choices.iter().map(|&(known, _)| known).collect::<Vec<_>>().join(", ");
+        UnknownChoice { option, name: name.into(), choices }
+    })
+}
+
+/// `0` to `3`.
+pub fn parse_level(name: &str) -> Result<Level, UnknownChoice> {
+    choose("optimization level", name, &[("0", Level::O0), ("1", Level::O1), ("2", Level::O2), ("3", Level::O3)])
+}
+
+/// `att` or `intel`.
+pub fn parse_syntax(name: &str) -> Result<Syntax, UnknownChoice> {
+    choose("syntax", name, &[("att", Syntax::Att), ("intel", Syntax::Intel)])
+}
+
+/// `baseline`, `native`, a level such as `x86-64-v3`, or a processor's name in GCC and LLVM.
+pub fn parse_cpu(name: &str) -> Result<Cpu, UnknownChoice> {
+    let baseline = Cpu::default();
+    let version2 = Cpu { popcnt: true, ..baseline };
+    let version3 = Cpu { popcnt: true, lzcnt: true, bmi1: true, bmi2: true, avx2: true, fma: true };
+    let families = [
+        ("baseline generic x86-64 core2 k8", baseline),
+        ("native", if name == "native" { host_cpu() } else { baseline }),
+        ("x86-64-v2 nehalem westmere sandybridge ivybridge silvermont goldmont tremont", version2),
+        ("x86-64-v3 x86-64-v4 haswell broadwell skylake skylake-avx512 cascadelake", version3),
+        ("icelake-client icelake-server tigerlake alderlake raptorlake meteorlake sapphirerapids", version3),
+        ("znver1 znver2 znver3 znver4 znver5", version3),
+    ];
+    let choices = families.into_iter().flat_map(|(names, cpu)| names.split(' ').map(move |name| (name, cpu)));
+    choose("CPU", name, &choices.collect::<Vec<_>>())
+}
+
+/// The optional instructions of the processor that this runs on.
+pub fn host_cpu() -> Cpu {
+    #[cfg(target_arch = "x86_64")]
+    return Cpu {
+        popcnt: is_x86_feature_detected!("popcnt"),
+        lzcnt: is_x86_feature_detected!("lzcnt"),
+        bmi1: is_x86_feature_detected!("bmi1"),
+        bmi2: is_x86_feature_detected!("bmi2"),
+        avx2: is_x86_feature_detected!("avx2"),
+        fma: is_x86_feature_detected!("fma"),
+    };
+    #[cfg(not(target_arch = "x86_64"))]
+    Cpu::default()
+}
+
+impl FromStr for Cpu {
+    type Err = UnknownChoice;
+
+    fn from_str(name: &str) -> Result<Self, UnknownChoice> {
+        parse_cpu(name)
+    }
+}
+
+impl FromStr for Emit {
+    type Err = UnknownChoice;
+
+    fn from_str(name: &str) -> Result<Self, UnknownChoice> {
+        choose("kind of output", name, &[("asm", Self::Assembly), ("obj", Self::Object), ("ir", Self::Ir)])
+    }
+}
+
+impl Target {
+    /// Each target with its name in QBE.
+    const NAMES: [(&str, Self); 1] = [("amd64_sysv", Self::X64)];
+
+    /// The target of a triple such as `x86_64-unknown-linux-gnu`.
+    fn from_triple(triple: &str) -> Option<Self> {
+        /// Vendors, systems and environments that use ELF and the architecture's usual 64-bit convention.
+        const USUAL: [&str; 14] = [
+            "unknown",
+            "pc",
+            "redhat",
+            "suse",
+            "alpine",
+            "none",
+            "elf",
+            "linux",
+            "gnu",
+            "musl",
+            "freebsd",
+            "netbsd",
+            "openbsd",
+            "dragonfly",
+        ];
+        let mut parts = triple.split('-');
+        let target = match parts.next()? {
+            "x86_64" | "amd64" => Self::X64,
+            _ => return None,
+        };
+        let is_version = |character: char| character.is_ascii_digit() || character == '.';
+        parts.all(|part| USUAL.contains(&part.trim_end_matches(is_version))).then_some(target)
+    }
+}
+
+impl FromStr for Target {
+    type Err = UnknownChoice;
+
+    /// Takes QBE's name for a target, or a triple.
+    fn from_str(name: &str) -> Result<Self, UnknownChoice> {
+        Self::from_triple(name).map_or_else(|| choose("target", name, &Self::NAMES), Ok)
+    }
+}
+
+impl fmt::Display for Target {
+    /// Writes QBE's name for the target.
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(Self::NAMES[*self as usize].0)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn targets_have_qbe_names_and_triples() {
+        for name in ["amd64_sysv", "x86_64", "x86_64-linux-gnu", "x86_64-unknown-linux-musl", "amd64-pc-freebsd14.1"] {
+            assert_eq!(name.parse(), Ok(Target::X64), "{name}");
+        }
+        for name in ["", "amd64_apple", "x86_64-apple-darwin", "x86_64-pc-windows-gnu", "x86_64-linux-gnux32", "mips"] {
+            assert!(name.parse::<Target>().unwrap_err().to_string().contains("amd64_sysv"), "{name}");
+        }
+        assert!(Target::NAMES.iter().all(|(name, target)| target.to_string() == *name));
+    }
+
+    #[test]
+    fn processors_are_sets_of_features() {
+        assert_eq!(parse_cpu("baseline"), Ok(Cpu::default()));
+        assert_eq!(parse_cpu("x86-64-v2"), Ok(Cpu { popcnt: true, ..Cpu::default() }));
+        assert_eq!(parse_cpu("znver3"), parse_cpu("x86-64-v3"));
+        assert_eq!(parse_cpu("native"), Ok(host_cpu()));
+        assert!(parse_cpu("z80").is_err());
+    }
+}

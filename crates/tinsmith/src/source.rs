@@ -1,0 +1,46 @@
+//! Reads texts in either language into one module.
+
+use crate::{Diagnostic, Error, Module};
+
+/// A language that Tinsmith reads.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Language {
+    /// QBE's intermediate language.
+    Qbe,
+    /// The text form of Tinsmith's IR.
+    Tin,
+}
+
+/// A text to read.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Source {
+    /// What errors call it.
+    pub name: String,
+    /// Its contents, which need not be UTF-8.
+    pub text: Vec<u8>,
+    /// What it is written in.
+    pub language: Language,
+}
+
+impl Source {
+    /// A source whose name gives its language: `.tin` is Tinsmith's, and anything else QBE's.
+    pub fn new(name: impl Into<String>, text: impl Into<Vec<u8>>) -> Self {
+        let name = name.into();
+        let language = if name.ends_with(".tin") { Language::Tin } else { Language::Qbe };
+        Self { name, text: text.into(), language }
+    }
+}
+
+/// Reads sources into one module. Each keeps its own local names and types, and sees what the others export.
+pub fn read(sources: impl IntoIterator<Item = Source>) -> Result<Module, Error> {
+    let (mut names, mut modules) = (Vec::new(), Vec::new());
+    for Source { name, text, language } in sources {
+        let module = match language {
+            Language::Qbe => tinsmith_qbe::read(&text),
+            Language::Tin => Err(crate::SourceError::new(0..0, "this build reads only QBE IL")),
+        };
+        modules.push(module.map_err(|error| Box::new(Diagnostic::new(&name, &text, error)))?);
+        names.push(name);
+    }
+    Module::link_all(modules).map_err(|cause| Error::Link { file: names.swap_remove(cause.module), cause })
+}
