@@ -4,6 +4,7 @@
 //! the node that computes it. [`Opcode`] declares every operation once, and [`eval`] says what each computes.
 
 pub mod analysis;
+mod builder;
 mod condition;
 mod data;
 pub mod eval;
@@ -20,6 +21,7 @@ mod type_rule;
 mod types;
 pub mod verify;
 
+pub use builder::{Access, BuildError, FunctionBuilder, Results, SwitchArm};
 pub use condition::{FloatCondition, IntCondition};
 pub use data::{Data, DataItem, Section};
 pub use function::{Case, Function, Inlining, Location, Slot, SlotData, SourceLocation, Variable};
@@ -33,3 +35,4 @@ pub use signature::{
 pub use source_error::SourceError;
 pub use tinsmith_graph::{Block, Edge, Graph, Id, IdRange, IdVec};
 pub use types::Type;
+pub use verify::VerifyError;

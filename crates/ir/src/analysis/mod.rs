@@ -1,8 +1,10 @@
 //! Analyses of a function, computed when they are first asked for and again when its graph has changed.
 
 mod frequency;
+mod liveness;
 
 pub use frequency::Frequencies;
+pub use liveness::Liveness;
 pub use tinsmith_graph::{Cfg, Dominators, Frontiers, Incoming, Loop, Loops};
 
 use crate::Function;
@@ -15,6 +17,7 @@ pub struct Analyses {
     frontiers: Cached<Frontiers>,
     loops: Cached<Loops>,
     frequencies: Cached<Frequencies>,
+    liveness: Liveness,
 }
 
 /// All that is known of a function's control flow.
@@ -85,6 +88,14 @@ impl Analyses {
         self.loops(function);
         let (cfg, loops) = (&self.cfg.result, &self.loops.result);
         (cfg, loops, self.frequencies.get(function, |frequencies| frequencies.compute(function, cfg, loops)))
+    }
+
+    /// Which values are live into and out of each block. It is computed on every call, because it changes with any
+    /// instruction and not only with the graph.
+    pub fn liveness(&mut self, function: &Function) -> &Liveness {
+        self.cfg(function);
+        self.liveness.compute(function, &self.cfg.result);
+        &self.liveness
     }
 
     /// Dominators, loops and frequencies together.

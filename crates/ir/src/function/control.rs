@@ -91,6 +91,12 @@ impl Function {
         self.pool.retain(&mut self.blocks[block].params, keep);
     }
 
+    /// Whether a block is finished: its last instruction is a terminator.
+    #[inline]
+    pub fn is_terminated(&self, block: Block) -> bool {
+        self.last(block).is_some_and(|last| self.nodes[last].op.is_terminator())
+    }
+
     /// The last instruction of a finished block.
     #[inline]
     pub fn terminator(&self, block: Block) -> Value {
@@ -128,6 +134,12 @@ impl Function {
     pub fn brnz_node(&mut self, condition: Value, nonzero: (Block, &[Value]), zero: (Block, &[Value])) -> Node {
         let first = self.create_edge(nonzero.0, nonzero.1);
         self.create_edge(zero.0, zero.1);
+        Self::brnz_along(condition, first)
+    }
+
+    /// A `brnz` node that takes `first` and the edge created after it, which nothing else uses.
+    #[inline]
+    pub fn brnz_along(condition: Value, first: Edge) -> Node {
         Node::raw(Opcode::Brnz, Type::Void, [condition, Value(first.0), Value(first.0 + 2)])
     }
 

@@ -385,6 +385,14 @@ impl Function {
         self.places[value].block.some()
     }
 
+    /// The id for a place in the source. A run of equal places shares one.
+    pub fn add_location(&mut self, location: SourceLocation) -> Location {
+        if self.locations.last() != Some(&location) {
+            self.locations.push(location);
+        }
+        Location::new(self.locations.len() - 1)
+    }
+
     /// Where an instruction comes from, or [`Location::NONE`].
     #[inline]
     pub fn location(&self, inst: Value) -> Location {

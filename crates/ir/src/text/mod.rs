@@ -1,7 +1,9 @@
 //! The `.tin` text form, which `docs/ir.md` describes.
 
+mod parse;
 mod print;
 
+pub use parse::parse;
 pub use print::{Numbering, print_function, print_instruction, print_module, print_signature};
 
 /// Whether a byte can be part of a name that has no quotes.

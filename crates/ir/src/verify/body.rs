@@ -38,7 +38,7 @@ pub fn check_body(checker: &Checker, variables: Variables) -> Result<(), Problem
         for inst in function.insts(block) {
             walk.check_inst(block, inst).map_err(|message| Problem { site: Site::Instruction(inst), message })?;
         }
-        if !function.last(block).is_some_and(|last| function[last].op.is_terminator()) {
+        if !function.is_terminated(block) {
             let message = format!("`{}` does not end with a terminator", checker.names.block(block));
             return Err(Problem { site: Site::Block(block), message });
         }

@@ -7,7 +7,7 @@ pub(crate) mod declarations;
 mod instruction;
 
 pub(crate) use body::{Variables, check_body};
-pub(crate) use instruction::Checker;
+pub(crate) use instruction::{Checker, counted};
 
 use crate::{Block, Declarations, Definition, Function, Module, Symbol, Value, text};
 use std::fmt;

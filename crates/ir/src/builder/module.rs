@@ -1,0 +1,86 @@
+//! Checked ways to add declarations, data and types to a module.
+
+use super::BuildError;
+use crate::verify::declarations::{check_data, check_ends_at_ellipsis, check_signature, lay_out, symbol_data};
+use crate::verify::require;
+use crate::{AggregateId, AggregateShape, Data, DataId, Definition, Linkage, Module, Signature, Symbol, text};
+
+impl Module {
+    /// Declares a function so that it can be called, whether this module defines it later or another does.
+    pub fn declare_function(&mut self, name: &str, signature: &Signature) -> Result<Symbol, BuildError> {
+        let error = |message| BuildError { definition: Some(name.into()), message, instruction: None };
+        self.check_function_declaration(name, signature).map_err(error)?;
+        let (symbol, id) = (self.declarations.symbol(name), self.declarations.signature(signature));
+        self.declarations.symbols[symbol].signature.get_or_insert(id);
+        Ok(symbol)
+    }
+
+    pub(super) fn check_function_declaration(&self, name: &str, signature: &Signature) -> Result<(), String> {
+        let declarations = &self.declarations;
+        check_signature(declarations, signature)?;
+        check_ends_at_ellipsis(signature)?;
+        let Some(known) = declarations.find_symbol(name).map(|symbol| &declarations.symbols[symbol]) else {
+            return Ok(());
+        };
+        let is_data = known.thread_local || matches!(known.definition, Definition::Data(_));
+        require!(!is_data, "`{name}` is already data");
+        if let Some(earlier) = known.signature.and_then(|id| declarations.signatures.get(id)) {
+            require!(earlier.accepts(signature), "`{name}` is already a function `{}`", text::print_signature(earlier));
+        }
+        Ok(())
+    }
+
+    /// Declares a symbol so that its address can be taken, whether this module defines it later or another does.
+    pub fn declare_symbol(&mut self, name: &str, thread_local: bool) -> Result<Symbol, BuildError> {
+        let is_new = self.declarations.find_symbol(name).is_none();
+        let symbol = self.declarations.symbol(name);
+        let known = &mut self.declarations.symbols[symbol].thread_local;
+        if !is_new && *known != thread_local {
+            let message = format!("`{name}` is declared both with and without `thread_local`");
+            return Err(BuildError::of_symbol(&self.declarations, symbol, message));
+        }
+        *known = thread_local;
+        Ok(symbol)
+    }
+
+    /// Defines data for a symbol from [`Self::declare_symbol`].
+    ///
+    /// ```
+    /// use tinsmith_ir::{Data, DataItem, Linkage, Module};
+    ///
+    /// let mut module = Module::new();
+    /// let greeting = module.declare_symbol("greeting", false)?;
+    /// let data = Data { read_only: true, ..Data::new(greeting, vec![DataItem::Bytes(b"hello\0".into())]) };
+    /// module.define_data(data.clone(), Linkage::Export)?;
+    /// assert!(module.define_data(data, Linkage::Export).is_err());
+    /// # Ok::<(), tinsmith_ir::BuildError>(())
+    /// ```
+    pub fn define_data(&mut self, data: Data, linkage: Linkage) -> Result<DataId, BuildError> {
+        let check = || {
+            let symbol = symbol_data(&self.declarations, data.symbol)?;
+            require!(symbol.signature.is_none(), "`{}` is already a function", symbol.name());
+            check_data(&self.declarations, &data)
+        };
+        check().map_err(|message| BuildError::of_symbol(&self.declarations, data.symbol, message))?;
+        self.claim(data.symbol, linkage)?;
+        Ok(self.push_data(data))
+    }
+
+    /// Gives a linkage to a symbol that is about to be defined, unless it has a definition.
+    pub(crate) fn claim(&mut self, symbol: Symbol, linkage: Linkage) -> Result<(), BuildError> {
+        let data = &mut self.declarations.symbols[symbol];
+        if data.is_defined() {
+            let message = format!("`{}` is defined twice", data.name());
+            return Err(BuildError::of_symbol(&self.declarations, symbol, message));
+        }
+        data.linkage = linkage;
+        Ok(())
+    }
+
+    /// Declares a struct or a union to pass by value. `alignment` raises the natural one, so 1 leaves it as it is.
+    pub fn declare_aggregate(&mut self, shape: AggregateShape, alignment: u32) -> Result<AggregateId, BuildError> {
+        let aggregate = lay_out(&self.declarations, self.declarations.aggregates.next_id(), shape, alignment.into())
+            .map_err(|message| BuildError { definition: None, message, instruction: None })?;
+        Ok(self.declarations.aggregates.push(aggregate))
+    }
+}

@@ -1,0 +1,292 @@
+//! Reads instructions. An instruction's form follows from the kind of its immediate.
+
+use super::body::BodyParser;
+use super::lexer::{Kind, Parsed, Token};
+use super::operand::Operand;
+use super::phrases::unknown;
+use super::scope::read_symbol;
+use crate::verify::counted;
+use crate::{
+    AbiType, Block, Case, Edge, Flags, FloatCondition, Function, Id, Immediate, IntCondition, Location, Node, Opcode,
+    Signature, SignatureId, SourceError, SourceLocation, Type, TypeRule, Value,
+};
+
+/// Whether text can hold the opcode. The others stand for what the text says with names.
+fn is_written(op: Opcode) -> bool {
+    let is_internal = matches!(op.row().immediate, Immediate::ResultIndex | Immediate::Variable);
+    !is_internal && !matches!(op, Opcode::Param | Opcode::Forward)
+}
+
+impl<'a> BodyParser<'a, '_> {
+    /// What follows the `=` of a line that begins at `start`.
+    pub fn right_side(&mut self, start: usize) -> Parsed {
+        let operand = if self.lexer.token.kind == Kind::Word {
+            let word = self.lexer.advance();
+            if !self.lexer.is_at_line_end() {
+                return self.instruction(start, word);
+            }
+            Operand::Value(self.read(word))
+        } else {
+            self.operand()?
+        };
+        self.check_result_count(1, "a copy")?;
+        let (name, ty) = (self.scratch.results[0].0, self.stated_type());
+        let value = self.value_of(operand, ty)?;
+        let ty = ty.or(self.known_type(Operand::Value(value))).ok_or_else(|| needs_type(name))?;
+        self.assign(name, value, ty, matches!(operand, Operand::Value(_)))
+    }
+
+    /// The type that the line or an earlier assignment gives to the first result.
+    fn stated_type(&self) -> Option<Type> {
+        self.scratch.results.first().and_then(|&(name, ty)| ty.or_else(|| self.type_of(name)))
+    }
+
+    fn check_result_count(&self, count: usize, subject: &str) -> Parsed {
+        match self.scratch.results.get(count) {
+            Some((name, _)) => Err(name.error(format!("{subject} gives {}", counted(count, "result")))),
+            None => Ok(()),
+        }
+    }
+
+    /// The rest of a line that begins at `start`, after its opcode.
+    pub fn instruction(&mut self, start: usize, word: Token<'a>) -> Parsed {
+        let Some(op) = self.scratch.opcodes.get(word.text).copied().filter(|&op| is_written(op)) else {
+            return Err(unknown(
+                word,
+                "instruction",
+                Opcode::ALL.iter().filter(|&&op| is_written(op)).map(|op| op.name()),
+            ));
+        };
+        self.scratch.operands.clear();
+        let mut node = match op.row().immediate {
+            Immediate::Call => self.call(op)?,
+            Immediate::List => self.return_()?,
+            Immediate::Edges => self.branch(op)?,
+            _ => self.operation(op, word)?,
+        };
+        let location = self.instruction_attributes(&mut node)?;
+        let signature = op.is_call().then(|| &self.declarations.signatures[node.signature()]);
+        match signature {
+            Some(signature) => self.check_result_count(signature.results.len(), "the callee")?,
+            None => self.check_result_count((node.ty != Type::Void).into(), "this instruction")?,
+        }
+        let span = self.lexer.span_from(start);
+        let inst = if op.is_constant() {
+            let constant = self.function.intern(node);
+            self.checker().check_operation(constant).map_err(|message| SourceError::new(span.clone(), message))?;
+            constant
+        } else {
+            self.function.append(self.block, node, location)
+        };
+        self.spans.push((inst, span.clone()));
+        for index in 0..self.scratch.results.len() {
+            let (name, stated) = self.scratch.results[index];
+            if index == 0 {
+                self.assign(name, inst, node.ty, false)?;
+            } else if name.text != b"_" {
+                let ty = stated.unwrap_or(self.declarations.signatures[node.signature()].results[index].ty);
+                let result = self.function.append(self.block, Node::result(ty, inst, index as u32), location);
+                self.spans.push((result, span.clone()));
+                self.assign(name, result, ty, false)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// An instruction whose operands the table lists.
+    fn operation(&mut self, op: Opcode, word: Token<'a>) -> Parsed<Node> {
+        let row = op.row();
+        let mut node = Node::new(op, Type::Void, &[]);
+        match row.immediate {
+            Immediate::SymbolOffset => node = Node { op, ..self.symbol_address()? },
+            Immediate::SlotOffset => node = Node { op, ..self.slot_address()? },
+            Immediate::IntCondition => {
+                node.detail = self.lexer.choice("condition", IntCondition::ALL, IntCondition::name)? as u8
+            }
+            Immediate::FloatCondition => {
+                node.detail = self.lexer.choice("condition", FloatCondition::ALL, FloatCondition::name)? as u8;
+            }
+            Immediate::Alignment => node.detail = 16u32.trailing_zeros() as u8,
+            _ => {}
+        }
+        for position in 0..row.operands.len() {
+            if position > 0 {
+                self.lexer.expect(",")?;
+            }
+            let operand = self.operand()?;
+            self.scratch.operands.push(operand);
+            if position == 0 && row.immediate == Immediate::Access {
+                node = node.with_offset(self.lexer.offset()?);
+            }
+        }
+        let (stated, mut types) = (self.stated_type(), [Type::Void; 3]);
+        for (position, ty) in types.iter_mut().enumerate().take(row.operands.len()) {
+            let value = match self.scratch.operands[position] {
+                Operand::Value(value) => value,
+                literal => self.value_of(literal, self.expected_type(row, position, stated))?,
+            };
+            (node, *ty) = (node.with_operand(position, value), self.function.ty(value));
+        }
+        if row.result != TypeRule::Nothing {
+            let implied = || row.result.implied(&types).filter(|&ty| ty != Type::Void);
+            let name = self.scratch.results.first().map(|result| result.0);
+            let error = || name.map_or_else(|| word.error("the result needs a name and a type"), needs_type);
+            node.ty = stated.or_else(implied).ok_or_else(error)?;
+        }
+        match row.immediate {
+            Immediate::Bits => node = Node { op, ..Node::constant(node.ty, self.lexer.number()?.bits(node.ty)?) },
+            Immediate::Length => {
+                self.lexer.expect(",")?;
+                node = node.with_operand(2, Value(self.lexer.integer()?));
+            }
+            _ => {}
+        }
+        Ok(node)
+    }
+
+    fn instruction_attributes(&mut self, node: &mut Node) -> Parsed<Location> {
+        let known: &[_] = match node.op.row().immediate {
+            Immediate::Wrapping => &["no_wrap", "at"],
+            Immediate::Access => &["volatile", "region", "at"],
+            Immediate::Alignment => &["align", "at"],
+            _ => &["at"],
+        };
+        let mut location = Location::NONE;
+        self.lexer.attributes(known, |lexer, attribute| {
+            match attribute {
+                "no_wrap" => node.flags = Flags::NO_WRAP,
+                "volatile" => node.flags = Flags::VOLATILE,
+                "region" => node.detail = lexer.parenthesized(|lexer| lexer.integer())?,
+                "align" => node.detail = lexer.alignment()?.trailing_zeros() as u8,
+                _ => {
+                    location = self.function.add_location(lexer.parenthesized(|lexer| {
+                        let file = self.globals.files.read(lexer)?;
+                        lexer.expect(",")?;
+                        let line = lexer.integer()?;
+                        Ok(SourceLocation { file, line, column: if lexer.eat(",") { lexer.integer()? } else { 0 } })
+                    })?);
+                }
+            }
+            Ok(())
+        })?;
+        Ok(location)
+    }
+
+    fn call(&mut self, op: Opcode) -> Parsed<Node> {
+        let start = self.lexer.token.start;
+        let (callee, declared) = if op == Opcode::Call {
+            let symbol = read_symbol(&mut self.lexer, self.declarations)?;
+            let data = &self.declarations.symbols[symbol];
+            let error =
+                || SourceError::new(self.lexer.span_from(start), format!("`{}` is not a function", data.name()));
+            let declared = data.signature.ok_or_else(error)?;
+            (self.function.intern(Node::symbol_addr(Type::Ptr, symbol, 0)), Some(declared))
+        } else {
+            let operand = self.operand()?;
+            (self.value_of(operand, Some(Type::Ptr))?, None)
+        };
+        self.arguments()?;
+        let (id, is_open) = match declared.filter(|_| !self.lexer.is_at(":")) {
+            Some(declared) => (declared, self.declarations.signatures[declared].fixed_params.is_some()),
+            None if self.lexer.eat(":") => {
+                (self.declarations.signature(&self.globals.signature(&mut self.lexer)?), false)
+            }
+            None => return Err(self.lexer.unexpected("`:` and the call's signature")),
+        };
+        self.scratch.values.clear();
+        self.scratch.values.push(callee);
+        self.add_values(id, |signature| &signature.params, is_open)?;
+        let first = self.declarations.signatures[id].results.first();
+        let ty = first.map_or(Type::Void, |first| self.stated_type().unwrap_or(first.ty));
+        if is_open {
+            self.open_calls.push(Value::new(self.function.value_count()));
+        }
+        Ok(self.function.call_node(op, ty, id, &self.scratch.values))
+    }
+
+    /// Adds the values of the scratch operands, with literals typed by one side of a signature.
+    fn add_values(&mut self, id: SignatureId, side: fn(&Signature) -> &[AbiType], is_open: bool) -> Parsed {
+        for position in 0..self.scratch.operands.len() {
+            let declared = side(&self.declarations.signatures[id]).get(position).map(|declared| declared.ty);
+            // The verifier reports an operand too many.
+            let value = self.value_of(self.scratch.operands[position], declared.or((!is_open).then_some(Type::I64)))?;
+            self.scratch.values.push(value);
+        }
+        Ok(())
+    }
+
+    fn return_(&mut self) -> Parsed<Node> {
+        if !self.lexer.is_at_line_end() && !self.lexer.is_at("[") {
+            self.operand_list()?;
+        }
+        self.scratch.values.clear();
+        self.add_values(self.function.signature, |signature| &signature.results, false)?;
+        Ok(self.function.return_node(&self.scratch.values))
+    }
+
+    fn branch(&mut self, op: Opcode) -> Parsed<Node> {
+        if op == Opcode::Jump {
+            return self.edge().map(Function::jump_along);
+        }
+        let operand = self.operand()?;
+        let value = self.value_of(operand, Some(Type::I32))?;
+        self.lexer.expect(",")?;
+        if op == Opcode::Switch {
+            return self.switch(value);
+        }
+        let first = self.edge()?;
+        self.lexer.expect(",")?;
+        self.edge().map(|_| Function::brnz_along(value, first))
+    }
+
+    fn switch(&mut self, value: Value) -> Parsed<Node> {
+        let ty = self.known_type(Operand::Value(value)).filter(|ty| ty.is_int()).unwrap_or(Type::I64);
+        let (default, mut cases) = (Edge(self.function.edge_count() as u32), Vec::new());
+        self.lexer.expect("default")?;
+        for edge in 0.. {
+            let mut has_case = if edge == 0 { self.lexer.eat("|") } else { !self.lexer.eat("none") };
+            while has_case {
+                let low = self.lexer.number()?.bits(ty)?;
+                let high = if self.lexer.eat("..") { self.lexer.number()?.bits(ty)? } else { low };
+                cases.push(Case { low, high, edge });
+                has_case = self.lexer.eat("|");
+            }
+            self.lexer.expect(":")?;
+            self.edge()?;
+            if !self.lexer.eat(",") {
+                break;
+            }
+        }
+        cases.sort_unstable_by_key(|case| case.low);
+        Ok(self.function.switch_node(value, default, &cases))
+    }
+
+    fn edge(&mut self) -> Parsed<Edge> {
+        let label = self.lexer.take(Kind::Word, "a label")?;
+        self.scratch.operands.clear();
+        if self.lexer.is_at("(") {
+            self.arguments()?;
+        }
+        let edge = Edge(self.function.edge_count() as u32);
+        self.scratch.values.clear();
+        for (position, &operand) in self.scratch.operands.iter().enumerate() {
+            self.scratch.values.push(match operand {
+                Operand::Value(value) => value,
+                Operand::Literal(literal) => {
+                    self.edge_literals.push((edge, position, literal));
+                    Value::NONE
+                }
+            });
+        }
+        self.targets.push((self.function.create_edge(Block::NONE, &self.scratch.values), label));
+        if self.lexer.eat("weight") {
+            self.function.set_weight(edge, self.lexer.integer()?);
+        }
+        Ok(edge)
+    }
+}
+
+fn needs_type(name: Token) -> SourceError {
+    let text = name.as_str();
+    name.error(format!("nothing says which type `{text}` has")).with_hint(format!("state it, as in `{text}:i32`"))
+}

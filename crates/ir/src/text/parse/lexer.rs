@@ -1,0 +1,190 @@
+//! Splits text into tokens, one token ahead of the parser.
+//!
+//! A line break is a token, except after `,` or `(`, and where the parser says that lines do not matter.
+
+use crate::SourceError;
+use crate::text::{is_word_byte, starts_word};
+use std::ops::Range;
+
+pub type Parsed<T = ()> = Result<T, SourceError>;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Kind {
+    Word,
+    Number,
+    String,
+    /// One or more line breaks.
+    LineEnd,
+    End,
+    /// Any other character, or one of `->`, `..` and `...`.
+    Mark,
+}
+
+#[derive(Clone, Copy)]
+pub struct Token<'a> {
+    pub kind: Kind,
+    pub text: &'a [u8],
+    pub start: usize,
+}
+
+impl<'a> Token<'a> {
+    pub fn span(&self) -> Range<usize> {
+        self.start..self.start + self.text.len()
+    }
+
+    /// The text of a word or a number, which is ASCII.
+    pub fn as_str(&self) -> &'a str {
+        str::from_utf8(self.text).unwrap_or_default()
+    }
+
+    #[cold]
+    pub fn error(&self, message: impl Into<String>) -> SourceError {
+        SourceError::new(self.span(), message)
+    }
+}
+
+#[derive(Clone)]
+pub struct Lexer<'a> {
+    source: &'a [u8],
+    /// The next token.
+    pub token: Token<'a>,
+    previous_end: usize,
+    pub ignores_lines: bool,
+}
+
+impl<'a> Lexer<'a> {
+    pub fn new(source: &'a [u8]) -> Self {
+        const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
+        let start = if source.starts_with(BYTE_ORDER_MARK) { BYTE_ORDER_MARK.len() } else { 0 };
+        let token = Token { kind: Kind::LineEnd, text: &[], start };
+        let mut lexer = Self { source, token, previous_end: start, ignores_lines: false };
+        lexer.advance();
+        lexer
+    }
+
+    /// From `start` to the end of the last token that was taken.
+    pub fn span_from(&self, start: usize) -> Range<usize> {
+        start..self.previous_end.max(start)
+    }
+
+    /// Takes the next token.
+    pub fn advance(&mut self) -> Token<'a> {
+        let taken = self.token;
+        self.previous_end = taken.span().end;
+        let skips_lines = self.ignores_lines || taken.kind == Kind::LineEnd || matches!(taken.text, b"," | b"(");
+        let mut start = self.previous_end;
+        loop {
+            match self.source[start..] {
+                [b' ' | b'\t' | b'\r', ..] => start += 1,
+                [b'\n', ..] if skips_lines => start += 1,
+                [b'/', b'/', ..] => start += length_while(&self.source[start..], |byte| byte != b'\n'),
+                _ => break,
+            }
+        }
+        let rest = &self.source[start..];
+        let (kind, length) = match rest {
+            [] => (Kind::End, 0),
+            _ if starts_word(rest) => (Kind::Word, length_while(rest, is_word_byte)),
+            [b'\n', ..] => (Kind::LineEnd, 1),
+            [b'0'..=b'9', ..] => (Kind::Number, number_length(rest)),
+            [b'"', ..] => (Kind::String, string_length(rest)),
+            [b'.', b'.', b'.', ..] => (Kind::Mark, 3),
+            [b'.', b'.', ..] | [b'-', b'>', ..] => (Kind::Mark, 2),
+            [0x80..=0xff, ..] => (Kind::Mark, length_while(rest, |byte| !byte.is_ascii())),
+            _ => (Kind::Mark, 1),
+        };
+        self.token = Token { kind, text: &rest[..length], start };
+        taken
+    }
+
+    /// Moves to the next `}` that starts a line, or to the end of the text.
+    pub fn skip_body(&mut self) {
+        let mut position = self.token.start;
+        for line in self.source[position..].split_inclusive(|&byte| byte == b'\n') {
+            if line.trim_ascii_start().starts_with(b"}") {
+                break;
+            }
+            position += line.len();
+        }
+        self.token = Token { kind: Kind::LineEnd, text: &[], start: position };
+        self.advance();
+    }
+
+    #[inline]
+    pub fn is_at(&self, text: &str) -> bool {
+        self.token.text == text.as_bytes()
+    }
+
+    #[inline]
+    pub fn is_at_line_end(&self) -> bool {
+        matches!(self.token.kind, Kind::LineEnd | Kind::End)
+    }
+
+    /// Takes the next token if it is this word or mark.
+    #[inline]
+    pub fn eat(&mut self, text: &str) -> bool {
+        let found = self.is_at(text);
+        if found {
+            self.advance();
+        }
+        found
+    }
+
+    #[inline]
+    pub fn expect(&mut self, text: &str) -> Parsed {
+        if self.eat(text) { Ok(()) } else { Err(self.unexpected(&format!("`{text}`"))) }
+    }
+
+    #[inline]
+    pub fn take(&mut self, kind: Kind, expected: &str) -> Parsed<Token<'a>> {
+        if self.token.kind == kind { Ok(self.advance()) } else { Err(self.unexpected(expected)) }
+    }
+
+    pub fn end_line(&mut self) -> Parsed {
+        if self.token.kind != Kind::End {
+            self.take(Kind::LineEnd, "the end of the line")?;
+        }
+        Ok(())
+    }
+
+    #[cold]
+    pub fn unexpected(&self, expected: &str) -> SourceError {
+        let (span, found) = match self.token.kind {
+            Kind::LineEnd => (self.span_from(self.previous_end), "the end of the line".into()),
+            Kind::End => (self.span_from(self.previous_end), "the end of the file".into()),
+            Kind::String => (self.token.span(), "a string".into()),
+            _ => (self.token.span(), format!("`{}`", String::from_utf8_lossy(self.token.text).escape_debug())),
+        };
+        SourceError::new(span, format!("expected {expected}, found {found}"))
+    }
+}
+
+#[inline]
+fn length_while(text: &[u8], accepts: impl Fn(u8) -> bool) -> usize {
+    text.iter().position(|&byte| !accepts(byte)).unwrap_or(text.len())
+}
+
+fn number_length(text: &[u8]) -> usize {
+    let mut length = 0;
+    loop {
+        length += length_while(&text[length..], |byte| byte.is_ascii_alphanumeric());
+        match text[length - 1..] {
+            [_, b'.', b'0'..=b'9', ..] => length += 1,
+            [b'e' | b'E', b'+' | b'-', b'0'..=b'9', ..] if !text.starts_with(b"0x") => length += 1,
+            _ => return length,
+        }
+    }
+}
+
+/// A string that is not closed ends with its line.
+fn string_length(text: &[u8]) -> usize {
+    let mut length = 1;
+    loop {
+        match text[length..] {
+            [] | [b'\n', ..] => return length,
+            [b'"', ..] => return length + 1,
+            [b'\\', b'"' | b'\\', ..] => length += 2,
+            _ => length += 1,
+        }
+    }
+}
