@@ -5,7 +5,7 @@
 
 use crate::layout::{Anchor, Field, Layout, Table};
 use crate::sections::{STACK_NOTE, Section, SectionId, SectionKind, check_name};
-use crate::targets::{Encoding, Route};
+use crate::targets::Encoding;
 use crate::{ObjectError, dwarf};
 use object::write::elf::{Encoder, FileHeader, FileHeaderLayout, Rel, SectionHeader, Sym};
 use object::{LittleEndian, elf};
@@ -33,11 +33,6 @@ pub fn write_elf(
 /// Whether a symbol is defined here and no other module can see it or take its place.
 fn is_private(symbol: &SymbolData) -> bool {
     symbol.is_defined() && symbol.linkage == Linkage::Local
-}
-
-/// Whether a field can refer to a private symbol by its section and offset.
-fn needs_no_name(field: &Field) -> bool {
-    matches!(field.kind.route, Route::Direct | Route::Call)
 }
 
 /// A string table. Names are seldom the same, so none is shared.
@@ -86,7 +81,7 @@ impl<'a> Writer<'a> {
             layout.for_each_field(section, |field| {
                 field_count += 1;
                 if let Anchor::Symbol(symbol) = field.anchor {
-                    listed[symbol] |= !needs_no_name(&field) || !declared[symbol].is_defined();
+                    listed[symbol] |= field.kind.route.needs_symbol() || !declared[symbol].is_defined();
                 }
             });
         }
@@ -207,24 +202,25 @@ impl<'a> Writer<'a> {
             Anchor::Symbol(symbol) => Some(self.symbol_indices[symbol]),
             Anchor::Section(_) => None,
         };
-        let (r_sym, r_addend) = match named.filter(|&index| index >= self.first_global || !needs_no_name(&field)) {
-            Some(index) => (index, field.addend),
-            None => {
-                let place = self.layout.place(field.anchor);
-                let address = place.offset.wrapping_add_signed(field.addend);
-                if place.section == section
-                    && !matches!(field.kind.encoding, Encoding::Absolute(_))
-                    && field.kind.encoding.store(
-                        &mut self.file[(start + field.offset) as usize..],
-                        field.offset,
-                        address,
-                    )
-                {
-                    return;
+        let (r_sym, r_addend) =
+            match named.filter(|&index| index >= self.first_global || field.kind.route.needs_symbol()) {
+                Some(index) => (index, field.addend),
+                None => {
+                    let place = self.layout.place(field.anchor);
+                    let address = place.offset.wrapping_add_signed(field.addend);
+                    if place.section == section
+                        && !matches!(field.kind.encoding, Encoding::Absolute(_))
+                        && field.kind.encoding.store(
+                            &mut self.file[(start + field.offset) as usize..],
+                            field.offset,
+                            address,
+                        )
+                    {
+                        return;
+                    }
+                    (self.section_indices[place.section], address as i64)
                 }
-                (self.section_indices[place.section], address as i64)
-            }
-        };
+            };
         let relocation = Rel { r_offset: field.offset, r_sym, r_type: field.kind.elf_type, r_addend };
         self.encoder.relocation(&mut self.file, true, &relocation);
     }

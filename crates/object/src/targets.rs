@@ -41,6 +41,14 @@ pub enum Route {
     ThreadDescriptor,
 }
 
+impl Route {
+    /// Whether the linker must know which symbol is meant, even if it is private and its place is known.
+    #[inline]
+    pub fn needs_symbol(self) -> bool {
+        !matches!(self, Self::Direct | Self::Call)
+    }
+}
+
 /// How an address is stored in a field.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Encoding {

@@ -1,0 +1,217 @@
+//! Gives each section and symbol its address, and fills in the fields that refer to them.
+//!
+//! The mapping has three segments: code, read-only data and writable data. The code ends with an entry for each symbol
+//! that is reached indirectly: a stub with its address word, or a thread-local descriptor.
+
+use crate::host::{self, STUB_CODE_SIZE};
+use crate::memory::{Pages, page_size};
+use crate::thread_data::{Descriptor, ThreadData};
+use crate::{Imports, JitError};
+use libc::{PROT_EXEC, PROT_READ};
+use tinsmith_ir::{Declarations, IdVec, Symbol};
+use tinsmith_machine::output::Architecture;
+use tinsmith_object::Layout;
+use tinsmith_object::layout::{Anchor, Extent, Field};
+use tinsmith_object::sections::{Section, SectionId};
+use tinsmith_object::targets::Route;
+
+/// Room for a stub and its address word, or for a descriptor.
+const ENTRY_SIZE: u64 = 32;
+/// The zeros after each section, which end an unwind table.
+const TERMINATOR_SIZE: u64 = 4;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Segment {
+    Code,
+    ReadOnly,
+    Writable,
+    /// Lies outside the mapping. An address in it is an offset into each thread's copy.
+    Thread,
+}
+
+impl Segment {
+    fn of(section: &Section) -> Result<Self, JitError> {
+        Ok(match (section.is_executable(), section.is_writable()) {
+            (true, true) => return Err(JitError::WritableCode(section.name.to_string())),
+            _ if section.is_thread_local() => Self::Thread,
+            (true, false) => Self::Code,
+            (false, true) => Self::Writable,
+            (false, false) => Self::ReadOnly,
+        })
+    }
+}
+
+/// A module in memory, with every field filled in and every page protected.
+pub struct Linked {
+    pub pages: Pages,
+    /// In a box, because descriptors hold its address.
+    pub thread_data: Option<Box<ThreadData>>,
+    /// The address of each section, or for a thread-local one its offset.
+    pub sections: IdVec<SectionId, u64>,
+}
+
+pub fn link(
+    layout: &Layout,
+    declarations: &Declarations,
+    architecture: Architecture,
+    imports: &Imports,
+) -> Result<Linked, JitError> {
+    let stub_code = host::stub_code(architecture).ok_or(JitError::ForeignTarget)?;
+    let segments: IdVec<SectionId, Segment> = layout.sections.iter().map(Segment::of).collect::<Result<_, _>>()?;
+    let mut extents = [Extent { size: 0, alignment: page_size() }; 4];
+    let mut sections = IdVec::filled(segments.len(), 0);
+    let mut initial_thread_size = 0;
+    // Zeros come last in their segment, where a large run puts nothing else out of reach.
+    for stored in [true, false] {
+        initial_thread_size = extents[Segment::Thread as usize].size;
+        for section in layout.sections.ids().filter(|&section| layout.sections[section].kind.is_stored() == stored) {
+            let Extent { size, alignment } = layout.extents[section];
+            sections[section] = extents[segments[section] as usize].append(size + TERMINATOR_SIZE, alignment);
+        }
+    }
+    let entries = reserve_entries(layout, declarations, &mut extents[Segment::Code as usize]);
+    let [code, read_only, writable, thread] = extents;
+    let mut whole = Extent::EMPTY;
+    let starts = [code, read_only, writable].map(|segment| whole.append(segment.size, segment.alignment));
+    let mut pages = Pages::new(whole)?;
+    let base = pages.address();
+    for section in segments.ids().filter(|&section| segments[section] != Segment::Thread) {
+        sections[section] += base + starts[segments[section] as usize];
+    }
+
+    let mut thread_data = (thread.size > 0).then(|| ThreadData::new(thread).map(Box::new)).transpose()?;
+    let mut linker = Linker { layout, declarations, base, sections, entries, symbols: IdVec::default() };
+    linker.find_symbols(imports)?;
+    // SAFETY: the pages are new.
+    let memory = unsafe { pages.bytes() };
+    linker.write_entries(memory, stub_code, thread_data.as_deref())?;
+    let mut initial = vec![0; initial_thread_size as usize];
+    for section in layout.sections.ids().filter(|&section| layout.sections[section].kind.is_stored()) {
+        let address = linker.sections[section];
+        match segments[section] {
+            Segment::Thread => linker.write_section(section, &mut initial[address as usize..])?,
+            _ => linker.write_section(section, &mut memory[(address - base) as usize..])?,
+        }
+    }
+    if let Some(thread_data) = &mut thread_data {
+        thread_data.initial = initial;
+    }
+    pages.protect(starts[Segment::Code as usize], code.size, PROT_READ | PROT_EXEC)?;
+    pages.protect(starts[Segment::ReadOnly as usize], read_only.size, PROT_READ)?;
+    Ok(Linked { pages, thread_data, sections: linker.sections })
+}
+
+/// The offset in the mapping of each symbol's entry. Every import that is used has one.
+fn reserve_entries(layout: &Layout, declarations: &Declarations, code: &mut Extent) -> IdVec<Symbol, Option<u64>> {
+    let mut entries = IdVec::filled(declarations.symbols.len(), None);
+    for section in layout.sections.ids() {
+        layout.for_each_field(section, |field| {
+            if let Anchor::Symbol(symbol) = field.anchor
+                && (field.kind.route.needs_symbol() || !declarations.symbols[symbol].is_defined())
+            {
+                entries[symbol].get_or_insert_with(|| code.append(ENTRY_SIZE, ENTRY_SIZE));
+            }
+        });
+    }
+    entries
+}
+
+struct Linker<'a> {
+    layout: &'a Layout<'a>,
+    declarations: &'a Declarations,
+    /// The address of the mapping.
+    base: u64,
+    sections: IdVec<SectionId, u64>,
+    entries: IdVec<Symbol, Option<u64>>,
+    /// The address of each symbol that is defined or used.
+    symbols: IdVec<Symbol, u64>,
+}
+
+impl Linker<'_> {
+    fn find_symbols(&mut self, imports: &Imports) -> Result<(), JitError> {
+        let mut undefined = Vec::new();
+        for (id, symbol) in self.declarations.symbols.entries() {
+            let (place, name) = (self.layout.places[id], symbol.name());
+            let address = match place.section.some() {
+                Some(section) => Some(self.sections[section] + place.offset),
+                None if self.entries[id].is_some() => self.section_bound(name).or_else(|| imports.find(name)),
+                None => Some(0),
+            };
+            undefined.extend(address.is_none().then(|| name.to_string()));
+            self.symbols.push(address.unwrap_or(0));
+        }
+        if undefined.is_empty() { Ok(()) } else { Err(JitError::Undefined(undefined)) }
+    }
+
+    /// The address of `__start_NAME` or `__stop_NAME`, which a linker defines for each section.
+    fn section_bound(&self, symbol: &str) -> Option<u64> {
+        let (start, stop) = (symbol.strip_prefix("__start_"), symbol.strip_prefix("__stop_"));
+        let name = start.or(stop)?;
+        let (section, _) = self.layout.sections.entries().find(|(_, section)| section.name == name)?;
+        Some(self.sections[section] + stop.map_or(0, |_| self.layout.extents[section].size))
+    }
+
+    fn write_entries(
+        &self,
+        memory: &mut [u8],
+        stub_code: [u8; STUB_CODE_SIZE],
+        thread_data: Option<&ThreadData>,
+    ) -> Result<(), JitError> {
+        for (id, symbol) in self.declarations.symbols.entries() {
+            let Some(offset) = self.entries[id] else { continue };
+            let (entry, address) = (&mut memory[offset as usize..], self.symbols[id]);
+            if symbol.thread_local {
+                let descriptor = match thread_data.filter(|_| symbol.is_defined()) {
+                    Some(owner) => Descriptor::own(owner, address),
+                    None => Descriptor::foreign(address).ok_or_else(|| self.mismatch(id))?,
+                };
+                entry[..size_of::<Descriptor>()].copy_from_slice(descriptor.bytes().as_flattened());
+            } else {
+                entry[..STUB_CODE_SIZE].copy_from_slice(&stub_code);
+                entry[STUB_CODE_SIZE..][..size_of::<u64>()].copy_from_slice(&address.to_ne_bytes());
+            }
+        }
+        Ok(())
+    }
+
+    /// Copies a section to the start of `destination`, and fills in its fields.
+    fn write_section(&self, section: SectionId, destination: &mut [u8]) -> Result<(), JitError> {
+        self.layout.copy(section, destination);
+        let mut result = Ok(());
+        self.layout.for_each_field(section, |field| {
+            if result.is_ok() {
+                result = self.write_field(field, self.sections[section], destination);
+            }
+        });
+        result
+    }
+
+    fn write_field(&self, field: Field, section_address: u64, section: &mut [u8]) -> Result<(), JitError> {
+        let mut store = |address: u64| {
+            let (bytes, place) = (&mut section[field.offset as usize..], section_address + field.offset);
+            field.kind.encoding.store(bytes, place, address.wrapping_add_signed(field.addend))
+        };
+        let (fits, name) = match field.anchor {
+            Anchor::Section(section) => (store(self.sections[section]), &*self.layout.sections[section].name),
+            Anchor::Symbol(id) => {
+                let symbol = &self.declarations.symbols[id];
+                let entry = || self.base + self.entries[id].expect("an entry is reserved for each indirect use");
+                let fits = match (field.kind.route, symbol.thread_local) {
+                    (Route::Direct, false) => store(self.symbols[id]),
+                    (Route::Call, false) => store(self.symbols[id]) || (!symbol.is_defined() && store(entry())),
+                    (Route::AddressWord, false) => store(entry() + STUB_CODE_SIZE as u64),
+                    (Route::ThreadDescriptor, true) => store(entry()),
+                    // No copy of the data is at a fixed offset from the thread pointer.
+                    (Route::ThreadOffset, true) => false,
+                    _ => return Err(self.mismatch(id)),
+                };
+                (fits, symbol.name())
+            }
+        };
+        if fits { Ok(()) } else { Err(JitError::OutOfReach(name.into())) }
+    }
+
+    fn mismatch(&self, symbol: Symbol) -> JitError {
+        JitError::ThreadLocalMismatch(self.declarations.symbols[symbol].name().into())
+    }
+}
