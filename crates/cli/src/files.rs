@@ -37,7 +37,7 @@ pub fn is_an_input(output: &Path, inputs: &[PathBuf]) -> bool {
 
 /// Writes to a file, or to standard output.
 pub fn write_output(path: Option<&Path>, bytes: &[u8]) -> Result<(), Failure> {
-    system::report_file_size_limit();
+    system::fail_writes_without_signals();
     let result = match path {
         Some(path) => write_file(path, bytes),
         None => io::stdout().write_all(bytes).and_then(|()| io::stdout().flush()),

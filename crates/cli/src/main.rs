@@ -1,5 +1,7 @@
 //! The `tinsmith` command: reads files, calls the library and writes what it gives.
 
+#![cfg_attr(not(test), no_main)]
+
 mod arguments;
 mod failure;
 mod files;
@@ -10,9 +12,9 @@ mod threads;
 use arguments::{Arguments, TargetChoice, Tuning};
 use clap::Parser;
 use failure::{Failure, print_to_stderr};
+use std::ffi::OsString;
 use std::io::{IsTerminal, stdout};
 use std::path::PathBuf;
-use std::process::ExitCode;
 use std::time::{Duration, Instant};
 use threads::Threads;
 use tinsmith::{Emit, Module, Options, Target};
@@ -20,19 +22,12 @@ use tinsmith::{Emit, Module, Options, Target};
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
-fn main() -> ExitCode {
-    let arguments = match Arguments::try_parse() {
-        Ok(arguments) => arguments,
+/// Does what a command line says, and returns whether that went well.
+fn execute(words: impl Iterator<Item = OsString>) -> bool {
+    match Arguments::try_parse_from(words) {
+        Ok(arguments) => failure::catch_panics(|| compile(&arguments)).inspect_err(Failure::print).is_ok(),
         // Help and the version arrive here too.
-        Err(usage) if usage.print().is_ok() && !usage.use_stderr() => return ExitCode::SUCCESS,
-        Err(_) => return ExitCode::FAILURE,
-    };
-    match failure::catch_panics(|| compile(&arguments)) {
-        Ok(()) => ExitCode::SUCCESS,
-        Err(failure) => {
-            failure.print();
-            ExitCode::FAILURE
-        }
+        Err(usage) => usage.print().is_ok() && !usage.use_stderr(),
     }
 }
 

@@ -1,9 +1,28 @@
-//! The calls to the operating system that the standard library has no safe form of.
+//! The way in from the C library, and the calls to it that the standard library has no safe form of.
 
 #![allow(unsafe_code)]
 
-use libc::{SIG_IGN, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGXFSZ, c_int, sighandler_t};
+use libc::{SIG_IGN, SIGHUP, SIGINT, SIGPIPE, SIGQUIT, SIGTERM, SIGXFSZ, c_char, c_int, sighandler_t};
+use std::ffi::{CStr, OsStr};
+use std::os::unix::ffi::OsStrExt;
 use std::sync::atomic::{AtomicI32, Ordering};
+
+// With its own copy of the unwinder the command does not load `libgcc_s.so`, which takes an eighth of its start-up.
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+#[link(name = "gcc_eh", kind = "static", modifiers = "-bundle")]
+unsafe extern "C" {}
+
+/// Stands in for Rust's own start-up, which reads `/proc/self/maps` and takes over signals that a program under `run`
+/// expects to find as they were.
+#[cfg_attr(not(test), unsafe(no_mangle))]
+#[cfg_attr(test, expect(dead_code))]
+unsafe extern "C" fn main(count: c_int, words: *const *const c_char) -> ! {
+    // SAFETY: the C library passes this many strings.
+    let word = |index| OsStr::from_bytes(unsafe { CStr::from_ptr(*words.add(index)) }.to_bytes()).into();
+    let succeeded = crate::execute((0..count as usize).map(word));
+    // SAFETY: all output is flushed. This leaves out the allocator's tidying up.
+    unsafe { libc::_exit((!succeeded).into()) }
+}
 
 /// Connects to make's jobserver. Call it before opening a file, which could take the number of a closed descriptor.
 pub fn jobserver() -> Result<jobserver::Client, jobserver::FromEnvError> {
@@ -32,8 +51,10 @@ pub fn uninterrupted<T>(work: impl FnOnce() -> T) -> T {
     result
 }
 
-/// Makes a write past the limit on file size fail as one to a full disk does.
-pub fn report_file_size_limit() {
-    // SAFETY: it installs no handler.
-    unsafe { libc::signal(SIGXFSZ, SIG_IGN) };
+/// Makes a write to a closed pipe, or past the limit on file size, fail as one to a full disk does.
+pub fn fail_writes_without_signals() {
+    for signal in [SIGPIPE, SIGXFSZ] {
+        // SAFETY: it installs no handler.
+        unsafe { libc::signal(signal, SIG_IGN) };
+    }
 }
