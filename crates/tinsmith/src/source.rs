@@ -37,7 +37,7 @@ pub fn read(sources: impl IntoIterator<Item = Source>) -> Result<Module, Error> 
     for Source { name, text, language } in sources {
         let module = match language {
             Language::Qbe => tinsmith_qbe::read(&text),
-            Language::Tin => Err(crate::SourceError::new(0..0, "this build reads only QBE IL")),
+            Language::Tin => tinsmith_ir::text::parse(&text),
         };
         modules.push(module.map_err(|error| Box::new(Diagnostic::new(&name, &text, error)))?);
         names.push(name);
