@@ -50,7 +50,7 @@ impl Module {
         }
         let mut module = linker.module;
         if first_functions.len() > 1
-            && let Err(OmittedEnv { caller, callee, .. }) = module.bind_calls()
+            && let Err(OmittedEnv { caller, callee, .. }) = module.bind_calls(module.all_calls())
         {
             let name = |symbol| module.declarations.symbols[symbol].name();
             let (from, to) = (name(module.functions[caller].symbol), name(callee));
@@ -62,28 +62,33 @@ impl Module {
         Ok(module)
     }
 
-    /// Makes each call a `call` if it names a symbol whose signature accepts it, and otherwise a `call_indirect`.
-    pub fn bind_calls(&mut self) -> Result<(), OmittedEnv> {
+    /// Makes each of these calls a `call` if it names a symbol whose signature accepts it, and otherwise a
+    /// `call_indirect`. Calls that are in no block are left alone.
+    pub fn bind_calls(&mut self, calls: impl IntoIterator<Item = (FunctionId, Value)>) -> Result<(), OmittedEnv> {
         let Declarations { symbols, signatures, .. } = &self.declarations;
         let reads_env: IdVec<FunctionId, bool> =
             self.functions.iter().map(|each| signatures[each.signature].has_env() && uses_first_param(each)).collect();
-        for (caller, function) in self.functions.ids().zip(self.functions.iter_mut()) {
-            for call in function.values() {
-                if !function[call].op.is_call() || function.block_of(call).is_none() {
-                    continue;
-                }
-                let Some(callee) = function.callee(call) else { continue };
-                let signature = &signatures[function[call].signature()];
-                if matches!(symbols[callee].definition, Definition::Function(id) if reads_env[id])
-                    && !signature.has_env()
-                {
-                    return Err(OmittedEnv { caller, call, callee });
-                }
-                let is_accepted = symbols[callee].signature.is_some_and(|own| signatures[own].accepts(signature));
-                function[call].op = if is_accepted { Opcode::Call } else { Opcode::CallIndirect };
+        for (caller, call) in calls {
+            let function = &mut self.functions[caller];
+            let Some(callee) = function.block_of(call).and_then(|_| function.callee(call)) else { continue };
+            let used = function[call].signature();
+            let needs_env = matches!(symbols[callee].definition, Definition::Function(id) if reads_env[id]);
+            if needs_env && !signatures[used].has_env() {
+                return Err(OmittedEnv { caller, call, callee });
             }
+            let accepts = |own| own == used || signatures[own].accepts(&signatures[used]);
+            let is_accepted = symbols[callee].signature.is_some_and(accepts);
+            function[call].op = if is_accepted { Opcode::Call } else { Opcode::CallIndirect };
         }
         Ok(())
+    }
+
+    fn all_calls(&self) -> Vec<(FunctionId, Value)> {
+        let mut calls = Vec::new();
+        for (id, function) in self.functions.entries() {
+            calls.extend(function.values().filter(|&value| function[value].op.is_call()).map(|call| (id, call)));
+        }
+        calls
     }
 }
 

@@ -20,7 +20,8 @@ impl Reader<'_> {
         loop {
             self.scanner.skip_lines();
             if self.scanner.is_at_end() && flags == LinkageFlags::default() {
-                return self.module.bind_calls().map_err(|omitted| self.omitted_env(&omitted));
+                let calls = self.call_sites.iter().map(|&(caller, call, _)| (caller, call));
+                return self.module.bind_calls(calls).map_err(|omitted| self.omitted_env(&omitted));
             }
             match self.scanner.word() {
                 keywords::EXPORT => flags.export = true,

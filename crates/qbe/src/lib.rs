@@ -11,7 +11,6 @@
 
 mod data;
 mod definitions;
-mod float;
 mod function;
 mod keywords;
 mod names;
@@ -32,7 +31,9 @@ pub fn read(text: &[u8]) -> std::result::Result<Module, SourceError> {
     if text.len() > MAX_TEXT_SIZE {
         return Err(SourceError::new(0..0, format!("the file is larger than the limit of {MAX_TEXT_SIZE} bytes")));
     }
-    let mut reader = Reader { scanner: Scanner::new(text), ..Reader::default() };
+    let word_map = scanner::word_map::build(text);
+    let scanner = Scanner::new(text, &word_map);
+    let mut reader = Reader { scanner, types: Names::new(text), body: Body::new(text), ..Reader::default() };
     reader.definitions().map_err(|error| *error)?;
     Ok(reader.module)
 }

@@ -43,8 +43,23 @@ pub fn describe(ty: Type) -> &'static str {
 
 impl Reader<'_> {
     /// The type of a parameter, an argument or a result.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn abi_type(&mut self) -> Result<AbiType> {
+        match self.plain_type() {
+            Some(ty) => Ok(ty.into()),
+            None => self.any_abi_type(),
+        }
+    }
+
+    /// A quick way to read nearly every type: `w` or `l`, and a space.
+    #[inline(always)]
+    pub(crate) fn plain_type(&mut self) -> Option<Type> {
+        let letter = self.scanner.peek();
+        let ty = if letter == b'w' { Type::I32 } else { Type::I64 };
+        (matches!(letter, b'w' | b'l') && self.scanner.eat_letter()).then_some(ty)
+    }
+
+    fn any_abi_type(&mut self) -> Result<AbiType> {
         let (ty, passing) = match self.scanner.word() {
             word if let Some(ty) = base_type(word) => (ty, Passing::Plain),
             keywords::SIGNED_BYTE => (Type::I8, Passing::Signed),
@@ -60,10 +75,9 @@ impl Reader<'_> {
     /// `:name`
     fn aggregate(&mut self) -> Result<AggregateId> {
         let name = self.scanner.name(b':', "a type's name")?;
-        let span = self.scanner.span();
         match self.types.find(name) {
             Some(id) => Ok(self.types[id]),
-            None => Err(self.types.missing(&self.scanner.show(&span), span, "defined before this use", |_| true)),
+            None => Err(self.types.missing(name.span(), "is not defined before this use", |_| true)),
         }
     }
 
@@ -106,7 +120,7 @@ impl Reader<'_> {
             let name = self.scanner.show(&span);
             return fail(span, format!("`{name}` is larger than the limit of {} bytes", Aggregate::MAX_SIZE));
         };
-        let name = self.types.intern(name, AggregateId::default);
+        let name = self.types.intern(name, AggregateId::NONE);
         self.types[name] = aggregates.push(aggregate);
         Ok(())
     }

@@ -169,13 +169,17 @@ impl Function {
     }
 
     /// The one value for a constant node.
-    #[inline]
+    #[inline(always)]
     pub fn intern(&mut self, node: Node) -> Value {
         debug_assert!(node.op.is_constant());
         let hash = node.hash_code();
-        if let Some(&value) = self.constants.find(hash, |&value| self.nodes[value] == node) {
-            return value;
+        match self.constants.find(hash, |&value| self.nodes[value] == node) {
+            Some(&value) => value,
+            None => self.add_constant(node, hash),
         }
+    }
+
+    fn add_constant(&mut self, node: Node, hash: u64) -> Value {
         let value = self.create(node, Place::default());
         self.constants.insert_unique(hash, value, |&value| self.nodes[value].hash_code());
         value
@@ -210,14 +214,14 @@ impl Function {
         merged
     }
 
-    #[inline]
+    #[inline(always)]
     fn create(&mut self, node: Node, place: Place) -> Value {
         self.places.push(place);
         self.nodes.push(node)
     }
 
     /// Adds an instruction at the end of a block.
-    #[inline]
+    #[inline(always)]
     pub fn append(&mut self, block: Block, node: Node, location: Location) -> Value {
         let previous = self.blocks[block].last;
         let inst = self.create(node, Place { block, previous, next: Value::NONE, location });

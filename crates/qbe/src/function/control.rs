@@ -19,7 +19,6 @@ pub struct LabelData {
     /// [`Block::NONE`] until it is defined.
     block: Block,
     incoming_edges: u32,
-    first_mention: usize,
 }
 
 pub struct Phi {
@@ -45,8 +44,7 @@ impl Reader<'_> {
     #[inline]
     fn label(&mut self) -> Result<Label> {
         let name = self.scanner.name(b'@', "a label such as `@start`")?;
-        let first_mention = self.scanner.span().start;
-        Ok(self.body.labels.intern(name, || LabelData { block: Block::NONE, incoming_edges: 0, first_mention }))
+        Ok(self.body.labels.intern(name, LabelData { block: Block::NONE, incoming_edges: 0 }))
     }
 
     /// A label at the start of a line. The block before it may fall through.
@@ -146,9 +144,8 @@ impl Body<'_> {
     /// Gives each edge its real target.
     pub(super) fn connect_blocks(&mut self) -> Result<()> {
         if let Some(label) = self.labels.ids().find(|&label| self.labels[label].block == Block::NONE) {
-            let (name, start) = (self.labels.name(label), self.labels[label].first_mention);
             let is_defined = |data: &LabelData| data.block != Block::NONE;
-            return Err(self.labels.missing(name, start..start + name.len(), "defined", is_defined));
+            return Err(self.labels.missing(self.labels.first_mention(label), "is never defined", is_defined));
         }
         for edge in IdRange::<Edge>::new(0..self.function.edge_count()) {
             let label = Label(self.function.target(edge).0);

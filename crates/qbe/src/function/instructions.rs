@@ -2,12 +2,13 @@
 
 use super::Stage;
 use super::mnemonics::{self, Form, Operation, Statement};
-use super::operands::Operand;
+use super::operands::{Operand, Temporary};
 use crate::keywords::{DEFINITION_STARTS, Word};
 use crate::types::describe;
-use crate::{Reader, Result, fail};
+use crate::{Reader, Result, Span, fail};
 use tinsmith_ir::{
-    AggregateId, Block, Data, Function, Node, Opcode, Passing, SlotData, SourceError, SourceLocation, Type, Value,
+    AbiType, AggregateId, Block, Data, Function, Node, Opcode, Passing, SlotData, SourceError, SourceLocation, Type,
+    Value,
 };
 
 impl Reader<'_> {
@@ -15,7 +16,16 @@ impl Reader<'_> {
     pub(super) fn assignment(&mut self) -> Result<()> {
         let (temporary, span) = (self.temporary()?, self.scanner.span());
         self.scanner.expect(b'=')?;
-        let (result, type_span) = (self.abi_type()?, self.scanner.span());
+        // Two copies keep the usual type in a register.
+        match self.plain_type() {
+            Some(ty) => self.typed_assignment(temporary, span, ty.into()),
+            None => self.abi_type().and_then(|result| self.typed_assignment(temporary, span, result)),
+        }
+    }
+
+    #[inline(always)]
+    fn typed_assignment(&mut self, temporary: Temporary, span: Span, result: AbiType) -> Result<()> {
+        let type_span = self.scanner.span();
         let value = match self.mnemonic()? {
             Form::Call => self.call(Some(result))?,
             Form::Does(_) => return self.misused("has no result"),
@@ -175,7 +185,7 @@ impl Reader<'_> {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     fn mnemonic(&mut self) -> Result<Form> {
         let word = self.scanner.word();
         mnemonics::find(word).ok_or_else(|| self.unknown_mnemonic(word))
@@ -185,8 +195,8 @@ impl Reader<'_> {
     fn unknown_mnemonic(&self, word: Word) -> Box<SourceError> {
         let span = self.scanner.span();
         let name = self.scanner.show(&span);
-        if DEFINITION_STARTS.contains(&&*name) || word == Word::NONE && self.scanner.is_at_end() {
-            return self.scanner.expected_instead(&format!("the `}}` that closes `${}`", self.function_name()));
+        if DEFINITION_STARTS.contains(&&*name) {
+            return self.scanner.expected_instead(&self.closing_brace());
         }
         if word == Word::NONE {
             return self.scanner.expected("an instruction");
@@ -195,7 +205,7 @@ impl Reader<'_> {
         // The usual slip is to leave out the sign, as in `cltw` or `loadb`.
         let with_sign = |sign| {
             let mut candidates = (1..name.len().min(8)).map(|at| format!("{}{sign}{}", &name[..at], &name[at..]));
-            candidates.find(|candidate| mnemonics::find(Word::of(candidate.as_bytes())).is_some())
+            candidates.find(|candidate| mnemonics::names().any(|known| known == candidate))
         };
         match (with_sign('s'), with_sign('u')) {
             (Some(signed), Some(unsigned)) => error.with_hint(format!("did you mean `{signed}` or `{unsigned}`?")),
@@ -207,6 +217,9 @@ impl Reader<'_> {
     /// The error for anything but a label after a jump, or at the start of the function.
     #[cold]
     pub(super) fn line_outside_block(&mut self) -> Result<()> {
+        if self.scanner.is_at_end() {
+            return Err(self.scanner.expected(&self.closing_brace()));
+        }
         if self.body.labels.ids().len() == 0 {
             return Err(self.scanner.expected("a label such as `@start`"));
         }
@@ -217,6 +230,10 @@ impl Reader<'_> {
         }
         let error = SourceError::new(self.scanner.span(), "this instruction follows the jump that ends its block");
         Err(error.with_hint("put a label in front of it").into())
+    }
+
+    fn closing_brace(&self) -> String {
+        format!("the `}}` that closes `${}`", self.function_name())
     }
 
     /// The error for the mnemonic that was just read.

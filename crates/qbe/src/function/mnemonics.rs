@@ -3,8 +3,9 @@
 use crate::keywords::Word;
 use tinsmith_ir::{FloatCondition, IntCondition, Opcode, Type};
 
-/// How an instruction is written.
+/// How an instruction is written. These enums have plain tags, which are quicker to match than packed ones.
 #[derive(Clone, Copy)]
+#[repr(u8)]
 pub enum Form {
     /// `%result =type mnemonic operands`
     Gives(Results, Operation),
@@ -16,6 +17,7 @@ pub enum Form {
 
 /// The types that a result may have.
 #[derive(Clone, Copy)]
+#[repr(u8)]
 pub enum Results {
     Any,
     Int,
@@ -25,6 +27,7 @@ pub enum Results {
 
 /// An instruction with a result. A [`Type`] here is that of the operands, or of the memory that is read.
 #[derive(Clone, Copy)]
+#[repr(u8)]
 pub enum Operation {
     Arithmetic { int: Opcode, float: Opcode },
     Negate,
@@ -45,6 +48,7 @@ pub enum Operation {
 
 /// An instruction with no result.
 #[derive(Clone, Copy)]
+#[repr(u8)]
 pub enum Statement {
     Store(Type),
     Blit,
@@ -179,11 +183,11 @@ static TABLE: [Option<(Word, Form)>; TABLE_SIZE] = {
     let (mut table, mut row) = ([None; TABLE_SIZE], 0);
     while row < MNEMONICS.len() {
         let word = Word::of(MNEMONICS[row].0.as_bytes());
-        let mut slot = first_slot(word);
-        while table[slot].is_some() {
-            slot = (slot + 1) % TABLE_SIZE;
+        let mut bucket = word.bucket(TABLE_SIZE.ilog2());
+        while table[bucket].is_some() {
+            bucket = (bucket + 1) % TABLE_SIZE;
         }
-        table[slot] = Some((word, MNEMONICS[row].1));
+        table[bucket] = Some((word, MNEMONICS[row].1));
         row += 1;
     }
     table
@@ -191,18 +195,14 @@ static TABLE: [Option<(Word, Form)>; TABLE_SIZE] = {
 
 const TABLE_SIZE: usize = 512;
 
-const fn first_slot(word: Word) -> usize {
-    (word.0.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (u64::BITS - TABLE_SIZE.ilog2())) as usize
-}
-
 /// The instruction that a word names.
 #[inline]
 pub fn find(word: Word) -> Option<Form> {
-    let mut slot = first_slot(word);
+    let mut bucket = word.bucket(TABLE_SIZE.ilog2());
     loop {
-        match TABLE[slot]? {
+        match TABLE[bucket]? {
             (mnemonic, form) if mnemonic == word => return Some(form),
-            _ => slot = (slot + 1) % TABLE_SIZE,
+            _ => bucket = (bucket + 1) % TABLE_SIZE,
         }
     }
 }

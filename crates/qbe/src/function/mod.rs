@@ -65,14 +65,18 @@ enum Stage {
     Closed,
 }
 
-impl Body<'_> {
-    #[inline]
+impl<'a> Body<'a> {
+    pub fn new(text: &'a [u8]) -> Self {
+        Self { temporaries: Names::new(text), labels: Names::new(text), ..Self::default() }
+    }
+
+    #[inline(always)]
     fn emit(&mut self, node: Node) -> Value {
         self.function.append(self.block, node, self.location)
     }
 
     /// Begins a reading with an entry block that receives the parameters.
-    fn start_reading(&mut self) {
+    fn start_reading(&mut self) -> Result<()> {
         self.function.reset(self.function.symbol, self.function.signature);
         self.analyses.forget();
         self.labels.clear();
@@ -88,8 +92,9 @@ impl Body<'_> {
         for index in 0..self.params.len() {
             let (temporary, param) = self.params[index];
             let value = self.widen(self.function.params(Block::ENTRY)[index], param);
-            self.bind(temporary, value);
+            self.assign(temporary, value, self.temporaries.first_mention(temporary))?;
         }
+        Ok(())
     }
 
     fn clear_unreachable_blocks(&mut self) {
@@ -154,7 +159,7 @@ impl Reader<'_> {
 
     /// One reading of all that is between the braces.
     fn blocks(&mut self) -> Result<()> {
-        self.body.start_reading();
+        self.body.start_reading()?;
         loop {
             match self.scanner.skip_lines() {
                 b'@' => self.label_definition()?,

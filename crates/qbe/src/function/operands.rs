@@ -19,7 +19,6 @@ pub struct TemporaryData {
     block: Block,
     /// Set if it is assigned twice, or read where its assignment does not dominate.
     variable: Variable,
-    first_mention: usize,
 }
 
 /// A read in another block than the assignment's, which is in SSA form only if that block dominates.
@@ -39,19 +38,13 @@ pub enum Operand {
 
 impl Reader<'_> {
     /// `%name`
-    #[inline]
+    #[inline(always)]
     pub(super) fn temporary(&mut self) -> Result<Temporary> {
         let name = self.scanner.name(b'%', "a temporary such as `%x`")?;
-        Ok(self.body.temporaries.intern(name, || TemporaryData {
-            ty: Type::Void,
-            value: Value::NONE,
-            block: Block::NONE,
-            variable: Variable::NONE,
-            first_mention: self.scanner.span().start,
-        }))
+        let fresh = TemporaryData { ty: Type::Void, value: Value::NONE, block: Block::NONE, variable: Variable::NONE };
+        Ok(self.body.temporaries.intern(name, fresh))
     }
 
-    #[inline]
     pub(super) fn operand(&mut self) -> Result<Operand> {
         if self.scanner.peek() == b'%' {
             return self.temporary().map(Operand::Temporary);
@@ -77,13 +70,27 @@ impl Reader<'_> {
     }
 
     /// The next operand, as a value of this type.
+    #[inline(always)]
     pub(super) fn value(&mut self, ty: Type) -> Result<Value> {
-        let operand = self.operand()?;
+        if self.scanner.peek() == b'%' { self.temporary_value(ty) } else { self.constant_value(ty) }
+    }
+
+    #[inline(always)]
+    fn temporary_value(&mut self, ty: Type) -> Result<Value> {
+        let temporary = self.temporary()?;
+        self.body.read(temporary, ty, self.scanner.span())
+    }
+
+    fn constant_value(&mut self, ty: Type) -> Result<Value> {
+        if let Some(bits) = self.scanner.number()? {
+            return Ok(self.body.function.constant(ty, bits));
+        }
+        let operand = self.symbol_operand()?;
         self.body.value_of(operand, ty, self.scanner.span())
     }
 
     /// A comma, and the operand after it.
-    #[inline]
+    #[inline(always)]
     pub(super) fn next_value(&mut self, ty: Type) -> Result<Value> {
         if !self.scanner.eat(b',') {
             return Err(self.scanner.expected("`,` and another operand"));
@@ -94,7 +101,6 @@ impl Reader<'_> {
 
 impl Body<'_> {
     /// The value of an operand in a context of type `ty`, which may be narrower than a word.
-    #[inline]
     pub(super) fn value_of(&mut self, operand: Operand, ty: Type, span: Span) -> Result<Value> {
         let address = match operand {
             Operand::Temporary(temporary) => return self.read(temporary, ty, span),
@@ -107,9 +113,13 @@ impl Body<'_> {
     }
 
     /// Applies a conversion, unless the value has the type already.
-    #[inline]
+    #[inline(always)]
     pub(super) fn convert(&mut self, op: Opcode, value: Value, ty: Type) -> Value {
-        if self.function.ty(value) == ty { value } else { self.emit(Node::unary(op, ty, value)) }
+        if self.function.ty(value) == ty { value } else { self.emit_unary(op, value, ty) }
+    }
+
+    fn emit_unary(&mut self, op: Opcode, value: Value, ty: Type) -> Value {
+        self.emit(Node::unary(op, ty, value))
     }
 
     /// Makes a word of a sub-word parameter or result.
@@ -121,7 +131,7 @@ impl Body<'_> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn read(&mut self, temporary: Temporary, ty: Type, span: Span) -> Result<Value> {
         let data = &self.temporaries[temporary];
         if data.block != self.block && data.block != Block::ENTRY {
@@ -164,30 +174,33 @@ impl Body<'_> {
     }
 
     /// Assigns a temporary. One that is assigned both words and longs is a word.
-    #[inline]
+    #[inline(always)]
     pub(super) fn assign(&mut self, temporary: Temporary, value: Value, span: Span) -> Result<()> {
-        let (held, ty) = (self.temporaries[temporary].ty, self.function.ty(value));
-        if held != Type::Void && !self.has_variables {
-            if held != ty && !(held.is_int() && ty.is_int()) {
-                let (name, first, second) = (self.temporaries.name(temporary), describe(held), describe(ty));
-                return fail(span, format!("`{name}` is assigned {second} here, but {first} earlier"));
-            }
-            self.make_variable(temporary);
+        let data = &mut self.temporaries[temporary];
+        if data.ty == Type::Void {
+            (data.ty, data.value, data.block) = (self.function.ty(value), value, self.block);
+            return Ok(());
         }
-        self.bind(temporary, value);
-        Ok(())
+        self.assign_again(temporary, value, span)
     }
 
-    /// Assigns a temporary a value whose type is known to suit it.
-    #[inline]
-    pub(super) fn bind(&mut self, temporary: Temporary, mut value: Value) {
-        let TemporaryData { ty: held, variable, .. } = self.temporaries[temporary];
-        if variable != Variable::NONE && held != Type::Void {
-            value = self.convert(Opcode::Trunc, value, held.min(self.function.ty(value)));
+    /// Assigns a temporary that is not in SSA form, or any temporary in the second reading.
+    fn assign_again(&mut self, temporary: Temporary, mut value: Value, span: Span) -> Result<()> {
+        let (held, ty) = (self.temporaries[temporary].ty, self.function.ty(value));
+        if held != ty && !(held.is_int() && ty.is_int()) {
+            let (name, first, second) = (self.temporaries.name(temporary), describe(held), describe(ty));
+            return fail(span, format!("`{name}` is assigned {second} here, but {first} earlier"));
+        }
+        if !self.has_variables {
+            self.make_variable(temporary);
+        }
+        if let Some(variable) = self.temporaries[temporary].variable.some() {
+            value = self.convert(Opcode::Trunc, value, held.min(ty));
             self.emit(Node::set_variable(variable, value));
         }
         let data = &mut self.temporaries[temporary];
-        (data.ty, data.value, data.block) = (self.function.ty(value), value, self.block);
+        (data.ty, data.value, data.block) = (held.min(ty), value, self.block);
+        Ok(())
     }
 
     fn make_variable(&mut self, temporary: Temporary) {
@@ -204,9 +217,8 @@ impl Body<'_> {
             let DistantUse { temporary, block } = self.distant_uses[index];
             let data = &self.temporaries[temporary];
             if data.ty == Type::Void {
-                let name = self.temporaries.name(temporary);
-                let span = data.first_mention..data.first_mention + name.len();
-                return Err(self.temporaries.missing(name, span, "assigned", |data| data.ty != Type::Void));
+                let span = self.temporaries.first_mention(temporary);
+                return Err(self.temporaries.missing(span, "is never assigned", |data| data.ty != Type::Void));
             }
             let (cfg, dominators) = self.analyses.dominators(&self.function);
             if cfg.is_reachable(block) && !dominators.dominates(data.block, block) {
