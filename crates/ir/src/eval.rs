@@ -25,6 +25,7 @@ pub enum Fault {
 }
 
 /// The result of `node` for these operands, of which the first has the type `operand_type`.
+#[inline]
 pub fn evaluate(node: &Node, operand_type: Type, [a, b, c]: [u64; 3]) -> Result<u64, Fault> {
     let ty = node.ty;
     let (signed_a, signed_b) = (operand_type.signed(a), operand_type.signed(b));

@@ -1,0 +1,96 @@
+//! Runs the instructions of one frame, up to its next call or return.
+
+use crate::{Cause, Interpreter, Outcome};
+use tinsmith_ir::eval::{self, Fault};
+use tinsmith_ir::{Function, Graph, Id, Node, Opcode, Type, Value};
+
+impl Interpreter<'_> {
+    /// Runs until only `self.floor` frames are left. The results of the last to return are in `self.transit`.
+    pub(crate) fn run(&mut self) -> Outcome {
+        while let Some(frame) = self.frames.get(self.floor..).and_then(<[_]>::last) {
+            let (function, base, mut inst, top) = (frame.function, frame.base, frame.inst, self.frames.len() - 1);
+            let outcome = self.run_to_transfer(function, base, &mut inst);
+            self.frames[top].inst = inst;
+            outcome?;
+            if function[inst].op == Opcode::Return { self.return_()? } else { self.call_inst()? }
+        }
+        Ok(())
+    }
+
+    /// Leaves `inst` at a call, a `return`, or the instruction that failed.
+    fn run_to_transfer(&mut self, function: &Function, base: usize, inst: &mut Value) -> Outcome {
+        loop {
+            self.fuel = self.fuel.checked_sub(1).ok_or(Cause::OutOfFuel)?;
+            let node = &function[*inst];
+            let mut operands = [0; 3];
+            for (bits, operand) in operands.iter_mut().zip(node.operands()) {
+                *bits = self.registers[base + operand.index()];
+            }
+            let [first, second, _] = operands;
+            let displaced = |address: u64| address.wrapping_add_signed(node.offset().into());
+            self.registers[base + inst.index()] = match node.op {
+                Opcode::Call | Opcode::CallIndirect | Opcode::Return => return Ok(()),
+                Opcode::Trap => return Err(Cause::Trap),
+                Opcode::Jump | Opcode::Brnz | Opcode::Switch => {
+                    *inst = self.branch(function, base, *inst, first);
+                    continue;
+                }
+                Opcode::Load => self.memory.load(displaced(first), node.ty)?,
+                Opcode::Store => self.memory.store(displaced(first), function.ty(node.second()), second).map(|()| 0)?,
+                Opcode::Copy => self.memory.copy(first, second, node.length().into()).map(|()| 0)?,
+                Opcode::Alloca => self.allocate_on_stack(first, node.alignment())?,
+                Opcode::ThreadAddr => displaced(self.addresses[node.symbol()]),
+                Opcode::VaStart => self.memory.store(first, Type::Ptr, self.top().variable_args).map(|()| 0)?,
+                Opcode::VaArg => self.next_variable_arg(first, node.ty)?,
+                _ => self.compute(node, function.ty(node.first()), operands)?,
+            };
+            *inst = function.next(*inst).unwrap_or_default();
+        }
+    }
+
+    /// Takes an edge, and gives the first instruction of its target.
+    #[inline]
+    fn branch(&mut self, function: &Function, base: usize, terminator: Value, operand: u64) -> Value {
+        let edge = function.edge_taken(function.block_of(terminator).unwrap_or_default(), operand);
+        let target = function.target(edge);
+        // An argument may be one of the parameters, so all are read before any is written.
+        self.gather(base, function.args(edge));
+        for (param, &bits) in function.params(target).iter().zip(&self.transit) {
+            self.registers[base + param.index()] = bits;
+        }
+        function.first(target).unwrap_or_default()
+    }
+
+    /// Puts the bits of some values in transit.
+    #[inline]
+    pub(crate) fn gather(&mut self, base: usize, values: &[Value]) {
+        self.transit.clear();
+        self.transit.extend(values.iter().map(|value| self.registers[base + value.index()]));
+    }
+
+    #[inline]
+    fn compute(&mut self, node: &Node, operand_type: Type, operands: [u64; 3]) -> Outcome<u64> {
+        match eval::evaluate(node, operand_type, operands) {
+            Ok(bits) if node.ty.is_float() && self.options.noise != 0 && is_unspecified_nan(node, bits) => {
+                Ok(eval::float_bits(node.ty, f64::NAN) | self.memory.unspecified() & node.ty.mask())
+            }
+            Ok(bits) => Ok(bits),
+            Err(Fault::OutOfRange) => Ok(self.memory.unspecified() & node.ty.mask()),
+            Err(Fault::Wrapped) if self.options.tolerates_wrapping => Ok(self.memory.unspecified() & node.ty.mask()),
+            Err(fault) => Err(fault.into()),
+        }
+    }
+
+    /// A `va_list` holds the address of the next variable argument. Each takes 8 bytes.
+    fn next_variable_arg(&mut self, list: u64, ty: Type) -> Outcome<u64> {
+        let next = self.memory.load(list, Type::Ptr)?;
+        let bits = self.memory.load(next, ty)?;
+        self.memory.store(list, Type::Ptr, next + 8).map(|()| bits)
+    }
+}
+
+/// Whether a float result is a NaN that arithmetic made, as against one whose bits were only moved.
+fn is_unspecified_nan(node: &Node, bits: u64) -> bool {
+    let keeps_bits = matches!(node.op, Opcode::Select | Opcode::Bitcast | Opcode::Fneg | Opcode::Fabs);
+    !keeps_bits && eval::float_value(node.ty, bits).is_nan()
+}
