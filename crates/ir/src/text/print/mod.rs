@@ -4,9 +4,10 @@ mod function;
 mod schedule;
 mod writer;
 
+use crate::analysis::Cfg;
 use crate::{
-    Aggregate, AggregateId, AggregateShape, Data, DataItem, Declarations, Field, FieldType, Function, Linkage, Module,
-    Signature, Symbol, SymbolData, Type, Value,
+    Aggregate, AggregateId, AggregateShape, Block, Data, DataItem, Declarations, Field, FieldType, Function, Linkage,
+    Module, Signature, Symbol, SymbolData, Type, Value,
 };
 use function::FunctionPrinter;
 use writer::Writer;
@@ -18,6 +19,16 @@ pub enum Numbering {
     PrintOrder,
     /// They keep their ids, which stay the same from pass to pass. Blocks are printed in reverse postorder.
     Internal,
+}
+
+impl Numbering {
+    /// The blocks that are printed, in order.
+    pub fn blocks(self, function: &Function, cfg: &Cfg) -> Vec<Block> {
+        match self {
+            Self::PrintOrder => function.blocks().filter(|&block| cfg.is_reachable(block)).collect(),
+            Self::Internal => cfg.reverse_postorder().to_vec(),
+        }
+    }
 }
 
 /// The text of a module, which parses back to the same module.

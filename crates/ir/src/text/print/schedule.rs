@@ -17,11 +17,7 @@ pub fn lines(function: &Function, numbering: Numbering) -> Vec<Line> {
     if function.block_count() == 0 {
         return Vec::new();
     }
-    let cfg = function.guarded_cfg();
-    let blocks = match numbering {
-        Numbering::PrintOrder => function.blocks().filter(|&block| cfg.is_reachable(block)).collect(),
-        Numbering::Internal => cfg.reverse_postorder().to_vec(),
-    };
+    let blocks = numbering.blocks(function, &function.guarded_cfg());
     // The bound ends a list that a faulty pass has tied in a loop.
     let insts = |block| function.insts(block).take(function.value_count());
     let mut placed = BitSet::new(function.value_count());
