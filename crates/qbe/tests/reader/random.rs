@@ -31,9 +31,8 @@ impl Program {
         // A long is made only of longs, and a word of anything.
         let source = |rng: &mut Rng, result: usize| rng.usize(..TEMPORARIES - 1) | (result % 2);
         let block = |index| {
-            let phis = (0..TEMPORARIES).filter_map(|result| {
-                (index > 0 && rng.usize(..6) == 0).then(|| (result, (0..count).map(|_| source(rng, result)).collect()))
-            });
+            let results: Vec<usize> = (0..TEMPORARIES).filter(|_| index > 0 && rng.usize(..6) == 0).collect();
+            let phis = results.iter().map(|&result| (result, (0..count).map(|_| source(rng, result)).collect()));
             let phis = phis.collect();
             let steps = (0..rng.usize(..3)).map(|_| {
                 let result = rng.usize(..TEMPORARIES);
