@@ -20,6 +20,17 @@ impl SourceError {
         Self { message: message.into(), span, hint: None }
     }
 
+    /// Refuses a text whose lines end in a carriage return alone, because one comment would swallow all of it.
+    pub fn check_line_endings(text: &[u8]) -> Result<(), Self> {
+        match text.trim_ascii_end().iter().position(|byte| matches!(byte, b'\r' | b'\n')) {
+            Some(at) if !text[at..].contains(&b'\n') => {
+                Err(Self::new(at..at + 1, "lines end in a carriage return alone")
+                    .with_hint("save the file with LF or CRLF"))
+            }
+            _ => Ok(()),
+        }
+    }
+
     /// This error with a hint.
     pub fn with_hint(self, hint: impl Into<String>) -> Self {
         Self { hint: Some(hint.into()), ..self }

@@ -81,6 +81,12 @@ fn line_endings_and_spacing_change_nothing() {
 }
 
 #[test]
+fn a_comment_does_not_swallow_a_file_of_bare_carriage_returns() {
+    let error = tinsmith_ir::text::parse(b"// note\rdata x {}\r").unwrap_err();
+    assert_eq!((error.span, &*error.message), (7..8, "lines end in a carriage return alone"));
+}
+
+#[test]
 fn the_reference_lists_every_opcode_and_its_examples_parse() {
     for op in Opcode::ALL {
         let is_listed = [' ', '`'].iter().any(|end| REFERENCE.contains(&format!("`{}{end}", op.name())));

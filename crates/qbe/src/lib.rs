@@ -31,6 +31,7 @@ pub fn read(text: &[u8]) -> std::result::Result<Module, SourceError> {
     if text.len() > MAX_TEXT_SIZE {
         return Err(SourceError::new(0..0, format!("the file is larger than the limit of {MAX_TEXT_SIZE} bytes")));
     }
+    SourceError::check_line_endings(text)?;
     let word_map = scanner::word_map::build(text);
     let scanner = Scanner::new(text, &word_map);
     let mut reader = Reader { scanner, types: Names::new(text), body: Body::new(text), ..Reader::default() };

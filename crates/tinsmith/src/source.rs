@@ -26,7 +26,7 @@ impl Source {
     /// A source whose name gives its language: `.tin` is Tinsmith's, and anything else QBE's.
     pub fn new(name: impl Into<String>, text: impl Into<Vec<u8>>) -> Self {
         let name = name.into();
-        let language = if name.ends_with(".tin") { Language::Tin } else { Language::Qbe };
+        let language = if name.to_ascii_lowercase().ends_with(".tin") { Language::Tin } else { Language::Qbe };
         Self { name, text: text.into(), language }
     }
 }

@@ -26,7 +26,7 @@ fn parse_hexadecimal(text: &str, format: &Format) -> Option<u64> {
     if whole.is_empty() && fraction.is_empty() {
         return None;
     }
-    let mut exponent = i64::from(exponent.parse::<i32>().ok()?) - 4 * fraction.len() as i64;
+    let mut exponent = parse_exponent(exponent)? - 4 * fraction.len() as i64;
     let mut significand = 0u64;
     for digit in whole.chars().chain(fraction.chars()) {
         let digit = u64::from(digit.to_digit(16)?);
@@ -40,6 +40,13 @@ fn parse_hexadecimal(text: &str, format: &Format) -> Option<u64> {
     }
     let sign = u64::from(text.starts_with('-')) << (format.fraction_bits + format.exponent_bits);
     Some(sign | format.round(significand, exponent))
+}
+
+/// A decimal number, held within a range that no literal's digits can make up for.
+fn parse_exponent(text: &str) -> Option<i64> {
+    const FARTHEST: f64 = 1e15;
+    let is_integer = text.bytes().all(|byte| byte.is_ascii_digit() || matches!(byte, b'+' | b'-'));
+    text.parse::<f64>().ok().filter(|_| is_integer).map(|exponent| exponent.clamp(-FARTHEST, FARTHEST) as i64)
 }
 
 impl Format {

@@ -67,18 +67,25 @@ impl Scanner<'_> {
 
     /// A string that assembly text and object files can hold as a name.
     pub fn quoted_name(&mut self, what: &str) -> Result<String> {
-        let name = self.line_of_text(what)?;
-        if name.is_empty() { fail(self.span(), format!("{what} cannot be empty")) } else { Ok(name) }
+        match String::from_utf8(self.one_line(what)?) {
+            Ok(name) if name.is_empty() => fail(self.span(), format!("{what} cannot be empty")),
+            Ok(name) => Ok(name),
+            Err(_) => fail(self.span(), format!("{what} must be UTF-8")),
+        }
     }
 
-    /// A string of UTF-8 with no NUL and no newline.
+    /// A string that is not a name, in which U+FFFD stands for what is not UTF-8.
     pub fn line_of_text(&mut self, what: &str) -> Result<String> {
+        Ok(String::from_utf8_lossy(&self.one_line(what)?).into())
+    }
+
+    fn one_line(&mut self, what: &str) -> Result<Vec<u8>> {
         let mut bytes = Vec::new();
         self.string(&mut bytes)?;
         if bytes.contains(&0) || bytes.contains(&b'\n') {
             return fail(self.span(), format!("{what} cannot hold a NUL or a newline"));
         }
-        String::from_utf8(bytes).or_else(|_| fail(self.span(), format!("{what} must be UTF-8")))
+        Ok(bytes)
     }
 
     /// Appends the bytes of a string.

@@ -62,6 +62,8 @@ fn floats_round_to_nearest() {
         ("0x1.8p2000", f64::INFINITY),
         ("0x1p-1074", f64::from_bits(1)),
         ("0x1p-1075", 0.0),
+        ("0x1p88888888888888888888888", f64::INFINITY),
+        ("0x1p-88888888888", 0.0),
         ("0x1.1p-1075", f64::from_bits(1)),
         ("0xffffffffffffffffp-2000", 0.0),
     ];

@@ -29,6 +29,8 @@ fn in_definitions() {
         ("data «$» x = {}", "expected a global name"),
         ("section «\"a\\n\"» data $x = {}", "a section's name cannot hold a NUL or a newline"),
         ("dbgfile «7»", "expected a string"),
+        ("dbgfile «\"\\0\"»", "cannot hold a NUL"),
+        ("# note«\r»data $x = {}\r", "a carriage return alone"),
     ] {
         check(il, expected);
     }

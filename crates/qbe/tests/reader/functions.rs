@@ -180,6 +180,11 @@ fn locations_follow_dbgloc() {
 }
 
 #[test]
+fn a_source_file_may_have_a_name_that_is_not_utf8() {
+    assert_eq!(*read(b"dbgfile \"caf\xe9.c\"").declarations.files, ["caf\u{fffd}.c"]);
+}
+
+#[test]
 fn a_temporary_assigned_words_and_longs_is_a_word() {
     let il = "function l $f(l %x) {\n@s\n%y =l copy %x\n%r =l extuw %y\n%y =w copy 0\nret %r\n}";
     assert_eq!(result_of(il, &[0x5_0000_0003]), 3);

@@ -30,6 +30,7 @@ use std::ops::Range;
 /// # Ok::<(), tinsmith_ir::SourceError>(())
 /// ```
 pub fn parse(source: &[u8]) -> Result<Module, SourceError> {
+    SourceError::check_line_endings(source)?;
     let lexer = Lexer::new(source);
     let mut parser = Parser { lexer, module: Module::new(), globals: Globals::new(), bodies: Vec::new() };
     while parser.lexer.token.kind != Kind::End {
