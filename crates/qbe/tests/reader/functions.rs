@@ -11,8 +11,8 @@ fn compute(to: char, mnemonic: &str, from: char, operands: &[u64]) -> u64 {
         let body = format!("@s\n%r ={to} {mnemonic} {operands}\nret %r\n");
         result_of(&format!("function {to} $f({from} %a, {from} %b) {{\n{body}}}"), arguments)
     };
-    let computed = result(["%a", "%b"][..operands.len()].join(", "), operands);
-    assert_eq!(computed, result(operands.iter().map(u64::to_string).collect::<Vec<_>>().join(", "), &[]));
+    let computed = result(["%a", "%b"][..operands.len()].join(", "), &[operands[0], operands[operands.len() - 1]]);
+    assert_eq!(computed, result(operands.iter().map(u64::to_string).collect::<Vec<_>>().join(", "), &[0, 0]));
     computed
 }
 

@@ -6,7 +6,8 @@ mod functions;
 mod link;
 mod random;
 
-use tinsmith_ir::{Block, Function, Graph, IdVec, Module, Opcode, Type, Value, eval, text, verify};
+use tinsmith_interp::{Interpreter, Options};
+use tinsmith_ir::{Module, text, verify};
 
 /// Reads IL that must be valid.
 #[track_caller]
@@ -26,33 +27,9 @@ fn assert_prints(module: &Module, pieces: &[&str]) {
     }
 }
 
-/// The result of a function that neither calls nor touches memory.
-fn run(function: &Function, arguments: &[u64]) -> u64 {
-    let mut values: IdVec<Value, u64> = function.values().map(|value| function[value].bits()).collect();
-    let (mut block, mut arguments) = (Block::ENTRY, arguments.to_vec());
-    loop {
-        for (&param, bits) in function.params(block).iter().zip(arguments) {
-            values[param] = bits & function.ty(param).mask();
-        }
-        let mut operands = [0; 3];
-        for inst in function.insts(block) {
-            let inputs = function.operands(inst);
-            operands = [0, 1, 2].map(|index| inputs.get(index).map_or(0, |&input| values[input]));
-            if !function[inst].op.is_terminator() {
-                let operand_type = inputs.first().map_or(Type::Void, |&input| function.ty(input));
-                values[inst] = eval::evaluate(&function[inst], operand_type, operands).unwrap();
-            }
-        }
-        if function[function.terminator(block)].op == Opcode::Return {
-            return operands[0];
-        }
-        let edge = function.edge_taken(block, operands[0]);
-        (block, arguments) = (function.target(edge), function.args(edge).iter().map(|&arg| values[arg]).collect());
-    }
-}
-
-/// The result of the first function of some IL.
+/// What `$f` returns.
 #[track_caller]
 fn result_of(il: &str, arguments: &[u64]) -> u64 {
-    run(read(il).functions.first().unwrap(), arguments)
+    let (module, mut output) = (read(il), Vec::new());
+    Interpreter::new(&module, Options::default(), &mut output).unwrap().call("f", arguments).unwrap()[0]
 }
