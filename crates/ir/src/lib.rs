@@ -7,11 +7,13 @@ pub mod analysis;
 mod builder;
 mod condition;
 mod data;
+mod editor;
 pub mod eval;
 mod function;
 mod link;
 mod module;
 mod node;
+mod observer;
 mod opcode;
 mod signature;
 mod source_error;
@@ -24,10 +26,12 @@ pub mod verify;
 pub use builder::{Access, BuildError, FunctionBuilder, Results, SwitchArm};
 pub use condition::{FloatCondition, IntCondition};
 pub use data::{Data, DataItem, Section};
+pub use editor::Editor;
 pub use function::{Case, Function, Inlining, Location, Slot, SlotData, SourceLocation, Variable};
 pub use link::{LinkError, OmittedEnv};
 pub use module::{DataId, Declarations, Definition, FileId, FunctionId, Linkage, Module, Symbol, SymbolData};
 pub use node::{Flags, Node, Value};
+pub use observer::Observer;
 pub use opcode::{Effects, Immediate, Opcode, OpcodeRow, TypeRule};
 pub use signature::{
     AbiType, Aggregate, AggregateId, AggregateShape, Field, FieldType, Leaf, Passing, Signature, SignatureId,

@@ -59,6 +59,8 @@ pub struct SymbolData {
     pub definition: Definition,
     /// Whether each thread has its own copy.
     pub thread_local: bool,
+    /// Whether a call to it can return more than once. It is set for `setjmp`, `vfork` and their kin.
+    pub returns_twice: bool,
     /// The signature of a function that is defined or declared.
     pub signature: Option<SignatureId>,
 }
@@ -96,7 +98,7 @@ pub struct Declarations {
 impl Declarations {
     /// The symbol with this name. A new one is undefined.
     pub fn symbol(&mut self, name: &str) -> Symbol {
-        let create = || SymbolData { name: name.into(), ..SymbolData::default() };
+        let create = || SymbolData { name: name.into(), returns_twice: returns_twice(name), ..SymbolData::default() };
         intern(&mut self.symbol_index, &mut self.symbols, name, SymbolData::name, create)
     }
 
@@ -123,6 +125,11 @@ impl Declarations {
     pub fn file(&mut self, path: &str) -> FileId {
         intern(&mut self.file_index, &mut self.files, path, String::as_str, || path.into())
     }
+}
+
+fn returns_twice(name: &str) -> bool {
+    let bare = name.strip_prefix("rt.").unwrap_or(name).trim_start_matches('_');
+    matches!(bare, "setjmp" | "sigsetjmp" | "savectx" | "vfork" | "getcontext" | "swapcontext")
 }
 
 fn intern<K: Id, V, Key: Hash + Eq + ?Sized>(

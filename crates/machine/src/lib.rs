@@ -1,4 +1,30 @@
-//! The half of the code generator that all targets share.
+//! The half of the code generator that all targets share. A target implements [`Target`].
+//!
+//! Before optimization, [`abi`] turns aggregates and narrow integers in signatures into what registers carry.
+//! Afterward [`Generator`] takes each function through these steps:
+//!
+//! 1. [`legalize`] expands what the target lacks.
+//! 2. [`select`] picks instructions, on virtual registers.
+//! 3. The register allocator runs, and [`body`] applies its result.
+//! 4. [`frame`] lays out the stack, and `shrink_wrap` finds the blocks that need it.
+//! 5. `layout` orders the blocks, and [`stream`] flattens them.
+//! 6. [`emit`] writes bytes or text.
 
+pub mod abi;
 pub mod assembly;
+pub mod body;
+pub mod emit;
+pub mod frame;
+mod generator;
+mod layout;
+pub mod legalize;
+pub mod literals;
 pub mod output;
+pub mod select;
+mod shrink_wrap;
+pub mod stream;
+mod target;
+
+pub use generator::{GenerateError, Generator, Unit};
+pub use target::{Cpu, Settings, Syntax, Target};
+pub use tinsmith_regalloc::{CheckError, Class, Constraint, Register, RegisterSet, Role, Virtual};

@@ -49,6 +49,12 @@ impl Frequencies {
         self.edges[edge]
     }
 
+    /// How often a loop is entered.
+    #[inline]
+    pub fn entries(&self, id: Loop) -> f32 {
+        self.loops[id].entering
+    }
+
     /// Whether a block is marked cold, or leads only to cold blocks and traps.
     #[inline]
     pub fn is_cold(&self, block: Block) -> bool {

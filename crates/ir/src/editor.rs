@@ -1,0 +1,77 @@
+//! Inserts instructions in the middle of a function, for passes. It checks nothing.
+
+use crate::{Function, IntCondition, Node, Opcode, Type, Value};
+
+/// Adds instructions in front of one that stays where it is.
+pub struct Editor<'a> {
+    /// The function.
+    pub function: &'a mut Function,
+    next: Value,
+}
+
+impl<'a> Editor<'a> {
+    /// An editor that inserts in front of `next`.
+    #[inline]
+    pub fn before(function: &'a mut Function, next: Value) -> Self {
+        Self { function, next }
+    }
+
+    /// Inserts an instruction.
+    #[inline]
+    pub fn insert(&mut self, node: Node) -> Value {
+        self.function.insert_before(self.next, node)
+    }
+
+    /// An operation on one value.
+    pub fn unary(&mut self, op: Opcode, ty: Type, operand: Value) -> Value {
+        self.insert(Node::unary(op, ty, operand))
+    }
+
+    /// An operation whose result has the type of its first operand.
+    pub fn binary(&mut self, op: Opcode, left: Value, right: Value) -> Value {
+        self.insert(Node::binary(op, self.function.ty(left), left, right))
+    }
+
+    /// An operation on a value and a constant of its type.
+    pub fn binary_constant(&mut self, op: Opcode, left: Value, right: u64) -> Value {
+        let is_identity = right == 0 && matches!(op, Opcode::Iadd | Opcode::Isub | Opcode::Shl | Opcode::Ushr);
+        let right = self.function.constant(self.function.ty(left), right);
+        if is_identity { left } else { self.binary(op, left, right) }
+    }
+
+    /// Compares a value with a constant of its type.
+    pub fn compare_constant(&mut self, condition: IntCondition, left: Value, right: u64) -> Value {
+        let right = self.function.constant(self.function.ty(left), right);
+        self.insert(Node::icmp(condition, left, right))
+    }
+
+    /// A `select`.
+    pub fn select(&mut self, condition: Value, if_true: Value, if_false: Value) -> Value {
+        self.insert(Node::select(self.function.ty(if_true), condition, if_true, if_false))
+    }
+
+    /// A `load`.
+    pub fn load(&mut self, ty: Type, address: Value, offset: i32) -> Value {
+        self.insert(Node::load(ty, address, offset))
+    }
+
+    /// A `store`.
+    pub fn store(&mut self, address: Value, offset: i32, value: Value) {
+        self.insert(Node::store(address, offset, value));
+    }
+
+    /// The bits of a value as another type: cut off, or extended by `extension`, where the widths differ.
+    pub fn convert(&mut self, mut value: Value, ty: Type, extension: Opcode) -> Value {
+        let from = self.function.ty(value);
+        if from == ty {
+            return value;
+        }
+        if from.is_float() {
+            value = self.unary(Opcode::Bitcast, from.as_int(), value);
+        }
+        if from.bytes() != ty.bytes() {
+            value = self.unary(if from.bytes() < ty.bytes() { extension } else { Opcode::Trunc }, ty.as_int(), value);
+        }
+        if ty.is_float() { self.unary(Opcode::Bitcast, ty, value) } else { value }
+    }
+}

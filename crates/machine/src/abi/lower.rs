@@ -1,0 +1,188 @@
+//! Rewrites a function's parameters, calls and returns for the lowered signatures.
+//!
+//! ```text
+//! function f(p: {f64, f64})  →  function f(a: f64, b: f64) { p = slot_addr s; store p, a; store p+8, b }
+//! ```
+//!
+//! Needs `ptr` erased. Only aggregates that are copied to the stack stay aggregates.
+
+use super::{CallLayout, CallLayouts, Piece, Results, Route};
+use crate::frame::STACK_ALIGNMENT;
+use smallvec::SmallVec;
+use tinsmith_ir::{AbiType, Block, Declarations, Editor, Function, Node, Opcode, Passing, SlotData, Type, Value};
+
+type Values = SmallVec<[Value; 8]>;
+
+/// Lowers one function, and tells whether it changed.
+pub fn lower(function: &mut Function, declarations: &Declarations, layouts: &CallLayouts) -> bool {
+    let own = &layouts[function.signature];
+    let mut lowering = Lowering { declarations, result_buffer: Value::NONE };
+    let mut changed = own.is_changed;
+    if own.is_changed {
+        lowering.params(function, own);
+    }
+    for inst in function.values() {
+        let node = function[inst];
+        if node.op.is_call() && layouts[node.signature()].is_changed && function.block_of(inst).is_some() {
+            lowering.call(function, inst, &layouts[node.signature()]);
+            changed = true;
+        } else if node.op == Opcode::Return && own.is_changed && function.block_of(inst).is_some() {
+            lowering.return_(function, inst, own);
+        }
+    }
+    if changed {
+        function.resolve_all();
+    }
+    changed
+}
+
+struct Lowering<'a> {
+    declarations: &'a Declarations,
+    /// The hidden parameter that points to the function's results.
+    result_buffer: Value,
+}
+
+impl Lowering<'_> {
+    fn params(&mut self, function: &mut Function, layout: &CallLayout) {
+        let old: Values = function.params(Block::ENTRY).into();
+        function.retain_params(Block::ENTRY, |_| false);
+        let types = self.declarations.signatures[function.signature].params.iter().map(|param| param.ty);
+        let new: Values = types.map(|ty| function.add_param(Block::ENTRY, ty)).collect();
+        let mut parts = new.into_iter();
+        if let Results::Indirect { .. } = layout.convention.results {
+            self.result_buffer = parts.next().expect("the hidden parameter comes first");
+        }
+        let first = function.first(Block::ENTRY).expect("a block has a terminator");
+        let mut editor = Editor::before(function, first);
+        for ((route, &param), old) in layout.convention.params.iter().zip(&layout.original.params).zip(old) {
+            let value = self.receive(&mut editor, route, param, &mut parts);
+            editor.function.forward(old, value);
+        }
+    }
+
+    fn return_(&self, function: &mut Function, inst: Value, layout: &CallLayout) {
+        let values: Values = function.operands(inst).into();
+        let mut editor = Editor::before(function, inst);
+        let mut parts = Values::new();
+        match &layout.convention.results {
+            Results::Direct(routes) => {
+                for ((route, &result), value) in routes.iter().zip(&layout.original.results).zip(values) {
+                    self.send(&mut editor, route, result, value, &mut parts);
+                }
+            }
+            Results::Indirect { returned_in, .. } => {
+                for ((result, value), index) in layout.original.results.iter().zip(values).zip(0..) {
+                    editor.insert(match self.aggregate(*result) {
+                        Some(aggregate) => Node::copy(self.result_buffer, value, aggregate.size),
+                        None => Node::store(self.result_buffer, 8 * index, value),
+                    });
+                }
+                parts.extend(returned_in.map(|_| self.result_buffer));
+            }
+        }
+        function[inst] = function.return_node(&parts);
+    }
+
+    fn call(&self, function: &mut Function, inst: Value, layout: &CallLayout) {
+        let (node, original) = (function[inst], &layout.original);
+        let operands: Values = function.operands(inst).into();
+        let mut old_results = Values::from_elem(Value::NONE, original.results.len());
+        old_results.iter_mut().take(1).for_each(|first| *first = inst);
+        function.later_results(inst).for_each(|result| old_results[function[result].result_index()] = result);
+
+        let mut editor = Editor::before(function, inst);
+        let mut parts: Values = operands[..1].into();
+        if let Results::Indirect { .. } = layout.convention.results {
+            let scalars = SlotData { size: 8 * original.results.len() as u32, alignment: 8 };
+            parts.push(new_slot(editor.function, self.aggregate(original.results[0]).unwrap_or(scalars)));
+        }
+        for ((route, &param), &value) in layout.convention.params.iter().zip(&original.params).zip(&operands[1..]) {
+            self.send(&mut editor, route, param, value, &mut parts);
+        }
+        let types = &self.declarations.signatures[node.signature()].results;
+        let first_type = types.first().map_or(Type::Void, |result| result.ty);
+        let call = editor.function.call_node(node.op, first_type, node.signature(), &parts);
+        let call = editor.insert(call);
+        let later = types.iter().zip(0..).skip(1).map(|(result, index)| editor.insert(Node::result(result.ty, call, index)));
+        let mut returned = std::iter::once(call).chain(later).collect::<Values>().into_iter();
+
+        let mut results = Values::new();
+        for (&result, index) in original.results.iter().zip(0..) {
+            results.push(match &layout.convention.results {
+                Results::Direct(routes) => self.receive(&mut editor, &routes[index as usize], result, &mut returned),
+                Results::Indirect { .. } if self.aggregate(result).is_some() => parts[1],
+                Results::Indirect { .. } => editor.load(result.ty.erased(), parts[1], 8 * index),
+            });
+        }
+        if results.is_empty() {
+            function.remove(inst);
+        }
+        for (old, new) in old_results.into_iter().zip(results).filter(|(old, _)| *old != Value::NONE) {
+            function.replace(old, new);
+        }
+    }
+
+    /// Takes a value apart into what travels.
+    fn send(&self, editor: &mut Editor<'_>, route: &Route, original: AbiType, value: Value, parts: &mut Values) {
+        match *route {
+            Route::Scalar { ty, signed, .. } => {
+                parts.push(editor.convert(value, ty.erased(), if signed { Opcode::Sext } else { Opcode::Zext }));
+            }
+            Route::Pieces(ref pieces) => parts.extend(pieces.iter().map(|piece| load_piece(editor, value, piece))),
+            Route::OnStack(_) => parts.push(value),
+            Route::ByReference(_) => parts.push(self.copy_of(editor, original, value)),
+        }
+    }
+
+    /// Puts a value together from what has travelled.
+    fn receive(&self, editor: &mut Editor<'_>, route: &Route, original: AbiType, parts: &mut impl Iterator<Item = Value>) -> Value {
+        let mut next = || parts.next().expect("the lowered signature has a value for each part");
+        let aggregate = self.aggregate(original);
+        match (route, aggregate) {
+            (Route::Pieces(pieces), Some(SlotData { size, alignment })) => {
+                let size = pieces.iter().map(|piece| piece.offset + piece.ty.bytes()).fold(size, u32::max);
+                let address = new_slot(editor.function, SlotData { size, alignment });
+                pieces.iter().for_each(|piece| editor.store(address, piece.offset as i32, next()));
+                address
+            }
+            (Route::OnStack(_), Some(SlotData { alignment, .. })) if alignment > STACK_ALIGNMENT => {
+                self.copy_of(editor, original, next())
+            }
+            _ => editor.convert(next(), original.ty.erased(), Opcode::Zext),
+        }
+    }
+
+    fn copy_of(&self, editor: &mut Editor<'_>, original: AbiType, address: Value) -> Value {
+        let aggregate = self.aggregate(original).expect("only aggregates are copied");
+        let copy = new_slot(editor.function, aggregate);
+        editor.insert(Node::copy(copy, address, aggregate.size));
+        copy
+    }
+
+    fn aggregate(&self, each: AbiType) -> Option<SlotData> {
+        let Passing::Aggregate(id) = each.passing else { return None };
+        let aggregate = &self.declarations.aggregates[id];
+        Some(SlotData { size: aggregate.size, alignment: aggregate.alignment })
+    }
+}
+
+fn new_slot(function: &mut Function, data: SlotData) -> Value {
+    let slot = function.slots.push(data);
+    function.intern(Node::slot_addr(Type::I64, slot, 0))
+}
+
+/// Loads a piece without reading past it: 7 bytes are 4, 2 and 1.
+fn load_piece(editor: &mut Editor<'_>, address: Value, piece: &Piece) -> Value {
+    if piece.bytes == piece.ty.bytes() {
+        return editor.load(piece.ty, address, piece.offset as i32);
+    }
+    let (mut whole, mut done) = (None, 0);
+    for ty in [Type::I32, Type::I16, Type::I8].into_iter().filter(|ty| piece.bytes & ty.bytes() != 0) {
+        let part = editor.load(ty, address, (piece.offset + done) as i32);
+        let part = editor.convert(part, piece.ty.as_int(), Opcode::Zext);
+        let part = editor.binary_constant(Opcode::Shl, part, (8 * done).into());
+        whole = Some(whole.map_or(part, |whole| editor.binary(Opcode::Or, whole, part)));
+        done += ty.bytes();
+    }
+    editor.convert(whole.expect("a piece is not empty"), piece.ty, Opcode::Zext)
+}

@@ -1,0 +1,177 @@
+//! Calling conventions: what a target's classifier answers, and the signatures that follow from it.
+//!
+//! Each signature is classified once, and replaced by one whose every parameter and result has a single location.
+//! [`lower`] then rewrites functions to match, early enough that the optimizer sees an aggregate's pieces.
+
+mod lower;
+
+pub use lower::lower;
+
+use crate::{Register, Target};
+use smallvec::SmallVec;
+use tinsmith_ir::{AbiType, Declarations, IdVec, Passing, Signature, SignatureId, Type};
+
+/// Where a value is at the moment of the call or the return.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Location {
+    /// In a register.
+    Register(Register),
+    /// On the stack, this many bytes into the arguments.
+    Stack(u32),
+}
+
+/// Some bytes of an aggregate that travel together.
+#[derive(Clone, Copy, Debug)]
+pub struct Piece {
+    /// Where they start in the aggregate.
+    pub offset: u32,
+    /// How many there are.
+    pub bytes: u32,
+    /// The type that carries them, which is at least as wide.
+    pub ty: Type,
+    /// Where they travel.
+    pub location: Location,
+}
+
+/// How one argument or result travels.
+#[derive(Clone, Debug)]
+pub enum Route {
+    /// A scalar, carried in a type that may be wider or of the other class.
+    Scalar {
+        /// The type that carries it.
+        ty: Type,
+        /// Whether widening fills with its sign.
+        signed: bool,
+        /// Where it travels.
+        location: Location,
+    },
+    /// An aggregate in pieces.
+    Pieces(SmallVec<[Piece; 2]>),
+    /// An aggregate that is copied to the stack, this many bytes into the arguments.
+    OnStack(u32),
+    /// An aggregate that the caller copies, passing the address of the copy.
+    ByReference(Location),
+}
+
+/// How the results travel.
+#[derive(Clone, Debug)]
+pub enum Results {
+    /// Each in registers.
+    Direct(Vec<Route>),
+    /// In a buffer of the caller's: an aggregate as it is, or scalars 8 bytes apart.
+    Indirect {
+        /// The register that brings the buffer's address.
+        address: Register,
+        /// The register that has to hold that address again on return.
+        returned_in: Option<Register>,
+    },
+}
+
+/// How much of each resource the arguments of a signature take.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Usage {
+    /// Integer argument registers.
+    pub int_registers: u8,
+    /// Float argument registers.
+    pub float_registers: u8,
+    /// Bytes of stack.
+    pub stack_bytes: u32,
+    /// The largest alignment of an argument on the stack.
+    pub stack_alignment: u32,
+}
+
+impl Usage {
+    /// Takes room on the stack, in whole words, and returns its offset.
+    pub fn take_stack(&mut self, size: u32, alignment: u32) -> u32 {
+        let round_up = |bytes: u32, multiple| bytes.checked_next_multiple_of(multiple).unwrap_or(u32::MAX);
+        let offset = round_up(self.stack_bytes, alignment.max(8));
+        self.stack_bytes = offset.saturating_add(round_up(size, 8));
+        self.stack_alignment = self.stack_alignment.max(alignment);
+        offset
+    }
+}
+
+/// A classifier's answer for one signature.
+#[derive(Clone, Debug)]
+pub struct Convention {
+    /// The route of each parameter.
+    pub params: Vec<Route>,
+    /// The routes of the results.
+    pub results: Results,
+    /// What the arguments take.
+    pub usage: Usage,
+}
+
+/// A signature as the front end wrote it, and where the parts of its lowered form travel.
+pub struct CallLayout {
+    original: Signature,
+    convention: Convention,
+    /// Whether lowering changes anything.
+    is_changed: bool,
+    /// The location of each parameter of the lowered signature.
+    pub params: Vec<Location>,
+    /// The register of each result of the lowered signature.
+    pub results: Vec<Register>,
+}
+
+impl CallLayout {
+    /// What the arguments take.
+    pub fn usage(&self) -> Usage {
+        self.convention.usage
+    }
+}
+
+/// The layout of each signature of a module.
+pub type CallLayouts = IdVec<SignatureId, CallLayout>;
+
+/// Replaces every signature by its lowered form. Every function then has to go through [`lower`].
+pub fn lower_signatures<T: Target>(declarations: &mut Declarations) -> CallLayouts {
+    let ids = declarations.signatures.ids();
+    let lower_one = |id| {
+        let convention = T::classify(&declarations.signatures[id], declarations);
+        let (lowered, params, results) = flatten(&declarations.signatures[id], &convention);
+        let original = std::mem::replace(&mut declarations.signatures[id], lowered);
+        let is_aggregate = |each: &AbiType| matches!(each.passing, Passing::Aggregate(_));
+        let types = |list: &[AbiType]| list.iter().map(|each| each.ty.erased()).collect::<SmallVec<[Type; 16]>>();
+        let lowered = &declarations.signatures[id];
+        let is_changed = original.params.iter().chain(&original.results).any(is_aggregate)
+            || types(&original.params) != types(&lowered.params)
+            || types(&original.results) != types(&lowered.results);
+        CallLayout { original, convention, is_changed, params, results }
+    };
+    ids.map(lower_one).collect()
+}
+
+fn flatten(signature: &Signature, convention: &Convention) -> (Signature, Vec<Location>, Vec<Register>) {
+    let (mut params, mut results) = (Vec::new(), Vec::new());
+    match &convention.results {
+        Results::Direct(routes) => routes.iter().zip(&signature.results).for_each(|(route, &result)| add(route, result, &mut results)),
+        &Results::Indirect { address, returned_in } => {
+            params.push((Type::I64.into(), Location::Register(address)));
+            results.extend(returned_in.map(|register| (Type::I64.into(), Location::Register(register))));
+        }
+    }
+    let mut fixed_params = signature.fixed_params.map(|_| params.len() as u32);
+    for (index, (route, &param)) in convention.params.iter().zip(&signature.params).enumerate() {
+        add(route, param, &mut params);
+        if signature.fixed_params.is_some_and(|count| index < count as usize) {
+            fixed_params = Some(params.len() as u32);
+        }
+    }
+    let register = |location| match location {
+        Location::Register(register) => register,
+        Location::Stack(_) => unreachable!("direct results travel in registers"),
+    };
+    let (params, locations) = params.into_iter().unzip();
+    let (results, registers) = results.into_iter().map(|(ty, location)| (ty, register(location))).unzip();
+    (Signature { params, results, fixed_params }, locations, registers)
+}
+
+fn add(route: &Route, original: AbiType, parts: &mut Vec<(AbiType, Location)>) {
+    match *route {
+        Route::Scalar { ty, location, .. } => parts.push((ty.erased().into(), location)),
+        Route::Pieces(ref pieces) => parts.extend(pieces.iter().map(|piece| (piece.ty.into(), piece.location))),
+        Route::OnStack(offset) => parts.push((AbiType { ty: Type::I64, ..original }, Location::Stack(offset))),
+        Route::ByReference(location) => parts.push((Type::I64.into(), location)),
+    }
+}

@@ -1,0 +1,196 @@
+//! A function on physical registers: the selected instructions with the allocator's places and moves.
+
+use crate::frame::FrameObject;
+use crate::literals::Literals;
+use crate::select::{BlockFacts, Constant, Exit, IMPLICIT, Selection};
+use crate::{Register, Target, Unit, Virtual};
+use std::ops::Range;
+use tinsmith_ir::{Block, Id, IdVec, Location};
+use tinsmith_regalloc::{Allocation, Move, Place};
+
+/// An instruction, and where in the source it comes from.
+#[derive(Clone, Copy)]
+pub struct Located<I> {
+    /// The instruction.
+    pub inst: I,
+    /// The place in the source, or [`Location::NONE`].
+    pub location: Location,
+}
+
+/// What the allocator chose for an operand.
+#[derive(Clone, Copy, Debug)]
+pub enum Operand {
+    /// A register.
+    Register(Register),
+    /// Memory at an offset from something in the frame.
+    Frame(FrameObject, i32),
+    /// The literal at an offset.
+    Literal(u32),
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Successor {
+    pub block: Block,
+    pub frequency: f32,
+}
+
+#[derive(Clone)]
+pub(crate) struct BodyBlock {
+    pub insts: Range<usize>,
+    pub successors: Range<usize>,
+    pub exit: Exit,
+    pub frequency: f32,
+    /// The selected block that it is, or stands next to, which gives the natural order.
+    pub origin: Block,
+    pub is_cold: bool,
+    /// Whether the frame is set up while it runs.
+    pub is_framed: bool,
+    /// Whether it starts with the prologue.
+    pub has_prologue: bool,
+}
+
+pub(crate) struct Body<T: Target> {
+    pub insts: Vec<Located<T::Inst>>,
+    pub blocks: IdVec<Block, BodyBlock>,
+    pub successors: Vec<Successor>,
+}
+
+impl<T: Target> Default for Body<T> {
+    fn default() -> Self {
+        Self { insts: Vec::new(), blocks: IdVec::default(), successors: Vec::new() }
+    }
+}
+
+/// Turns the allocator's places into operands, and notes whether any needs the frame.
+struct Places<'a> {
+    unit: &'a Unit<'a>,
+    constants: &'a IdVec<Virtual, Option<Constant>>,
+    literals: &'a mut Literals,
+    needs_frame: bool,
+}
+
+impl Places<'_> {
+    #[inline]
+    fn operand<T: Target>(&mut self, place: Place) -> Operand {
+        let operand = match place {
+            Place::Register(register) => Operand::Register(register),
+            Place::Slot(slot) => Operand::Frame(FrameObject::Spill(slot), 0),
+            Place::Constant(value) => match self.constants[value] {
+                Some(Constant::Bits(_, bits)) => Operand::Literal(self.literals.word(bits)),
+                Some(Constant::Incoming(_, offset)) => Operand::Frame(FrameObject::Incoming, offset as i32),
+                _ => unreachable!("no other constant is in memory"),
+            },
+        };
+        self.needs_frame |= match operand {
+            Operand::Register(register) => T::PRESERVED.contains(register),
+            Operand::Frame(..) => true,
+            Operand::Literal(_) => false,
+        };
+        operand
+    }
+
+    #[inline]
+    fn move_inst<T: Target>(&mut self, each: &Move) -> T::Inst {
+        if let (Place::Constant(value), Place::Register(to)) = (each.from, each.to) {
+            let constant = self.constants[value].expect("the allocator makes only constants");
+            self.needs_frame |= T::PRESERVED.contains(to) || matches!(constant, Constant::Frame(..) | Constant::Incoming(..));
+            return T::materialize(to, constant, self.unit, self.literals);
+        }
+        match (self.operand::<T>(each.to), self.operand::<T>(each.from)) {
+            (Operand::Register(to), Operand::Register(from)) => T::copy(to, from),
+            (Operand::Register(to), Operand::Frame(from, _)) => T::reload(to, from),
+            (Operand::Frame(to, _), Operand::Register(from)) => T::spill(to, from),
+            _ => unreachable!("one end of a move is a register"),
+        }
+    }
+}
+
+impl<T: Target> Body<T> {
+    pub fn build(&mut self, selection: &mut Selection<T>, allocation: &Allocation, unit: &Unit<'_>) {
+        let Selection { program, insts, blocks, constants, literals, .. } = selection;
+        let mut places = Places { unit, constants, literals, needs_frame: false };
+        self.insts.clear();
+        self.blocks.clear();
+        self.successors.clear();
+        let mut moves = allocation.moves.iter().peekable();
+        for (block, data) in program.blocks.entries() {
+            let (start, facts) = (self.insts.len(), blocks[block]);
+            places.needs_frame = facts.needs_frame;
+            for (position, instruction) in program.instructions_of(block) {
+                let mut located = insts[position as usize - block.index()];
+                while let Some((_, each)) = moves.next_if(|each| each.0 == position) {
+                    self.insts.push(Located { inst: places.move_inst::<T>(each), ..located });
+                }
+                let range = instruction.operands();
+                for (operand, &place) in program.operands[range.clone()].iter().zip(&allocation.places[range]) {
+                    if operand.field != IMPLICIT {
+                        T::set_operand(&mut located.inst, operand.field, places.operand::<T>(place));
+                    }
+                }
+                self.insts.push(located);
+            }
+            let last_moves = std::iter::from_fn(|| moves.next_if(|each| each.0 == program.exit(block)));
+            self.add_moves(last_moves.map(|each| &each.1), &mut places);
+            if facts.exit == Exit::Jump {
+                self.add_moves(allocation.moves_on(data.edges.at(0)), &mut places);
+            }
+            let edges = data.edges.map(|edge| &program.edges[edge]);
+            let successors = edges.map(|edge| Successor { block: edge.target, frequency: edge.frequency });
+            self.add_block(start, block, BlockFacts { needs_frame: places.needs_frame, ..facts }, data.frequency, successors, unit);
+        }
+        for (block, data) in program.blocks.entries().filter(|&(block, _)| blocks[block].exit != Exit::Jump) {
+            for edge in data.edges.filter(|&edge| !allocation.moves_on(edge).is_empty()) {
+                let (start, successor) = (self.insts.len(), self.successors[edge.index()]);
+                places.needs_frame = false;
+                self.add_moves(allocation.moves_on(edge), &mut places);
+                let is_cold = blocks[successor.block].is_cold;
+                let facts = BlockFacts { exit: Exit::Jump, needs_frame: places.needs_frame, is_cold };
+                self.successors[edge.index()].block = self.add_block(start, block, facts, successor.frequency, [successor], unit);
+            }
+        }
+        self.skip_empty_blocks();
+    }
+
+    fn add_moves<'a>(&mut self, moves: impl IntoIterator<Item = &'a Move>, places: &mut Places<'_>) {
+        let located = |each| Located { inst: places.move_inst::<T>(each), location: Location::NONE };
+        self.insts.extend(moves.into_iter().map(located));
+    }
+
+    fn add_block(
+        &mut self,
+        start: usize,
+        origin: Block,
+        BlockFacts { exit, needs_frame, is_cold }: BlockFacts,
+        frequency: f32,
+        successors: impl IntoIterator<Item = Successor>,
+        unit: &Unit<'_>,
+    ) -> Block {
+        if unit.settings.optimize {
+            T::peephole(&mut self.insts[start..]);
+        }
+        let first_successor = self.successors.len();
+        self.successors.extend(successors);
+        let (insts, successors) = (start..self.insts.len(), first_successor..self.successors.len());
+        self.blocks.push(BodyBlock { insts, successors, exit, frequency, origin, is_cold, is_framed: needs_frame, has_prologue: false })
+    }
+
+    /// Coalescing leaves blocks with nothing but a jump.
+    fn skip_empty_blocks(&mut self) {
+        /// Bounds the walk around an empty infinite loop.
+        const LONGEST_CHAIN: usize = 8;
+        for index in (0..self.successors.len()).rev() {
+            for _ in 0..LONGEST_CHAIN {
+                let target = &self.blocks[self.successors[index].block];
+                if !target.insts.is_empty() || target.exit != Exit::Jump {
+                    break;
+                }
+                self.successors[index].block = self.successors[target.successors.start].block;
+            }
+        }
+    }
+
+    #[inline]
+    pub fn successors(&self, block: Block) -> &[Successor] {
+        &self.successors[self.blocks[block].successors.clone()]
+    }
+}

@@ -1,0 +1,28 @@
+//! Writes a function's stream as bytes or as text.
+
+mod bytes;
+mod text;
+
+pub use bytes::Encoder;
+pub use text::Printer;
+
+use crate::Target;
+use crate::body::Body;
+use crate::literals::Literals;
+use crate::stream::{Label, Stream};
+use tinsmith_ir::{Block, Function};
+
+/// A function that is ready to be written.
+pub(crate) struct Finished<'a, T: Target> {
+    pub function: &'a Function,
+    pub stream: &'a Stream<T>,
+    pub body: &'a Body<T>,
+    pub literals: &'a Literals,
+}
+
+impl<T: Target> Finished<'_, T> {
+    /// Where the entries of a jump table lead.
+    fn table_labels(&self, owner: Block, edges: &[u32]) -> impl Iterator<Item = Label> {
+        edges.iter().map(move |&edge| Label(self.body.successors(owner)[edge as usize].block.0))
+    }
+}

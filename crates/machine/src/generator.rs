@@ -1,0 +1,137 @@
+//! Takes a function through the steps from optimized IR to a finished stream of instructions.
+
+use crate::abi::CallLayouts;
+use crate::assembly::Names;
+use crate::body::Body;
+use crate::emit::{Encoder, Finished, Printer};
+use crate::frame::Frame;
+use crate::layout::Layout;
+use crate::output::{AssemblyCode, MachineCode};
+use crate::select::Selection;
+use crate::shrink_wrap::ShrinkWrapper;
+use crate::stream::Stream;
+use crate::{CheckError, Class, RegisterSet, Settings, Syntax, Target, legalize};
+use tinsmith_ir::analysis::Analyses;
+use tinsmith_ir::{Declarations, Function, Linkage, Observer, Symbol};
+use tinsmith_regalloc::{Allocator, Effort, Registers};
+
+/// No instruction needs more registers of a class than this.
+const FEWEST_REGISTERS: u8 = 4;
+
+/// What all functions of a module share.
+pub struct Unit<'a> {
+    /// The module's names and lowered signatures.
+    pub declarations: &'a Declarations,
+    /// Where each signature's values travel.
+    pub layouts: &'a CallLayouts,
+    /// How code is generated.
+    pub settings: Settings,
+    /// The C library's function that finds thread-local data, for code in a shared object.
+    pub tls_get_addr: Symbol,
+}
+
+impl Unit<'_> {
+    /// Whether a symbol plus an offset is certain to be in reach, in the same executable or shared object as this code.
+    #[inline]
+    pub fn is_near(&self, symbol: Symbol, offset: i32) -> bool {
+        const LARGEST_OFFSET: u32 = 1 << 24;
+        let data = &self.declarations.symbols[symbol];
+        offset.unsigned_abs() < LARGEST_OFFSET && data.is_defined() && (data.linkage == Linkage::Local || !self.settings.pic)
+    }
+}
+
+/// Why a function has no code.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum GenerateError {
+    /// Its frame or its stack arguments take this many bytes, which is more than [`Frame::MAX_SIZE`].
+    FrameTooLarge(u64),
+    /// The register allocation is wrong.
+    Allocation(CheckError),
+}
+
+/// The code generator for one target, with memory that is reused between functions.
+pub struct Generator<T: Target> {
+    analyses: Analyses,
+    selection: Selection<T>,
+    allocator: Allocator,
+    body: Body<T>,
+    shrink_wrapper: ShrinkWrapper,
+    layout: Layout,
+    stream: Stream<T>,
+    encoder: Encoder,
+}
+
+impl<T: Target> Default for Generator<T> {
+    fn default() -> Self {
+        let (analyses, selection, allocator, body, shrink_wrapper, layout, stream, encoder) = Default::default();
+        Self { analyses, selection, allocator, body, shrink_wrapper, layout, stream, encoder }
+    }
+}
+
+impl<T: Target> Generator<T> {
+    /// Generates a function's code, which [`Self::encode`] or [`Self::print`] then writes.
+    pub fn generate(&mut self, function: &mut Function, unit: &Unit<'_>, observer: &mut dyn Observer) -> Result<(), GenerateError> {
+        let settings = unit.settings;
+        observer.begin("legalize");
+        legalize::run::<T>(function);
+        observer.changed(function);
+
+        observer.begin("select");
+        self.analyses.forget();
+        let (_, loops, frequencies) = self.analyses.frequencies(function);
+        self.selection.select(function, unit, loops, frequencies);
+
+        observer.begin("allocate");
+        let Selection { program, frame, .. } = &mut self.selection;
+        frame.has_frame_pointer = frame.is_dynamic() || frame.has_calls && !settings.omit_frame_pointer;
+        let registers = registers::<T>(frame, settings);
+        program.call_clobbers = T::ALLOCATABLE - T::PRESERVED;
+        let effort = if settings.optimize { Effort::Full } else { Effort::Least };
+        let allocation = self.allocator.run(program, registers, effort, settings.verify).map_err(GenerateError::Allocation)?;
+
+        observer.begin("rewrite");
+        frame.saved = allocation.used & T::PRESERVED;
+        let size = frame.lay_out(allocation.slot_count) + u64::from(unit.layouts[function.signature].usage().stack_bytes);
+        if size > Frame::MAX_SIZE {
+            return Err(GenerateError::FrameTooLarge(size));
+        }
+        self.body.build(&mut self.selection, allocation, unit);
+
+        observer.begin("lay-out");
+        let frame = &self.selection.frame;
+        self.shrink_wrapper.run(&mut self.body, settings.optimize && !frame.is_large() && frame.variadic.is_none());
+        self.layout.compute(&self.body);
+        self.stream.build(&self.body, &self.layout.order, frame, settings.optimize);
+        Ok(())
+    }
+
+    /// The function that was generated last, as bytes.
+    pub fn encode(&mut self, function: &Function) -> MachineCode {
+        let Self { stream, body, selection, encoder, .. } = self;
+        encoder.encode(&Finished { function, stream, body, literals: &selection.literals })
+    }
+
+    /// The function that was generated last, as text.
+    pub fn print(&self, function: &Function, names: &Names, syntax: Syntax) -> AssemblyCode {
+        let Self { stream, body, selection, .. } = self;
+        Printer::new(names, syntax, function.symbol).print(&Finished { function, stream, body, literals: &selection.literals })
+    }
+}
+
+fn registers<T: Target>(frame: &Frame, settings: Settings) -> Registers {
+    let mut allocatable = T::ALLOCATABLE;
+    if frame.has_frame_pointer {
+        allocatable -= T::FRAME_POINTER;
+    }
+    if let Some(limit) = settings.register_limit {
+        // Some of each kind, so that tests see both.
+        let limit = usize::from(limit.max(FEWEST_REGISTERS));
+        let some_of = |class: Class| {
+            let all = allocatable & class.registers();
+            let preserved: RegisterSet = (all & T::PRESERVED).iter().take(limit / 3).collect();
+            preserved | (all - T::PRESERVED).iter().take(limit - preserved.len()).collect::<RegisterSet>()
+        };
+        allocatable = some_of(Class::Int) | some_of(Class::Float);
+    }
+    Registers { allocatable, preserved: T::PRESERVED }
+}

@@ -1,0 +1,105 @@
+//! Expands what a target lacks into what it has. It runs after optimization.
+//!
+//! Afterward no slot is aligned beyond the stack, the operations that would see a narrow integer's unspecified upper
+//! bits work on `i32`, and every `switch` is a jump table whose `i64` operand is in range.
+
+mod switches;
+
+use crate::Target;
+use crate::frame::STACK_ALIGNMENT;
+use tinsmith_ir::{Block, Editor, Function, Node, Opcode, SlotData, Type, Value};
+
+pub(crate) fn run<T: Target>(function: &mut Function) {
+    let mut forwarded = align_slots(function);
+    for block in function.blocks() {
+        let mut cursor = function.first(block);
+        while let Some(inst) = cursor {
+            cursor = function.next(inst);
+            let node = function[inst];
+            if node.op == Opcode::Switch {
+                switches::lower(function, block);
+                break;
+            }
+            let mut editor = Editor::before(function, inst);
+            if let Some(value) = widen(&mut editor, node).or_else(|| T::legalize(&mut editor, node)) {
+                function.replace(inst, value);
+                forwarded = true;
+            }
+        }
+    }
+    if forwarded {
+        function.resolve_all();
+    }
+}
+
+/// Gives each over-aligned slot room to spare, and rounds its address up when the function starts.
+fn align_slots(function: &mut Function) -> bool {
+    if function.slots.iter().all(|slot| slot.alignment <= STACK_ALIGNMENT) {
+        return false;
+    }
+    let first = function.first(Block::ENTRY).expect("a block has a terminator");
+    let mut aligned = vec![Value::NONE; function.slots.len()];
+    for value in function.values() {
+        let Some(node) = function.as_op(value, Opcode::SlotAddr) else { continue };
+        let SlotData { size, alignment } = function.slots[node.slot()];
+        if alignment <= STACK_ALIGNMENT {
+            continue;
+        }
+        let mut editor = Editor::before(function, first);
+        let base = &mut aligned[node.slot().0 as usize];
+        if *base == Value::NONE {
+            let slack = alignment - STACK_ALIGNMENT;
+            let roomy = editor.function.slots.push(SlotData { size: size + slack, alignment: STACK_ALIGNMENT });
+            let highest = editor.function.intern(Node::slot_addr(Type::I64, roomy, slack as i32));
+            *base = editor.binary_constant(Opcode::And, highest, u64::from(alignment).wrapping_neg());
+        }
+        let address = editor.binary_constant(Opcode::Iadd, *base, i64::from(node.offset()) as u64);
+        function.forward(value, address);
+    }
+    true
+}
+
+/// Does an `i8` or `i16` operation in 32 bits, where the upper bits matter.
+#[inline]
+fn widen(editor: &mut Editor<'_>, node: Node) -> Option<Value> {
+    if !matches!(node.ty, Type::I8 | Type::I16) {
+        return None;
+    }
+    let extension = match node.op {
+        Opcode::Sdiv | Opcode::Srem | Opcode::Sshr | Opcode::Smulhi => Opcode::Sext,
+        Opcode::Udiv | Opcode::Urem | Opcode::Ushr | Opcode::Umulhi => Opcode::Zext,
+        Opcode::Shl | Opcode::Rotl | Opcode::Rotr | Opcode::Bswap => Opcode::Zext,
+        _ => return None,
+    };
+    let width = u64::from(node.ty.bits());
+    let left = editor.convert(node.first(), Type::I32, extension);
+    let count = |editor: &mut Editor<'_>| match editor.function.as_int(node.second()) {
+        Some(count) => editor.function.constant(Type::I32, count % width),
+        None => editor.binary_constant(Opcode::And, node.second(), width - 1),
+    };
+    let wide = match node.op {
+        Opcode::Shl | Opcode::Ushr | Opcode::Sshr => {
+            let count = count(editor);
+            editor.binary(node.op, left, count)
+        }
+        Opcode::Rotl | Opcode::Rotr => {
+            // With the value repeated in all 32 bits, any rotation of the whole rotates each copy.
+            let repeated = editor.binary_constant(Opcode::Imul, left, Type::I32.mask() / node.ty.mask());
+            editor.binary(node.op, repeated, node.second())
+        }
+        Opcode::Bswap => {
+            let swapped = editor.unary(Opcode::Bswap, Type::I32, left);
+            editor.binary_constant(Opcode::Ushr, swapped, 32 - width)
+        }
+        Opcode::Smulhi | Opcode::Umulhi => {
+            let right = editor.convert(node.second(), Type::I32, extension);
+            let product = editor.binary(Opcode::Imul, left, right);
+            editor.binary_constant(Opcode::Ushr, product, width)
+        }
+        _ => {
+            let right = editor.convert(node.second(), Type::I32, extension);
+            editor.binary(node.op, left, right)
+        }
+    };
+    Some(editor.unary(Opcode::Trunc, node.ty, wide))
+}

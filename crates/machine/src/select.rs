@@ -1,0 +1,489 @@
+//! Drives instruction selection, and builds the register allocator's input.
+//!
+//! It walks the function backward. An instruction with no effects is selected only if a later one has asked for its
+//! register, so a target folds an operand simply by not asking. Within one instruction of the IR, a target emits in
+//! the order of execution.
+
+use crate::abi::{CallLayout, Location as AbiLocation};
+use crate::body::Located;
+use crate::frame::{Frame, FrameObject};
+use crate::literals::Literals;
+use crate::{Class, Constraint, Register, Role, Target, Unit, Virtual};
+use tinsmith_ir::analysis::{Frequencies, Loops};
+use tinsmith_ir::{
+    Block, Effects, Flags, Function, Graph, Id, IdRange, IdVec, Immediate, SlotData, Location, Node, Opcode, Passing, Symbol, Type, Value,
+};
+use tinsmith_regalloc::{BlockData, EdgeData, Instruction, LoopData, Operand, Program, ValueData, ValueKind};
+
+/// The field of an operand that the instruction does not encode, because its register is fixed.
+pub const IMPLICIT: u8 = u8::MAX;
+
+/// A value that is made wherever it is needed, in place of being kept.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Constant {
+    /// An integer or a float.
+    Bits(Type, u64),
+    /// The address of a symbol, plus an offset.
+    Symbol(Symbol, i32),
+    /// An address in the frame, plus an offset.
+    Frame(FrameObject, i32),
+    /// The address of the literal at this offset.
+    Literal(u32),
+    /// The argument that the caller passed at this offset on the stack.
+    Incoming(Type, u32),
+}
+
+/// How control leaves a block.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Exit {
+    /// Along its one edge, with no instruction.
+    Jump,
+    /// Its last instruction takes the first edge or the second.
+    Branch,
+    /// Its last instruction jumps through a table.
+    Table,
+    /// Its last instruction leaves the function, once the frame is down.
+    Return,
+    /// It does not.
+    Stop,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct BlockFacts {
+    pub exit: Exit,
+    pub needs_frame: bool,
+    pub is_cold: bool,
+}
+
+#[derive(Clone, Copy, Default)]
+struct ValueFacts {
+    register: Virtual,
+    uses: u32,
+    /// How many of the uses are as the address of a load or a store, or else as a condition.
+    foldable_uses: u32,
+    /// Two instructions with the same number are in one block, with no write or observable effect between them.
+    memory_state: u32,
+}
+
+/// A function as machine instructions on virtual registers.
+pub(crate) struct Selection<T: Target> {
+    pub program: Program,
+    /// Parallel to the program's instructions.
+    pub insts: Vec<Located<T::Inst>>,
+    pub blocks: IdVec<Block, BlockFacts>,
+    pub constants: IdVec<Virtual, Option<Constant>>,
+    pub literals: Literals,
+    pub frame: Frame,
+    values: IdVec<Value, ValueFacts>,
+}
+
+impl<T: Target> Default for Selection<T> {
+    fn default() -> Self {
+        let (program, blocks, constants, literals, frame, values) = Default::default();
+        Self { program, insts: Vec::new(), blocks, constants, literals, frame, values }
+    }
+}
+
+/// What a target selects instructions through.
+pub struct Selector<'a, T: Target> {
+    /// The function.
+    pub function: &'a Function,
+    /// Its module.
+    pub unit: &'a Unit<'a>,
+    loops: &'a Loops,
+    output: &'a mut Selection<T>,
+    /// The instruction in hand, and its block.
+    root: Value,
+    block: Block,
+    location: Location,
+    needs_frame: bool,
+    /// The operands of the next instruction.
+    pending: Instruction,
+}
+
+impl<T: Target> Selection<T> {
+    pub fn select(&mut self, function: &Function, unit: &Unit<'_>, loops: &Loops, frequencies: &Frequencies) {
+        self.program.clear();
+        self.insts.clear();
+        self.blocks.clear();
+        self.constants.clear();
+        self.literals.clear();
+        self.frame.reset(function.slots.len());
+        self.count_uses(function, loops);
+        let pending = Instruction { first_operand: 0, operand_count: 0, is_call: false, has_fixed: false };
+        let (root, block, location) = Default::default();
+        let mut selector = Selector { function, unit, loops, output: self, root, block, location, needs_frame: false, pending };
+        selector.bind_stack_params();
+        selector.describe_graph(frequencies);
+        for &block in loops.order().iter().rev() {
+            selector.select_block(block);
+        }
+        self.insts.reverse();
+        self.program.instructions.reverse();
+        let count = self.insts.len() as u32;
+        for block in self.program.blocks.iter_mut() {
+            block.instructions = count - block.instructions.end..count - block.instructions.start;
+        }
+    }
+
+    fn count_uses(&mut self, function: &Function, loops: &Loops) {
+        self.values.reset(function.value_count(), ValueFacts::default());
+        let mut memory_state = 0;
+        for inst in loops.order().iter().flat_map(|&block| function.insts(block)) {
+            function.for_each_use(inst, |value| self.values[value].uses += 1);
+            let node = &function[inst];
+            if matches!(node.op, Opcode::Load | Opcode::Store | Opcode::Brnz | Opcode::Select) {
+                let is_comparison = matches!(function[node.first()].op, Opcode::Icmp | Opcode::Fcmp);
+                self.values[node.first()].foldable_uses += u32::from(is_comparison || node.op.row().immediate == Immediate::Access);
+            }
+            self.values[inst].memory_state = memory_state;
+            memory_state += u32::from(node.effects().any(Effects::WRITES | Effects::OBSERVABLE));
+        }
+    }
+}
+
+impl<'a, T: Target> Selector<'a, T> {
+    /// Parameters on the stack are constants: they can be loaded again at any time.
+    fn bind_stack_params(&mut self) {
+        let signature = &self.unit.declarations.signatures[self.function.signature];
+        let params = self.function.params(Block::ENTRY).iter().zip(&signature.params);
+        for ((&param, declared), location) in params.zip(&self.own_layout().params) {
+            if let AbiLocation::Stack(offset) = *location {
+                self.output.values[param].register = self.constant(match declared.passing {
+                    Passing::Aggregate(_) => Constant::Frame(FrameObject::Incoming, offset as i32),
+                    _ => Constant::Incoming(declared.ty, offset),
+                });
+            }
+        }
+    }
+
+    fn describe_graph(&mut self, frequencies: &Frequencies) {
+        let Self { function, loops, .. } = *self;
+        let renumbered = |block| Block::new(loops.position(block));
+        for &block in loops.order() {
+            let first_edge = self.output.program.edges.len();
+            for edge in function.edges(block) {
+                let (target, args) = (renumbered(function.target(edge)), self.list(function.args(edge)));
+                self.output.program.edges.push(EdgeData { target, args, frequency: frequencies.of_edge(edge) });
+            }
+            let params = if block == Block::ENTRY { 0..0 } else { self.list(function.params(block)) };
+            self.output.program.blocks.push(BlockData {
+                instructions: 0..0,
+                params,
+                edges: IdRange::new(first_edge..self.output.program.edges.len()),
+                frequency: frequencies.of_block(block),
+                innermost_loop: loops.innermost(block).unwrap_or_default(),
+            });
+            let exit = match function[function.terminator(block)].op {
+                Opcode::Jump => Exit::Jump,
+                Opcode::Brnz => Exit::Branch,
+                Opcode::Switch => Exit::Table,
+                Opcode::Return => Exit::Return,
+                _ => Exit::Stop,
+            };
+            self.output.blocks.push(BlockFacts { exit, needs_frame: false, is_cold: frequencies.is_cold(block) });
+        }
+        for id in loops.ids() {
+            let first = renumbered(loops[id].header);
+            let last = Block::new(first.index() + loops.blocks(id).len() - 1);
+            let entries = frequencies.entries(id);
+            self.output.program.loops.push(LoopData { first, last, parent: loops[id].parent, entries });
+            self.output.program.irreducible |= !loops[id].reducible;
+        }
+    }
+
+    #[inline]
+    fn list(&mut self, values: &[Value]) -> std::ops::Range<u32> {
+        let start = self.output.program.lists.len() as u32;
+        for &value in values {
+            let register = self.register(value);
+            self.output.program.lists.push(register);
+        }
+        start..start + values.len() as u32
+    }
+
+    fn select_block(&mut self, block: Block) {
+        let function = self.function;
+        let start = self.output.insts.len() as u32;
+        (self.block, self.needs_frame) = (block, false);
+        for inst in function.insts_reversed(block) {
+            let node = &function[inst];
+            if (self.is_wanted(inst) || node.effects().is_needed()) && !matches!(node.op, Opcode::Jump | Opcode::Result) {
+                (self.root, self.location) = (inst, function.location(inst));
+                self.in_order(|selector| T::select(selector, inst));
+            }
+        }
+        if block == Block::ENTRY {
+            self.in_order(T::select_entry);
+        }
+        let number = Block::new(self.loops.position(block));
+        self.output.program.blocks[number].instructions = start..self.output.insts.len() as u32;
+        self.output.blocks[number].needs_frame = self.needs_frame;
+    }
+
+    /// The whole function is built last instruction first, and then reversed.
+    #[inline]
+    fn in_order(&mut self, emit: impl FnOnce(&mut Self)) {
+        let start = self.output.insts.len();
+        emit(self);
+        if self.output.insts.len() > start + 1 {
+            self.output.insts[start..].reverse();
+            self.output.program.instructions[start..].reverse();
+        }
+    }
+
+    /// The register that holds a value. Asking for it makes sure that the value is computed.
+    #[inline]
+    pub fn register(&mut self, value: Value) -> Virtual {
+        match self.output.values[value].register.some() {
+            Some(register) => register,
+            None => self.create_register(value),
+        }
+    }
+
+    fn create_register(&mut self, mut value: Value) -> Virtual {
+        while let Some(same) = T::same_register(self.function, value) {
+            value = same;
+        }
+        if self.output.values[value].register == Virtual::NONE {
+            let node = self.function[value];
+            self.output.values[value].register = match node.op {
+                Opcode::Iconst | Opcode::Fconst => self.constant(Constant::Bits(node.ty, node.bits())),
+                Opcode::SymbolAddr => self.constant(Constant::Symbol(node.symbol(), node.offset())),
+                Opcode::SlotAddr => {
+                    self.output.frame.use_slot(node.slot(), self.function.slots[node.slot()]);
+                    self.constant(Constant::Frame(FrameObject::Slot(node.slot()), node.offset()))
+                }
+                _ => self.temporary(class_of(node.ty)),
+            };
+        }
+        self.output.values[value].register
+    }
+
+    /// Whether an instruction has asked for this value's register.
+    #[inline]
+    pub fn is_wanted(&self, value: Value) -> bool {
+        self.output.values[value].register != Virtual::NONE
+    }
+
+    /// A new register, for one instruction to define.
+    #[inline]
+    pub fn temporary(&mut self, class: Class) -> Virtual {
+        self.output.constants.push(None);
+        self.output.program.values.push(ValueData { class, kind: ValueKind::Computed })
+    }
+
+    /// A new register that holds a constant.
+    pub fn constant(&mut self, constant: Constant) -> Virtual {
+        let (class, kind) = match constant {
+            Constant::Bits(ty, bits) if ty.is_float() && bits != 0 => (Class::Float, ValueKind::ConstantInMemory),
+            Constant::Bits(ty, _) => (class_of(ty), ValueKind::Constant),
+            Constant::Incoming(ty, _) => (class_of(ty), ValueKind::ConstantInMemory),
+            _ => (Class::Int, ValueKind::Constant),
+        };
+        self.output.constants.push(Some(constant));
+        self.output.program.values.push(ValueData { class, kind })
+    }
+
+    /// Whether the value has one use in the whole function.
+    #[inline]
+    pub fn has_one_use(&self, value: Value) -> bool {
+        self.output.values[value].uses == 1
+    }
+
+    /// Whether a value's one use is the one in hand, or every use is as the address of a load or a store.
+    #[inline]
+    pub fn is_only_an_address(&self, value: Value) -> bool {
+        let facts = self.output.values[value];
+        facts.uses == 1 || facts.uses == facts.foldable_uses
+    }
+
+    /// Whether every use of a comparison is as the condition of a branch or a `select`.
+    #[inline]
+    pub fn is_only_a_condition(&self, comparison: Value) -> bool {
+        let facts = self.output.values[comparison];
+        facts.uses == facts.foldable_uses
+    }
+
+    /// The node of a value with this opcode, if nothing else needs it and computing it here does not move it to a loop.
+    #[inline]
+    pub fn foldable(&self, value: Value, op: Opcode) -> Option<Node> {
+        self.function.as_op(value, op).filter(|_| self.has_one_use(value) && self.is_nearby(value))
+    }
+
+    /// Whether an instruction is in the block in hand, or at least in the same loop.
+    #[inline]
+    pub fn is_nearby(&self, inst: Value) -> bool {
+        let in_same_loop = |block| block == self.block || self.loops.innermost(block) == self.loops.innermost(self.block);
+        self.function.block_of(inst).is_some_and(in_same_loop)
+    }
+
+    /// Whether an instruction is in the block in hand.
+    #[inline]
+    pub fn is_local(&self, inst: Value) -> bool {
+        self.function.block_of(inst) == Some(self.block)
+    }
+
+    /// The node of a load that has one use, if the instruction in hand can read the memory itself. Every instruction
+    /// between the two must have one use too.
+    #[inline]
+    pub fn foldable_load(&self, value: Value) -> Option<Node> {
+        let (load, facts) = (self.function.as_op(value, Opcode::Load)?, self.output.values[value]);
+        let is_unchanged = facts.memory_state == self.output.values[self.root].memory_state;
+        (facts.uses == 1 && is_unchanged && !load.flags.has(Flags::VOLATILE)).then_some(load)
+    }
+
+    /// The frame object and offset that a value is the address of, if it is one.
+    #[inline]
+    pub fn frame_address(&mut self, value: Value) -> Option<(FrameObject, i32)> {
+        let node = self.function[value];
+        let address = match node.op {
+            Opcode::SlotAddr => {
+                self.output.frame.use_slot(node.slot(), self.function.slots[node.slot()]);
+                (FrameObject::Slot(node.slot()), node.offset())
+            }
+            Opcode::Param => match self.output.constants.get(self.output.values[value].register) {
+                Some(&Some(Constant::Frame(object, offset))) => (object, offset),
+                _ => return None,
+            },
+            _ => return None,
+        };
+        self.needs_frame = true;
+        Some(address)
+    }
+
+    /// The frame, which the block in hand then needs.
+    pub fn frame(&mut self) -> &mut Frame {
+        self.needs_frame = true;
+        &mut self.output.frame
+    }
+
+    /// The place where the prologue saves the argument registers of this variadic function.
+    pub fn register_save_area(&mut self, data: SlotData) -> FrameObject {
+        let (usage, frame) = (self.own_layout().usage(), self.frame());
+        let slot = frame.variadic.map_or_else(|| frame.add_slot(data), |(_, slot)| slot);
+        frame.variadic = Some((usage, slot));
+        FrameObject::Slot(slot)
+    }
+
+    /// Where this function's parameters and results travel.
+    pub fn own_layout(&self) -> &'a CallLayout {
+        &self.unit.layouts[self.function.signature]
+    }
+
+    /// A register with the address of the jump table for the `switch` in hand. Its entries are 32-bit distances from
+    /// the table's start.
+    pub fn jump_table(&mut self) -> Virtual {
+        let mut edges = Vec::new();
+        for case in self.function.cases(self.block) {
+            edges.resize(case.low as usize, 0);
+            edges.resize(case.high as usize + 1, case.edge);
+        }
+        let offset = self.output.literals.table(Block::new(self.loops.position(self.block)), edges);
+        self.constant(Constant::Literal(offset))
+    }
+
+    /// Adds an operand to the next instruction. Uses come before definitions.
+    #[inline]
+    pub fn operand(&mut self, field: u8, value: Virtual, role: Role, constraint: Constraint) {
+        self.output.program.operands.push(Operand { value, role, constraint, field });
+        self.pending.operand_count += 1;
+        self.pending.has_fixed |= matches!(constraint, Constraint::Fixed(_));
+    }
+
+    /// The next instruction reads a register.
+    #[inline]
+    pub fn reads(&mut self, field: u8, value: Virtual) {
+        self.operand(field, value, Role::Use, Constraint::Register);
+    }
+
+    /// The next instruction writes a register.
+    #[inline]
+    pub fn writes(&mut self, field: u8, value: Virtual) {
+        self.operand(field, value, Role::Def, Constraint::Register);
+    }
+
+    /// The next instruction reads or writes a value in a register that it does not encode.
+    #[inline]
+    pub fn fixed(&mut self, register: Register, value: Virtual, role: Role) {
+        self.operand(IMPLICIT, value, role, Constraint::Fixed(register));
+    }
+
+    /// The next instruction destroys a register.
+    pub fn destroys(&mut self, register: Register, role: Role) {
+        let unused = self.temporary(register.class());
+        self.fixed(register, unused, role);
+    }
+
+    /// The next instruction defines the parameters that arrive in registers.
+    pub fn define_params(&mut self) {
+        for (&param, location) in self.function.params(Block::ENTRY).iter().zip(&self.own_layout().params) {
+            if let (&AbiLocation::Register(register), true) = (location, self.is_wanted(param)) {
+                self.fixed(register, self.output.values[param].register, Role::Def);
+            }
+        }
+    }
+
+    /// The next instruction reads the operands of a `return`.
+    pub fn use_results(&mut self, inst: Value) {
+        for (&value, &register) in self.function.operands(inst).iter().zip(&self.own_layout().results) {
+            let value = self.register(value);
+            self.fixed(register, value, Role::Use);
+        }
+    }
+
+    /// The arguments of a call that travel on the stack: each with its offset, and an aggregate with its size.
+    pub fn stack_arguments(&self, call: Value) -> impl Iterator<Item = (Value, i32, Option<u32>)> + use<'a, T> {
+        let Self { function, unit, .. } = *self;
+        let signature = function[call].signature();
+        let count = if unit.layouts[signature].usage().stack_bytes == 0 { 0 } else { usize::MAX };
+        let params = unit.layouts[signature].params.iter().zip(&unit.declarations.signatures[signature].params);
+        function.operands(call)[1..].iter().zip(params).take(count).filter_map(move |(&value, (location, param))| {
+            let AbiLocation::Stack(offset) = *location else { return None };
+            let size = if let Passing::Aggregate(id) = param.passing { Some(unit.declarations.aggregates[id].size) } else { None };
+            Some((value, offset as i32, size))
+        })
+    }
+
+    /// The next instruction is a call: it reads the arguments that travel in registers, and defines the results.
+    pub fn pass_in_registers(&mut self, call: Value) {
+        let function = self.function;
+        let layout = &self.unit.layouts[function[call].signature()];
+        for (&value, location) in function.operands(call)[1..].iter().zip(&layout.params) {
+            if let AbiLocation::Register(register) = *location {
+                let value = self.register(value);
+                self.fixed(register, value, Role::Use);
+            }
+        }
+        let later = function.later_results(call).map(|result| (result, function[result].result_index()));
+        for (result, index) in std::iter::once((call, 0)).chain(later) {
+            if self.is_wanted(result) {
+                self.fixed(layout.results[index], self.output.values[result].register, Role::Def);
+            }
+        }
+        self.output.frame.note_call(layout.usage());
+        self.output.program.returns_twice |= function.callee(call).is_some_and(|callee| self.unit.declarations.symbols[callee].returns_twice);
+        self.clobber_as_call();
+    }
+
+    /// The next instruction destroys what a call does.
+    pub fn clobber_as_call(&mut self) {
+        self.pending.is_call = true;
+        self.frame().has_calls = true;
+    }
+
+    /// Adds an instruction, with the operands given since the last one.
+    #[inline]
+    pub fn emit(&mut self, inst: T::Inst) {
+        let first_operand = self.output.program.operands.len() as u32;
+        let next = Instruction { first_operand, operand_count: 0, is_call: false, has_fixed: false };
+        self.output.program.instructions.push(std::mem::replace(&mut self.pending, next));
+        self.output.insts.push(Located { inst, location: self.location });
+    }
+}
+
+/// The registers that hold a type.
+#[inline]
+pub fn class_of(ty: Type) -> Class {
+    if ty.is_float() { Class::Float } else { Class::Int }
+}

@@ -1,0 +1,131 @@
+//! What a target provides, and the settings that it obeys.
+
+use crate::abi::Convention;
+use crate::body::{Located, Operand};
+use crate::emit::{Encoder, Printer};
+use crate::frame::{Frame, FrameObject};
+use crate::literals::Literals;
+use crate::output::{Description, Unwind};
+use crate::select::{Constant, Selector};
+use crate::stream::{Label, Stream};
+use crate::{Register, RegisterSet, Unit};
+use tinsmith_ir::{Declarations, Editor, Function, Node, Signature, Value};
+
+/// A dialect of x86 assembly. Other targets have only one.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Syntax {
+    /// `movl %esi, 4(%rdi)`
+    #[default]
+    Att,
+    /// `mov DWORD PTR [rdi+4], esi`
+    Intel,
+}
+
+/// The optional instructions that the code may use.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Cpu {
+    /// x86's `popcnt`.
+    pub popcnt: bool,
+    /// x86's `lzcnt`.
+    pub lzcnt: bool,
+    /// x86's first set of bit manipulations.
+    pub bmi1: bool,
+    /// x86's second set of bit manipulations.
+    pub bmi2: bool,
+    /// x86's 256-bit vectors.
+    pub avx2: bool,
+    /// x86's fused multiply-add.
+    pub fma: bool,
+}
+
+/// How code is generated.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Settings {
+    /// Whether to spend time on better code.
+    pub optimize: bool,
+    /// Whether the code may go into a shared object.
+    pub pic: bool,
+    /// Whether functions that call may use the frame pointer as any other register.
+    pub omit_frame_pointer: bool,
+    /// Whether to check the register allocation symbolically too.
+    pub verify: bool,
+    /// How many registers of each class the allocator gets. For tests.
+    pub register_limit: Option<u8>,
+    /// The optional instructions.
+    pub cpu: Cpu,
+    /// The dialect of assembly text.
+    pub syntax: Syntax,
+}
+
+/// An instruction set with its calling convention. The items are in the order of their use.
+pub trait Target: Sized + 'static {
+    /// A machine instruction. Its register fields are filled in after allocation.
+    type Inst: Copy + Send;
+
+    /// What object files need to know.
+    const DESCRIPTION: Description;
+    /// The registers that the allocator may use, with the frame pointer.
+    const ALLOCATABLE: RegisterSet;
+    /// The registers that calls preserve.
+    const PRESERVED: RegisterSet;
+    /// The frame pointer.
+    const FRAME_POINTER: Register;
+    /// The alignment of hot loops, as a logarithm, or 0 for none.
+    const LOOP_ALIGNMENT: u8;
+
+    /// Where the arguments and results of a signature travel.
+    fn classify(signature: &Signature, declarations: &Declarations) -> Convention;
+
+    /// Expands an instruction that only this target lacks, and returns the value that replaces it.
+    fn legalize(editor: &mut Editor<'_>, node: Node) -> Option<Value>;
+
+    /// The value whose register also holds this one, which then needs no instruction.
+    fn same_register(function: &Function, value: Value) -> Option<Value>;
+    /// Emits what defines the parameters.
+    fn select_entry(selector: &mut Selector<'_, Self>);
+    /// Emits the instructions for one of the IR's. It is never a `jump`. A branch comes last in its block.
+    fn select(selector: &mut Selector<'_, Self>, inst: Value);
+
+    /// Fills in the field of an instruction that an operand named.
+    fn set_operand(inst: &mut Self::Inst, field: u8, operand: Operand);
+    /// Copies a register to another of its class.
+    fn copy(to: Register, from: Register) -> Self::Inst;
+    /// Stores all of a register in the frame.
+    fn spill(to: FrameObject, from: Register) -> Self::Inst;
+    /// Loads all of a register from the frame.
+    fn reload(to: Register, from: FrameObject) -> Self::Inst;
+    /// Puts a constant in a register, leaving the condition flags alone.
+    fn materialize(to: Register, constant: Constant, unit: &Unit<'_>, literals: &mut Literals) -> Self::Inst;
+    /// Improves the instructions of a block.
+    fn peephole(block: &mut [Located<Self::Inst>]);
+
+    /// Sets up the frame, with the unwinding rules for each step.
+    fn prologue(stream: &mut Stream<Self>, frame: &Frame);
+    /// Takes the frame down, with the unwinding rules for each step.
+    fn epilogue(stream: &mut Stream<Self>, frame: &Frame);
+    /// The unwinding rules between prologue and epilogue.
+    fn frame_rules(frame: &Frame, add: impl FnMut(Unwind));
+
+    /// Appends an instruction, with pseudo-instructions expanded and frame addresses resolved.
+    fn expand(stream: &mut Stream<Self>, inst: Self::Inst, frame: &Frame);
+    /// Appends a conditional branch, or its opposite.
+    fn branch(stream: &mut Stream<Self>, inst: Self::Inst, negate: bool, to: Label);
+    /// Appends an unconditional branch.
+    fn jump(stream: &mut Stream<Self>, to: Label);
+
+    /// Encodes an instruction that is not a branch to a label.
+    fn encode(inst: &Self::Inst, encoder: &mut Encoder);
+    /// The bytes that a branch needs to reach `distance` bytes from its own start.
+    fn branch_size(inst: &Self::Inst, distance: i64) -> u8;
+    /// Encodes a branch in exactly `size` bytes, which is at least what [`Self::branch_size`] asks for.
+    fn encode_branch(inst: &Self::Inst, distance: i64, size: u8, code: &mut Vec<u8>);
+    /// Encodes this many bytes of instructions that do nothing.
+    fn encode_padding(size: u8, code: &mut Vec<u8>);
+
+    /// The directives that enter and leave the chosen syntax.
+    fn syntax_directives(_syntax: Syntax) -> [&'static str; 2] {
+        ["", ""]
+    }
+    /// Prints an instruction as whole lines. A branch comes with its label.
+    fn print(inst: &Self::Inst, label: Option<Label>, printer: &mut Printer<'_>);
+}

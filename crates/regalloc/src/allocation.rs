@@ -1,0 +1,72 @@
+//! The allocator's output.
+
+use crate::{Register, RegisterSet, Virtual};
+use std::ops::Range;
+use tinsmith_graph::{Block, Edge, IdVec, define_id};
+
+define_id! {
+    /// Eight bytes of the frame.
+    pub SpillSlot = "spill"
+}
+
+/// Where a value is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Place {
+    /// In a register.
+    Register(Register),
+    /// In the frame.
+    Slot(SpillSlot),
+    /// Nowhere: it is this constant, which the client makes or reads from its own memory.
+    Constant(Virtual),
+}
+
+/// A copy of a value. At least one end is a register, and the client must leave the condition flags alone.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Move {
+    /// The value that is copied, or [`Virtual::NONE`] for whatever a borrowed register holds.
+    pub value: Virtual,
+    /// Where it is read.
+    pub from: Place,
+    /// Where it is written.
+    pub to: Place,
+}
+
+/// A value in a register, where a block starts or ends.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Resident {
+    pub value: Virtual,
+    pub register: Register,
+    /// Whether its slot lacks it.
+    pub dirty: bool,
+}
+
+/// The places of all operands, and the moves that put the values there.
+#[derive(Clone, Debug, Default)]
+pub struct Allocation {
+    /// The place of each of the program's operands. Those of a commutative pair may be exchanged.
+    pub places: Vec<Place>,
+    /// The moves within blocks, in order, each with its position.
+    pub moves: Vec<(u32, Move)>,
+    /// How many spill slots there are.
+    pub slot_count: u32,
+    /// Every register that is written.
+    pub used: RegisterSet,
+    pub(crate) edge_moves: Vec<Move>,
+    pub(crate) edges: IdVec<Edge, Range<u32>>,
+    pub(crate) residents: Vec<Resident>,
+    /// What the registers hold where each block starts. Every other live value is in its slot.
+    pub(crate) entries: IdVec<Block, Range<u32>>,
+}
+
+impl Allocation {
+    /// The moves to make on an edge, in order.
+    #[inline]
+    pub fn moves_on(&self, edge: Edge) -> &[Move] {
+        &self.edge_moves[self.edges[edge].start as usize..self.edges[edge].end as usize]
+    }
+
+    #[inline]
+    pub(crate) fn residents(&self, range: &Range<u32>) -> &[Resident] {
+        &self.residents[range.start as usize..range.end as usize]
+    }
+}

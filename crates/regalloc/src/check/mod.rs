@@ -1,0 +1,150 @@
+//! Checks in linear time that every operand's register holds the right value, and so that no two share one.
+//!
+//! The scan states what each register holds where each block starts. Replaying a block from that statement must find
+//! each use in place, and must end in a state that makes the statements of its successors true. What is loaded from a
+//! slot is taken on trust here, and followed by [`symbolically`].
+
+mod symbolic;
+
+pub use symbolic::symbolically;
+
+use crate::{Allocation, Constraint, Move, Operand, Place, Program, Register, Role, Virtual};
+use tinsmith_graph::{Block, Edge, IdVec};
+
+/// A wrong allocation, which is always a fault of the compiler.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{value} is not in {place:?} at position {position} in {block}")]
+pub struct CheckError {
+    /// The value that was expected.
+    pub value: Virtual,
+    /// Where it was expected.
+    pub place: Place,
+    /// The block.
+    pub block: Block,
+    /// The position.
+    pub position: u32,
+}
+
+#[derive(Clone, Copy)]
+struct Contents {
+    registers: [Virtual; Register::COUNT],
+    borrowed: Virtual,
+}
+
+impl Contents {
+    const UNKNOWN: Self = Self { registers: [Virtual::NONE; Register::COUNT], borrowed: Virtual::NONE };
+
+    #[inline]
+    fn holds(&self, place: Place, value: Virtual) -> bool {
+        !matches!(place, Place::Register(register) if self.registers[register.index()] != value)
+    }
+
+    /// Tells whether the move's source holds what the move says.
+    #[inline]
+    fn apply(&mut self, each: &Move) -> bool {
+        let value = match each.from {
+            Place::Register(register) => self.registers[register.index()],
+            _ => each.value.some().unwrap_or(self.borrowed),
+        };
+        match each.to {
+            Place::Register(register) => self.registers[register.index()] = value,
+            _ if each.value == Virtual::NONE => self.borrowed = value,
+            _ => {}
+        }
+        each.value == Virtual::NONE || each.value == value
+    }
+}
+
+#[derive(Default)]
+pub struct Checker {
+    /// For each parameter, the last edge to bind it and that edge's argument.
+    bindings: IdVec<Virtual, (Edge, Virtual)>,
+}
+
+impl Checker {
+    pub fn check_registers(&mut self, program: &Program, allocation: &Allocation) -> Result<(), CheckError> {
+        self.bindings.reset(program.values.len(), (Edge::NONE, Virtual::NONE));
+        let mut moves = allocation.moves.iter().peekable();
+        for (block, data) in program.blocks.entries() {
+            let mut contents = Contents::UNKNOWN;
+            for resident in allocation.residents(&allocation.entries[block]) {
+                contents.registers[resident.register.index()] = resident.value;
+            }
+            let mut instructions = program.instructions_of(block);
+            for position in program.start(block)..=program.exit(block) {
+                let fault = |(value, place)| CheckError { value, place, block, position };
+                while let Some((_, each)) = moves.next_if(|each| each.0 == position) {
+                    replay(&mut contents, std::slice::from_ref(each)).map_err(fault)?;
+                }
+                if let Some((_, instruction)) = instructions.next() {
+                    let (operands, places) = (&program.operands[instruction.operands()], &allocation.places[instruction.operands()]);
+                    check_uses(|place, value| contents.holds(place, value), operands, places).map_err(fault)?;
+                    if instruction.is_call {
+                        program.call_clobbers.iter().for_each(|each| contents.registers[each.index()] = Virtual::NONE);
+                    }
+                    for (operand, place) in operands.iter().zip(places).filter(|(operand, _)| operand.role != Role::Use) {
+                        let Place::Register(register) = place else { return Err(fault((operand.value, *place))) };
+                        contents.registers[register.index()] = operand.value;
+                    }
+                } else {
+                    data.edges.clone().try_for_each(|edge| self.check_edge(program, allocation, &contents, edge)).map_err(fault)?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn check_edge(&mut self, program: &Program, allocation: &Allocation, contents: &Contents, edge: Edge) -> Result<(), Fault> {
+        let mut after_moves;
+        let mut contents = contents;
+        if let moves @ [_, ..] = allocation.moves_on(edge) {
+            after_moves = *contents;
+            replay(&mut after_moves, moves)?;
+            contents = &after_moves;
+        }
+        program.bindings(edge).for_each(|(param, arg)| self.bindings[param] = (edge, arg));
+        for resident in allocation.residents(&allocation.entries[program.edges[edge].target]) {
+            let (bound_by, arg) = self.bindings[resident.value];
+            let (value, place) = (if bound_by == edge { arg } else { resident.value }, Place::Register(resident.register));
+            if !contents.holds(place, value) {
+                return Err((value, place));
+            }
+        }
+        Ok(())
+    }
+}
+
+type Fault = (Virtual, Place);
+
+#[inline]
+fn replay(contents: &mut Contents, moves: &[Move]) -> Result<(), Fault> {
+    moves.iter().try_for_each(|each| if contents.apply(each) { Ok(()) } else { Err((each.value, each.from)) })
+}
+
+/// Checks the inputs of an instruction, and the constraints on all its operands.
+#[inline]
+fn check_uses(holds: impl Fn(Place, Virtual) -> bool, operands: &[Operand], places: &[Place]) -> Result<(), Fault> {
+    let is_swapped = || {
+        operands.iter().any(|operand| operand.role == Role::CommutativeDef)
+            && holds(places[0], operands[1].value)
+            && holds(places[1], operands[0].value)
+    };
+    for (index, (operand, &place)) in operands.iter().zip(places).enumerate() {
+        let is_allowed = match operand.constraint {
+            Constraint::Register => matches!(place, Place::Register(_)),
+            Constraint::RegisterOrMemory => true,
+            Constraint::Fixed(register) => place == Place::Register(register),
+        };
+        let is_right = match operand.role {
+            Role::Use => holds(place, operand.value) || index < 2 && is_swapped(),
+            Role::Def => true,
+            Role::EarlyDef => !places[..index].contains(&place),
+            Role::TiedDef | Role::CommutativeDef => place == places[0],
+        };
+        if !(is_allowed && is_right) {
+            return Err((operand.value, place));
+        }
+    }
+    Ok(())
+}

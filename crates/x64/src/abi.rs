@@ -1,0 +1,89 @@
+//! The System V calling convention.
+
+use crate::registers::{FLOAT_ARGUMENTS, FLOAT_RESULTS, INT_ARGUMENTS, INT_RESULTS, R10, RAX, RDI};
+use smallvec::SmallVec;
+use tinsmith_ir::{AbiType, Aggregate, Declarations, Passing, Signature, Type};
+use tinsmith_machine::Register;
+use tinsmith_machine::abi::{Convention, Location, Piece, Results, Route, Usage};
+
+/// The registers of one direction, and how many are taken.
+#[derive(Clone, Copy)]
+struct Assigner {
+    ints: &'static [Register],
+    floats: &'static [Register],
+    usage: Usage,
+}
+
+pub fn classify(signature: &Signature, declarations: &Declarations) -> Convention {
+    let mut arguments = Assigner { ints: &INT_ARGUMENTS, floats: &FLOAT_ARGUMENTS, usage: Usage::default() };
+    let mut results = Assigner { ints: &INT_RESULTS, floats: &FLOAT_RESULTS, usage: Usage::default() };
+    let direct = signature.results.iter().map(|&result| results.in_registers(result, declarations)).collect();
+    let results = Option::map(direct, Results::Direct).unwrap_or_else(|| {
+        arguments.usage.int_registers += 1;
+        Results::Indirect { address: RDI, returned_in: Some(RAX) }
+    });
+    // QBE passes `env` in rax, which a variadic call needs for its count of float registers.
+    let env = Location::Register(if signature.fixed_params.is_some() { R10 } else { RAX });
+    let route = |&param: &AbiType| match param.passing {
+        Passing::Env => scalar(param, env),
+        _ => arguments.in_registers(param, declarations).unwrap_or_else(|| arguments.on_stack(param, declarations)),
+    };
+    let params = signature.params.iter().map(route).collect();
+    Convention { params, results, usage: arguments.usage }
+}
+
+/// C compilers rely on a narrow argument being extended to 32 bits.
+fn scalar(each: AbiType, location: Location) -> Route {
+    let is_extended = matches!(each.passing, Passing::Signed | Passing::Unsigned) && each.ty.bytes() < 4;
+    Route::Scalar { ty: if is_extended { Type::I32 } else { each.ty }, signed: each.passing == Passing::Signed, location }
+}
+
+impl Assigner {
+    fn take(&mut self, ty: Type) -> Option<Location> {
+        let (registers, taken) =
+            if ty.is_float() { (self.floats, &mut self.usage.float_registers) } else { (self.ints, &mut self.usage.int_registers) };
+        registers.get(usize::from(*taken)).inspect(|_| *taken += 1).copied().map(Location::Register)
+    }
+
+    /// An aggregate takes registers only if all of it fits.
+    fn in_registers(&mut self, each: AbiType, declarations: &Declarations) -> Option<Route> {
+        let Passing::Aggregate(id) = each.passing else { return Some(scalar(each, self.take(each.ty)?)) };
+        let mut trial = *self;
+        let piece = |(offset, bytes, ty)| Some(Piece { offset, bytes, ty, location: trial.take(ty)? });
+        let pieces: SmallVec<_> = eightbytes(&declarations.aggregates[id])?.map(piece).collect::<Option<_>>()?;
+        *self = trial;
+        Some(Route::Pieces(pieces))
+    }
+
+    fn on_stack(&mut self, each: AbiType, declarations: &Declarations) -> Route {
+        let Passing::Aggregate(id) = each.passing else { return scalar(each, Location::Stack(self.usage.take_stack(8, 8))) };
+        let aggregate = &declarations.aggregates[id];
+        Route::OnStack(self.usage.take_stack(aggregate.size, aggregate.alignment))
+    }
+}
+
+/// The offset, size and carrying type of each eightbyte that is not all padding, unless the aggregate goes in memory.
+fn eightbytes(aggregate: &Aggregate) -> Option<impl Iterator<Item = (u32, u32, Type)>> {
+    let leaves = aggregate.leaves.as_ref().filter(|_| aggregate.size <= 16)?;
+    Some((0..aggregate.size).step_by(8).filter_map(move |offset| {
+        let inside = || leaves.iter().filter(move |leaf| leaf.offset / 8 == offset / 8);
+        let bytes = (aggregate.size - offset).min(8);
+        let int = Type::int_of_bytes(bytes.next_power_of_two())?;
+        let float = if bytes <= 4 { Type::F32 } else { Type::F64 };
+        inside().next()?;
+        Some((offset, bytes, if inside().all(|leaf| leaf.ty.is_float()) { float } else { int }))
+    }))
+}
+
+/// The fields of a `va_list`, and the area where a variadic function saves its argument registers.
+pub mod va_list {
+    pub const INT_OFFSET: i32 = 0;
+    pub const FLOAT_OFFSET: i32 = 4;
+    pub const STACK_AREA: i32 = 8;
+    pub const SAVE_AREA: i32 = 16;
+
+    pub const INT_STEP: u32 = 8;
+    pub const FLOAT_STEP: u32 = 16;
+    pub const INTS_END: u32 = INT_STEP * super::INT_ARGUMENTS.len() as u32;
+    pub const FLOATS_END: u32 = INTS_END + FLOAT_STEP * super::FLOAT_ARGUMENTS.len() as u32;
+}

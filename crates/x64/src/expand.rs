@@ -1,0 +1,110 @@
+//! Replaces pseudo-instructions and frame objects by real instructions and addresses.
+
+use crate::instructions::{Address, Base, Condition, Inst, Op, Rm, Size};
+use crate::registers::{RDI, RDX, RSP};
+use crate::{X64, frame};
+use tinsmith_ir::Symbol;
+use tinsmith_machine::Register;
+use tinsmith_machine::frame::{Frame, FrameObject, PROBE_INTERVAL, STACK_ALIGNMENT};
+use tinsmith_machine::stream::{Label, Stream};
+
+#[inline]
+pub fn instruction(stream: &mut Stream<X64>, mut inst: Inst, frame: &Frame) {
+    if let Rm::Memory(Address { base: Base::Frame(object), index, scale, offset }) = inst.rm {
+        inst.rm = Address { index, scale, ..frame::address(frame, object, offset) }.into();
+    }
+    let Inst { size, reg, rm, condition, immediate, .. } = inst;
+    match inst.op {
+        Op::Nothing | Op::FlagsAreSet => {}
+        Op::SetWhole => {
+            stream.inst(Inst::unary(Op::Set, Size::Byte, reg).when(condition));
+            stream.inst(Inst::reg_rm(Op::MovzxByte, Size::Long, reg, reg));
+        }
+        Op::Cmov if condition == Condition::FloatNotEqual => {
+            stream.inst(inst.when(Condition::NotEqual));
+            stream.inst(inst.when(Condition::Parity));
+        }
+        Op::FloatCmov => {
+            let done = stream.new_label();
+            branch(stream, condition.negated(), done);
+            stream.inst(Inst::reg_rm(Op::Movaps, size, reg, rm));
+            stream.place(done);
+        }
+        Op::UnsignedDivide => {
+            stream.inst(Inst::reg_rm(Op::Xor, Size::Long, RDX, RDX));
+            stream.inst(Inst::unary(Op::Div, size, rm));
+        }
+        Op::SignedDivide => {
+            stream.inst(Inst::plain(if size == Size::Quad { Op::Cqo } else { Op::Cdq }));
+            stream.inst(Inst::unary(Op::Idiv, size, rm));
+        }
+        Op::FarAddress => {
+            stream.inst(Inst::reg_rm(Op::Mov, Size::Quad, reg, rm));
+            if immediate != 0 {
+                stream.inst(Inst::reg_rm(Op::Lea, Size::Quad, reg, Address::at(Base::Register(reg), immediate as i32)));
+            }
+        }
+        Op::FindThreadData => {
+            stream.inst(Inst::plain(Op::TlsArgumentPrefix));
+            stream.inst(Inst::reg_rm(Op::Lea, Size::Quad, RDI, rm));
+            stream.inst(Inst::plain(Op::TlsCallPrefix));
+            stream.inst(Inst::unary(Op::Call, Size::Quad, Address::at(Base::Symbol(Symbol(immediate as u32)), 0)));
+        }
+        Op::Allocate => allocate(stream, reg, immediate as u32, frame),
+        // A conversion into a float register keeps the register's upper half, and so would wait for it.
+        Op::Cvtsi2ss | Op::Cvtsi2sd => {
+            stream.inst(Inst::reg_rm(Op::Xorps, Size::Quad, reg, reg));
+            stream.inst(inst);
+        }
+        _ => stream.inst(inst),
+    }
+}
+
+/// The new memory starts where the outgoing arguments ended, and those move below it.
+fn allocate(stream: &mut Stream<X64>, size: Register, alignment: u32, frame: &Frame) {
+    let start = frame::address(frame, FrameObject::Allocation, 0);
+    stream.inst(Inst::unary(Op::Neg, Size::Quad, size));
+    stream.inst(Inst::reg_rm(Op::Lea, Size::Quad, size, Address { index: Some(size), ..start }));
+    stream.inst(Inst::rm_immediate(Op::And, Size::Quad, size, -i64::from(alignment.max(frame.outgoing_alignment))));
+    if frame.outgoing_size > 0 {
+        stream.inst(Inst::rm_immediate(Op::Sub, Size::Quad, size, frame.outgoing_size.into()));
+    }
+    lower_stack_pointer(stream, size, STACK_ALIGNMENT);
+    stream.inst(Inst::reg_rm(Op::Lea, Size::Quad, size, start));
+}
+
+/// Moves the stack pointer down to the address in `goal`, rounded down, touching each page on the way.
+pub fn lower_stack_pointer(stream: &mut Stream<X64>, goal: Register, alignment: u32) {
+    if alignment > STACK_ALIGNMENT {
+        stream.inst(Inst::rm_immediate(Op::And, Size::Quad, goal, -i64::from(alignment)));
+    }
+    let (again, top) = (stream.new_label(), Address::at(Base::Register(RSP), 0));
+    stream.place(again);
+    stream.inst(Inst::rm_reg(Op::Test, Size::Long, top, goal));
+    stream.inst(Inst::rm_immediate(Op::Sub, Size::Quad, RSP, PROBE_INTERVAL.into()));
+    stream.inst(Inst::reg_rm(Op::Cmp, Size::Quad, RSP, goal));
+    branch(stream, Condition::Above, again);
+    stream.inst(Inst::reg_rm(Op::Mov, Size::Quad, RSP, goal));
+    stream.inst(Inst::rm_reg(Op::Test, Size::Long, top, goal));
+}
+
+pub fn branch(stream: &mut Stream<X64>, condition: Condition, to: Label) {
+    let when = |condition| Inst::plain(Op::Branch).when(condition);
+    match condition {
+        Condition::FloatNotEqual => {
+            stream.branch(when(Condition::NotEqual), to);
+            stream.branch(when(Condition::Parity), to);
+        }
+        Condition::FloatEqual => {
+            let unordered = stream.new_label();
+            stream.branch(when(Condition::Parity), unordered);
+            stream.branch(when(Condition::Equal), to);
+            stream.place(unordered);
+        }
+        _ => stream.branch(when(condition), to),
+    }
+}
+
+pub fn jump(stream: &mut Stream<X64>, to: Label) {
+    stream.branch(Inst::plain(Op::Jump), to);
+}

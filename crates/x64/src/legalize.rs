@@ -1,0 +1,68 @@
+//! Expands the operations that x86-64 lacks.
+
+use crate::abi::va_list;
+use tinsmith_ir::{Editor, IntCondition, Node, Opcode, Type, Value, eval};
+
+#[inline]
+pub fn expand(editor: &mut Editor<'_>, node: Node) -> Option<Value> {
+    match node.op {
+        Opcode::FloatToUint => Some(float_to_unsigned(editor, node.first(), node.ty)),
+        Opcode::UintToFloat => Some(unsigned_to_float(editor, node.first(), node.ty)),
+        Opcode::VaArg => Some(next_argument(editor, node.first(), node.ty)),
+        _ => None,
+    }
+}
+
+/// The signed conversion gives just the sign bit for what is out of its range, which then selects `x - 2^63`.
+fn float_to_unsigned(editor: &mut Editor<'_>, float: Value, ty: Type) -> Value {
+    let small = editor.unary(Opcode::FloatToSint, Type::I64, float);
+    if ty == Type::I32 {
+        return editor.unary(Opcode::Trunc, ty, small);
+    }
+    let limit = eval::float_bits(editor.function.ty(float), Type::I64.sign_bit() as f64);
+    let reduced = editor.binary_constant(Opcode::Fsub, float, limit);
+    let large = editor.unary(Opcode::FloatToSint, Type::I64, reduced);
+    let is_large = editor.binary_constant(Opcode::Sshr, small, 63);
+    let low_bits = editor.binary(Opcode::And, large, is_large);
+    editor.binary(Opcode::Or, small, low_bits)
+}
+
+/// A number with its top bit set is halved, keeping its lowest bit for the rounding, and the float is doubled.
+fn unsigned_to_float(editor: &mut Editor<'_>, int: Value, ty: Type) -> Value {
+    if editor.function.ty(int) == Type::I32 {
+        let wide = editor.unary(Opcode::Zext, Type::I64, int);
+        return editor.unary(Opcode::SintToFloat, ty, wide);
+    }
+    let half = editor.binary_constant(Opcode::Ushr, int, 1);
+    let lowest = editor.binary_constant(Opcode::And, int, 1);
+    let half = editor.binary(Opcode::Or, half, lowest);
+    let is_large = editor.compare_constant(IntCondition::Slt, int, 0);
+    let in_range = editor.select(is_large, half, int);
+    let float = editor.unary(Opcode::SintToFloat, ty, in_range);
+    let doubled = editor.binary(Opcode::Fadd, float, float);
+    editor.select(is_large, doubled, float)
+}
+
+/// Reads from the register save area while that lasts, and then from the stack.
+fn next_argument(editor: &mut Editor<'_>, list: Value, ty: Type) -> Value {
+    let (field, step, end) = match ty.is_float() {
+        true => (va_list::FLOAT_OFFSET, va_list::FLOAT_STEP, va_list::FLOATS_END),
+        false => (va_list::INT_OFFSET, va_list::INT_STEP, va_list::INTS_END),
+    };
+    let offset = editor.load(Type::I32, list, field);
+    let save_area = editor.load(Type::I64, list, va_list::SAVE_AREA);
+    let on_stack = editor.load(Type::I64, list, va_list::STACK_AREA);
+    let is_saved = editor.compare_constant(IntCondition::Ult, offset, end.into());
+
+    let advanced = editor.binary_constant(Opcode::Iadd, offset, step.into());
+    let next_offset = editor.select(is_saved, advanced, offset);
+    editor.store(list, field, next_offset);
+    let advanced = editor.binary_constant(Opcode::Iadd, on_stack, 8);
+    let next_on_stack = editor.select(is_saved, on_stack, advanced);
+    editor.store(list, va_list::STACK_AREA, next_on_stack);
+
+    let offset = editor.unary(Opcode::Zext, Type::I64, offset);
+    let saved = editor.binary(Opcode::Iadd, save_area, offset);
+    let address = editor.select(is_saved, saved, on_stack);
+    editor.load(ty, address, 0)
+}

@@ -1,0 +1,69 @@
+//! Floating-point arithmetic and conversions, in SSE2.
+
+use super::Selector;
+use super::operands::{Source, address, combine_values, compute, modify};
+use crate::instructions::{Inst, Op, Shape, Size, UNCHOSEN, field};
+use crate::moves;
+use tinsmith_ir::{Node, Opcode, Type, Value};
+use tinsmith_machine::select::{Constant, IMPLICIT};
+use tinsmith_machine::{Constraint, Role};
+
+pub fn by_precision(ty: Type, single: Op, double: Op) -> Op {
+    if ty == Type::F32 { single } else { double }
+}
+
+pub fn binary(selector: &mut Selector<'_>, inst: Value, node: Node) {
+    let op = match node.op {
+        Opcode::Fadd => by_precision(node.ty, Op::Addss, Op::Addsd),
+        Opcode::Fsub => by_precision(node.ty, Op::Subss, Op::Subsd),
+        Opcode::Fmul => by_precision(node.ty, Op::Mulss, Op::Mulsd),
+        _ => by_precision(node.ty, Op::Divss, Op::Divsd),
+    };
+    combine_values(selector, op, inst, node);
+}
+
+pub fn change_sign(selector: &mut Selector<'_>, inst: Value, node: Node) {
+    let (op, mask) = if node.op == Opcode::Fneg { (Op::Xorps, node.ty.sign_bit()) } else { (Op::Andps, node.ty.mask() >> 1) };
+    let (result, operand) = (selector.register(inst), selector.register(node.first()));
+    let mask = selector.constant(Constant::Bits(node.ty, mask));
+    selector.reads(field::REG, operand);
+    // From memory, these would read 16 aligned bytes.
+    selector.reads(field::RM, mask);
+    selector.operand(IMPLICIT, result, Role::TiedDef, Constraint::Register);
+    selector.emit(Inst::new(op, Size::Vector, Shape::RegRm));
+}
+
+/// These keep the rest of their destination, so they work in place and wait for nothing else.
+pub fn unary(selector: &mut Selector<'_>, inst: Value, node: Node) {
+    let op = match node.op {
+        Opcode::Sqrt => by_precision(node.ty, Op::Sqrtss, Op::Sqrtsd),
+        _ => by_precision(node.ty, Op::Cvtsd2ss, Op::Cvtss2sd),
+    };
+    modify(selector, Inst::new(op, Size::Quad, Shape::RegRm), field::BOTH, inst, node.first());
+}
+
+pub fn convert(selector: &mut Selector<'_>, inst: Value, node: Node) {
+    let from = selector.function.ty(node.first());
+    let (op, int) = match node.op {
+        Opcode::FloatToSint => (by_precision(from, Op::Cvttss2si, Op::Cvttsd2si), node.ty),
+        _ => (by_precision(node.ty, Op::Cvtsi2ss, Op::Cvtsi2sd), from),
+    };
+    let (result, source) = (selector.register(inst), Source::of(selector, node.first(), Size::of(from)));
+    compute(selector, Inst::new(op, Size::of(int), Shape::RegRm), result, source);
+}
+
+pub fn bitcast(selector: &mut Selector<'_>, inst: Value, node: Node) {
+    let result = selector.register(inst);
+    if let Some(load) = selector.foldable_load(node.first()) {
+        let memory = address(selector, load.first(), load.offset());
+        return compute(selector, moves::load(node.ty, UNCHOSEN, memory.address), result, Source::Memory(memory));
+    }
+    let operand = selector.register(node.first());
+    let (op, shape, from, to) = match node.ty.is_float() {
+        true => (Op::MovToFloat, Shape::RegRm, field::RM, field::REG),
+        false => (Op::MovFromFloat, Shape::RmReg, field::REG, field::RM),
+    };
+    selector.reads(from, operand);
+    selector.writes(to, result);
+    selector.emit(Inst::new(op, Size::of(node.ty), shape));
+}

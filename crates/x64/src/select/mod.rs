@@ -1,0 +1,72 @@
+//! Instruction selection: one function for each kind of IR instruction.
+
+mod arithmetic;
+mod calls;
+mod conditions;
+mod floats;
+mod memory;
+mod operands;
+
+pub use calls::entry;
+
+use crate::X64;
+use crate::instructions::{Inst, Op};
+use tinsmith_ir::{Function, Opcode, Type, Value};
+
+type Selector<'a> = tinsmith_machine::select::Selector<'a, X64>;
+
+/// A truncation only stops looking at the upper bits, and many instructions have cleared them already.
+#[inline]
+pub fn same_register(function: &Function, value: Value) -> Option<Value> {
+    let node = &function[value];
+    match node.op {
+        Opcode::Trunc => Some(node.first()),
+        Opcode::Zext if clears_upper_bits(function, node.first()) => Some(node.first()),
+        _ => None,
+    }
+}
+
+fn clears_upper_bits(function: &Function, value: Value) -> bool {
+    use Opcode::*;
+    let node = &function[value];
+    let is_arithmetic = matches!(
+        node.op,
+        Iadd | Isub | Imul | Sdiv | Udiv | Srem | Urem | Smulhi | Umulhi | Ineg | And | Or | Xor | Shl | Ushr | Sshr
+    );
+    let is_computed = is_arithmetic || matches!(node.op, Rotl | Rotr | Bswap | Icmp | Fcmp | Select | Sext | FloatToSint);
+    matches!(node.op, Load | Zext) || node.ty == Type::I32 && is_computed
+}
+
+pub fn instruction(selector: &mut Selector<'_>, inst: Value) {
+    let node = selector.function[inst];
+    match node.op {
+        Opcode::Iadd => arithmetic::add(selector, inst, node),
+        Opcode::Isub | Opcode::And | Opcode::Or | Opcode::Xor => arithmetic::binary(selector, inst, node),
+        Opcode::Imul => arithmetic::multiply(selector, inst, node),
+        Opcode::Smulhi | Opcode::Umulhi => arithmetic::multiply_high(selector, inst, node),
+        Opcode::Sdiv | Opcode::Udiv | Opcode::Srem | Opcode::Urem => arithmetic::divide(selector, inst, node),
+        Opcode::Shl | Opcode::Ushr | Opcode::Sshr | Opcode::Rotl | Opcode::Rotr => arithmetic::shift(selector, inst, node),
+        Opcode::Ineg => arithmetic::unary(selector, Op::Neg, inst, node.first()),
+        Opcode::Bswap => arithmetic::unary(selector, Op::Bswap, inst, node.first()),
+        Opcode::Sext | Opcode::Zext => arithmetic::extend(selector, inst, node.first(), node.op),
+        Opcode::Fadd | Opcode::Fsub | Opcode::Fmul | Opcode::Fdiv => floats::binary(selector, inst, node),
+        Opcode::Fneg | Opcode::Fabs => floats::change_sign(selector, inst, node),
+        Opcode::Sqrt | Opcode::Fpromote | Opcode::Fdemote => floats::unary(selector, inst, node),
+        Opcode::FloatToSint | Opcode::SintToFloat => floats::convert(selector, inst, node),
+        Opcode::Bitcast => floats::bitcast(selector, inst, node),
+        Opcode::Icmp | Opcode::Fcmp => conditions::comparison(selector, inst),
+        Opcode::Select => conditions::select(selector, inst, node),
+        Opcode::Brnz => conditions::branch(selector, node),
+        Opcode::Switch => conditions::jump_through_table(selector, node),
+        Opcode::Load => memory::load(selector, inst, node),
+        Opcode::Store => memory::store(selector, node),
+        Opcode::Copy => memory::copy(selector, node),
+        Opcode::Alloca => memory::allocate(selector, inst, node),
+        Opcode::ThreadAddr => memory::thread_address(selector, inst, node),
+        Opcode::Call | Opcode::CallIndirect => calls::call(selector, inst, node),
+        Opcode::VaStart => calls::start_variable_arguments(selector, node),
+        Opcode::Return => calls::return_(selector, inst),
+        Opcode::Trap => selector.emit(Inst::plain(Op::Ud2)),
+        _ => unreachable!("`{}` does not reach instruction selection", node.op.name()),
+    }
+}
