@@ -93,7 +93,8 @@ impl Places<'_> {
     fn move_inst<T: Target>(&mut self, each: &Move) -> T::Inst {
         if let (Place::Constant(value), Place::Register(to)) = (each.from, each.to) {
             let constant = self.constants[value].expect("the allocator makes only constants");
-            self.needs_frame |= T::PRESERVED.contains(to) || matches!(constant, Constant::Frame(..) | Constant::Incoming(..));
+            self.needs_frame |=
+                T::PRESERVED.contains(to) || matches!(constant, Constant::Frame(..) | Constant::Incoming(..));
             return T::materialize(to, constant, self.unit, self.literals);
         }
         match (self.operand::<T>(each.to), self.operand::<T>(each.from)) {
@@ -136,7 +137,14 @@ impl<T: Target> Body<T> {
             }
             let edges = data.edges.map(|edge| &program.edges[edge]);
             let successors = edges.map(|edge| Successor { block: edge.target, frequency: edge.frequency });
-            self.add_block(start, block, BlockFacts { needs_frame: places.needs_frame, ..facts }, data.frequency, successors, unit);
+            self.add_block(
+                start,
+                block,
+                BlockFacts { needs_frame: places.needs_frame, ..facts },
+                data.frequency,
+                successors,
+                unit,
+            );
         }
         for (block, data) in program.blocks.entries().filter(|&(block, _)| blocks[block].exit != Exit::Jump) {
             for edge in data.edges.filter(|&edge| !allocation.moves_on(edge).is_empty()) {
@@ -145,7 +153,8 @@ impl<T: Target> Body<T> {
                 self.add_moves(allocation.moves_on(edge), &mut places);
                 let is_cold = blocks[successor.block].is_cold;
                 let facts = BlockFacts { exit: Exit::Jump, needs_frame: places.needs_frame, is_cold };
-                self.successors[edge.index()].block = self.add_block(start, block, facts, successor.frequency, [successor], unit);
+                self.successors[edge.index()].block =
+                    self.add_block(start, block, facts, successor.frequency, [successor], unit);
             }
         }
         self.skip_empty_blocks();
@@ -171,7 +180,16 @@ impl<T: Target> Body<T> {
         let first_successor = self.successors.len();
         self.successors.extend(successors);
         let (insts, successors) = (start..self.insts.len(), first_successor..self.successors.len());
-        self.blocks.push(BodyBlock { insts, successors, exit, frequency, origin, is_cold, is_framed: needs_frame, has_prologue: false })
+        self.blocks.push(BodyBlock {
+            insts,
+            successors,
+            exit,
+            frequency,
+            origin,
+            is_cold,
+            is_framed: needs_frame,
+            has_prologue: false,
+        })
     }
 
     /// Coalescing leaves blocks with nothing but a jump.

@@ -36,7 +36,9 @@ impl Unit<'_> {
     pub fn is_near(&self, symbol: Symbol, offset: i32) -> bool {
         const LARGEST_OFFSET: u32 = 1 << 24;
         let data = &self.declarations.symbols[symbol];
-        offset.unsigned_abs() < LARGEST_OFFSET && data.is_defined() && (data.linkage == Linkage::Local || !self.settings.pic)
+        offset.unsigned_abs() < LARGEST_OFFSET
+            && data.is_defined()
+            && (data.linkage == Linkage::Local || !self.settings.pic)
     }
 }
 
@@ -70,7 +72,12 @@ impl<T: Target> Default for Generator<T> {
 
 impl<T: Target> Generator<T> {
     /// Generates a function's code, which [`Self::encode`] or [`Self::print`] then writes.
-    pub fn generate(&mut self, function: &mut Function, unit: &Unit<'_>, observer: &mut dyn Observer) -> Result<(), GenerateError> {
+    pub fn generate(
+        &mut self,
+        function: &mut Function,
+        unit: &Unit<'_>,
+        observer: &mut dyn Observer,
+    ) -> Result<(), GenerateError> {
         let settings = unit.settings;
         observer.begin("legalize");
         legalize::run::<T>(function);
@@ -87,11 +94,13 @@ impl<T: Target> Generator<T> {
         let registers = registers::<T>(frame, settings);
         program.call_clobbers = T::ALLOCATABLE - T::PRESERVED;
         let effort = if settings.optimize { Effort::Full } else { Effort::Least };
-        let allocation = self.allocator.run(program, registers, effort, settings.verify).map_err(GenerateError::Allocation)?;
+        let allocation =
+            self.allocator.run(program, registers, effort, settings.verify).map_err(GenerateError::Allocation)?;
 
         observer.begin("rewrite");
         frame.saved = allocation.used & T::PRESERVED;
-        let size = frame.lay_out(allocation.slot_count) + u64::from(unit.layouts[function.signature].usage().stack_bytes);
+        let size =
+            frame.lay_out(allocation.slot_count) + u64::from(unit.layouts[function.signature].usage().stack_bytes);
         if size > Frame::MAX_SIZE {
             return Err(GenerateError::FrameTooLarge(size));
         }
@@ -114,7 +123,12 @@ impl<T: Target> Generator<T> {
     /// The function that was generated last, as text.
     pub fn print(&self, function: &Function, names: &Names, syntax: Syntax) -> AssemblyCode {
         let Self { stream, body, selection, .. } = self;
-        Printer::new(names, syntax, function.symbol).print(&Finished { function, stream, body, literals: &selection.literals })
+        Printer::new(names, syntax, function.symbol).print(&Finished {
+            function,
+            stream,
+            body,
+            literals: &selection.literals,
+        })
     }
 }
 

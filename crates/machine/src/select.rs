@@ -11,7 +11,8 @@ use crate::literals::Literals;
 use crate::{Class, Constraint, Register, Role, Target, Unit, Virtual};
 use tinsmith_ir::analysis::{Frequencies, Loops};
 use tinsmith_ir::{
-    Block, Effects, Flags, Function, Graph, Id, IdRange, IdVec, Immediate, SlotData, Location, Node, Opcode, Passing, Symbol, Type, Value,
+    Block, Effects, Flags, Function, Graph, Id, IdRange, IdVec, Immediate, Location, Node, Opcode, Passing, SlotData,
+    Symbol, Type, Value,
 };
 use tinsmith_regalloc::{BlockData, EdgeData, Instruction, LoopData, Operand, Program, ValueData, ValueKind};
 
@@ -112,7 +113,8 @@ impl<T: Target> Selection<T> {
         self.count_uses(function, loops);
         let pending = Instruction { first_operand: 0, operand_count: 0, is_call: false, has_fixed: false };
         let (root, block, location) = Default::default();
-        let mut selector = Selector { function, unit, loops, output: self, root, block, location, needs_frame: false, pending };
+        let mut selector =
+            Selector { function, unit, loops, output: self, root, block, location, needs_frame: false, pending };
         selector.bind_stack_params();
         selector.describe_graph(frequencies);
         for &block in loops.order().iter().rev() {
@@ -134,7 +136,8 @@ impl<T: Target> Selection<T> {
             let node = &function[inst];
             if matches!(node.op, Opcode::Load | Opcode::Store | Opcode::Brnz | Opcode::Select) {
                 let is_comparison = matches!(function[node.first()].op, Opcode::Icmp | Opcode::Fcmp);
-                self.values[node.first()].foldable_uses += u32::from(is_comparison || node.op.row().immediate == Immediate::Access);
+                self.values[node.first()].foldable_uses +=
+                    u32::from(is_comparison || node.op.row().immediate == Immediate::Access);
             }
             self.values[inst].memory_state = memory_state;
             memory_state += u32::from(node.effects().any(Effects::WRITES | Effects::OBSERVABLE));
@@ -208,7 +211,8 @@ impl<'a, T: Target> Selector<'a, T> {
         (self.block, self.needs_frame) = (block, false);
         for inst in function.insts_reversed(block) {
             let node = &function[inst];
-            if (self.is_wanted(inst) || node.effects().is_needed()) && !matches!(node.op, Opcode::Jump | Opcode::Result) {
+            if (self.is_wanted(inst) || node.effects().is_needed()) && !matches!(node.op, Opcode::Jump | Opcode::Result)
+            {
                 (self.root, self.location) = (inst, function.location(inst));
                 self.in_order(|selector| T::select(selector, inst));
             }
@@ -314,7 +318,8 @@ impl<'a, T: Target> Selector<'a, T> {
     /// Whether an instruction is in the block in hand, or at least in the same loop.
     #[inline]
     pub fn is_nearby(&self, inst: Value) -> bool {
-        let in_same_loop = |block| block == self.block || self.loops.innermost(block) == self.loops.innermost(self.block);
+        let in_same_loop =
+            |block| block == self.block || self.loops.innermost(block) == self.loops.innermost(self.block);
         self.function.block_of(inst).is_some_and(in_same_loop)
     }
 
@@ -440,7 +445,11 @@ impl<'a, T: Target> Selector<'a, T> {
         let params = unit.layouts[signature].params.iter().zip(&unit.declarations.signatures[signature].params);
         function.operands(call)[1..].iter().zip(params).take(count).filter_map(move |(&value, (location, param))| {
             let AbiLocation::Stack(offset) = *location else { return None };
-            let size = if let Passing::Aggregate(id) = param.passing { Some(unit.declarations.aggregates[id].size) } else { None };
+            let size = if let Passing::Aggregate(id) = param.passing {
+                Some(unit.declarations.aggregates[id].size)
+            } else {
+                None
+            };
             Some((value, offset as i32, size))
         })
     }
@@ -462,7 +471,8 @@ impl<'a, T: Target> Selector<'a, T> {
             }
         }
         self.output.frame.note_call(layout.usage());
-        self.output.program.returns_twice |= function.callee(call).is_some_and(|callee| self.unit.declarations.symbols[callee].returns_twice);
+        self.output.program.returns_twice |=
+            function.callee(call).is_some_and(|callee| self.unit.declarations.symbols[callee].returns_twice);
         self.clobber_as_call();
     }
 

@@ -37,7 +37,8 @@ impl ShrinkWrapper {
             return false;
         }
         let is_copyable = |block: &BodyBlock| block.exit == Exit::Return && block.insts.len() <= LONGEST_COPIED_RETURN;
-        let copyable: IdVec<Block, bool> = body.blocks.iter().map(|block| is_copyable(block) && !block.is_framed).collect();
+        let copyable: IdVec<Block, bool> =
+            body.blocks.iter().map(|block| is_copyable(block) && !block.is_framed).collect();
         self.spread_forward(body);
         for block in body.blocks.ids().rev() {
             let needs_frame = |each: &Successor| body.blocks[each.block].is_framed && !copyable[each.block];
@@ -61,7 +62,13 @@ impl ShrinkWrapper {
             } else {
                 let successors = body.successors.len()..body.successors.len() + 1;
                 body.successors.push(Successor { block, frequency: original.frequency.min(1.0) });
-                body.blocks.push(BodyBlock { insts: 0..0, successors, exit: Exit::Jump, has_prologue: true, ..original })
+                body.blocks.push(BodyBlock {
+                    insts: 0..0,
+                    successors,
+                    exit: Exit::Jump,
+                    has_prologue: true,
+                    ..original
+                })
             };
         }
         for &block in &self.bare {

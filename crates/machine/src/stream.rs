@@ -81,7 +81,9 @@ impl<T: Target> Stream<T> {
         (self.label_count, self.location) = (body.blocks.len(), Location::NONE);
         self.find_loop_tops(body, if optimize && T::LOOP_ALIGNMENT > 0 { order } else { &[] });
         // The prologue belongs to the function's first line.
-        self.locate(body.insts.iter().map(|each| each.location).find(|&each| each != Location::NONE).unwrap_or_default());
+        self.locate(
+            body.insts.iter().map(|each| each.location).find(|&each| each != Location::NONE).unwrap_or_default(),
+        );
         let mut has_frame_rules = false;
         for (position, &block) in order.iter().enumerate() {
             let data = &body.blocks[block];
@@ -116,7 +118,10 @@ impl<T: Target> Stream<T> {
             self.positions[block] = position;
             for successor in body.successors(block) {
                 let is_main_way_in = 2.0 * successor.frequency > body.blocks[successor.block].frequency;
-                if self.positions[successor.block] <= position && successor.frequency >= ALIGNED_FREQUENCY && is_main_way_in {
+                if self.positions[successor.block] <= position
+                    && successor.frequency >= ALIGNED_FREQUENCY
+                    && is_main_way_in
+                {
                     self.is_aligned[successor.block] = body.blocks[block].exit != Exit::Table;
                 }
             }

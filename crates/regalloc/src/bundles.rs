@@ -42,7 +42,9 @@ impl Bundles {
         let can_join = |value| !program.values[value].is_constant() && !liveness.lifetimes[value].rough;
         for (edge, data) in program.edges.entries() {
             let heat = data.frequency.to_bits();
-            for (param, arg) in program.bindings(edge).filter(|&(to, from)| to != from && can_join(to) && can_join(from)) {
+            for (param, arg) in
+                program.bindings(edge).filter(|&(to, from)| to != from && can_join(to) && can_join(from))
+            {
                 self.pairs.extend([(param, (heat, arg)), (arg, (heat, param))]);
                 self.seeds.push((heat, param));
             }

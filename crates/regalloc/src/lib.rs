@@ -51,7 +51,13 @@ pub struct Allocator {
 
 impl Allocator {
     /// Allocates registers, and checks the result in linear time. With `verify`, it also follows values through slots.
-    pub fn run(&mut self, program: &Program, registers: Registers, effort: Effort, verify: bool) -> Result<&Allocation, CheckError> {
+    pub fn run(
+        &mut self,
+        program: &Program,
+        registers: Registers,
+        effort: Effort,
+        verify: bool,
+    ) -> Result<&Allocation, CheckError> {
         let Self { liveness, bundles, homes, scan, spills, checker, allocation } = self;
         liveness.compute(program, effort);
         bundles.reset(program);

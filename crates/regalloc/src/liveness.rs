@@ -123,7 +123,8 @@ impl Liveness {
             for (position, instruction) in program.instructions_of(block) {
                 let operands = &program.operands[instruction.operands()];
                 for operand in operands {
-                    let fixed = if let Constraint::Fixed(register) = operand.constraint { Some(register) } else { None };
+                    let fixed =
+                        if let Constraint::Fixed(register) = operand.constraint { Some(register) } else { None };
                     if operand.role == Role::Use {
                         let hint = fixed.map_or(Hint::None, Hint::Register);
                         self.add_use(operand.value, block, position, data.frequency, hint);
@@ -237,7 +238,11 @@ impl Liveness {
     #[inline]
     pub fn spans(&self, value: Virtual) -> &[Span] {
         let Lifetime { hull, spans, .. } = &self.lifetimes[value];
-        if spans.is_empty() { std::slice::from_ref(hull) } else { &self.spans[spans.start as usize..spans.end as usize] }
+        if spans.is_empty() {
+            std::slice::from_ref(hull)
+        } else {
+            &self.spans[spans.start as usize..spans.end as usize]
+        }
     }
 
     /// Whether a computed value is live at a position.

@@ -45,7 +45,13 @@ impl ParallelMoves {
         self.moves.clear();
     }
 
-    fn resolve_many(&mut self, program: &Program, usable: RegisterSet, spare: RegisterSet, emit: &mut impl FnMut(Move)) {
+    fn resolve_many(
+        &mut self,
+        program: &Program,
+        usable: RegisterSet,
+        spare: RegisterSet,
+        emit: &mut impl FnMut(Move),
+    ) {
         self.busy = usable - spare;
         for index in 0..self.moves.len() {
             let Move { from, to, .. } = self.moves[index];

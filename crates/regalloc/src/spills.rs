@@ -65,7 +65,13 @@ impl Spills {
         self.stores[value].frequency += frequency.max(f32::MIN_POSITIVE);
     }
 
-    pub fn place_stores(&mut self, program: &Program, liveness: &Liveness, bundles: &Bundles, allocation: &mut Allocation) {
+    pub fn place_stores(
+        &mut self,
+        program: &Program,
+        liveness: &Liveness,
+        bundles: &Bundles,
+        allocation: &mut Allocation,
+    ) {
         // One store is smaller than several, so it wins a near tie.
         const BIAS: f32 = 1.25;
         self.merged.clear();
@@ -105,7 +111,13 @@ impl Spills {
     }
 
     /// Lets bundles that are never live together share a slot.
-    pub fn pack_slots(&mut self, program: &Program, liveness: &Liveness, bundles: &Bundles, allocation: &mut Allocation) {
+    pub fn pack_slots(
+        &mut self,
+        program: &Program,
+        liveness: &Liveness,
+        bundles: &Bundles,
+        allocation: &mut Allocation,
+    ) {
         let everywhere = Span { start: 0, end: u32::MAX };
         self.packed.grow(program.values.len() + SPECIAL_SLOTS as usize, SpillSlot::NONE);
         self.hulls.clear();

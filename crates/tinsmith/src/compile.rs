@@ -1,7 +1,17 @@
 //! Takes a module through the compiler.
 
-use crate::{Emit, Error, Module, Options, text, verify};
+use crate::optimize::optimize_module;
+use crate::watch::{Report, Watcher};
+use crate::{Emit, Error, Function, Level, Module, Observer, Options, Target, text, verify, workers};
+use std::sync::LazyLock;
 use std::time::Duration;
+use tinsmith_machine::assembly::Names;
+use tinsmith_machine::frame::Frame;
+use tinsmith_machine::output::MachineCode;
+use tinsmith_machine::{GenerateError, Generator, Settings, Unit, abi};
+use tinsmith_x64::X64;
+
+const TLS_GET_ADDR: &str = "__tls_get_addr";
 
 /// What a compile gives.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -14,17 +24,138 @@ pub struct Output {
     pub pass_times: Vec<(&'static str, Duration)>,
 }
 
+/// Calls a function that is generic over the machine target.
+macro_rules! for_target {
+    ($target:expr, $function:ident $arguments:tt) => {
+        match $target {
+            Target::X64 => $function::<X64> $arguments,
+        }
+    };
+}
+
 /// Compiles a module.
-pub fn compile(module: Module, options: &Options) -> Result<Output, Error> {
+pub fn compile(mut module: Module, options: &Options) -> Result<Output, Error> {
     if options.verify {
         verify::module(&module)?;
     }
-    if options.emit == Emit::Assembly {
-        // Before any definition is dropped, which would leave its name looking like an import.
-        tinsmith_object::check_assembly(&module)?;
+    let mut report = Report::default();
+    let bytes = match options.emit {
+        Emit::Assembly => for_target!(options.target, assembly(&mut module, options, &mut report))?,
+        Emit::Object => for_target!(options.target, object(&mut module, options, &mut report))?,
+        Emit::Ir => {
+            optimize_module(&mut module, options, &mut report, |function, watcher| {
+                watcher.show_function("input", function)
+            })?;
+            report.time(options, "print", || text::print_module(&module).into_bytes())
+        }
+    };
+    report.dumps.sort_by_key(|dump| dump.0);
+    Ok(Output { bytes, dumps: report.dumps.into_iter().map(|dump| dump.1).collect(), pass_times: report.times })
+}
+
+/// Compiles a module to the code of each function, and returns what is left of the module beside it.
+pub fn compile_to_machine_code(mut module: Module, options: &Options) -> Result<(Module, Vec<MachineCode>), Error> {
+    if options.verify {
+        verify::module(&module)?;
     }
-    match options.emit {
-        Emit::Ir => Ok(Output { bytes: text::print_module(&module).into_bytes(), ..Output::default() }),
-        Emit::Assembly | Emit::Object => Err(Error::Unsupported(format!("{} has no code generator", options.target))),
+    let code = for_target!(options.target, machine_code(&mut module, options, &mut Report::default()))?;
+    Ok((module, code))
+}
+
+fn assembly<T: tinsmith_machine::Target>(
+    module: &mut Module,
+    options: &Options,
+    report: &mut Report,
+) -> Result<Vec<u8>, Error> {
+    // Before any definition is dropped, which would leave its name looking like an import.
+    tinsmith_object::check_assembly(module)?;
+    declare_runtime(module, options);
+    let names = Names::new(&module.declarations);
+    let code = generate::<T, _>(module, options, report, |generator, function| {
+        generator.print(function, &names, options.syntax)
+    })?;
+    Ok(report.time(options, "write", || tinsmith_object::write_assembly(module, &T::DESCRIPTION, &names, &code)))
+}
+
+fn object<T: tinsmith_machine::Target>(
+    module: &mut Module,
+    options: &Options,
+    report: &mut Report,
+) -> Result<Vec<u8>, Error> {
+    let code = machine_code::<T>(module, options, report)?;
+    Ok(report.time(options, "write", || tinsmith_object::write_elf(module, &T::DESCRIPTION, &code))?)
+}
+
+fn machine_code<T: tinsmith_machine::Target>(
+    module: &mut Module,
+    options: &Options,
+    report: &mut Report,
+) -> Result<Vec<MachineCode>, Error> {
+    declare_runtime(module, options);
+    generate::<T, _>(module, options, report, Generator::encode)
+}
+
+/// Declares what generated code may call without the IR naming it.
+fn declare_runtime(module: &mut Module, options: &Options) {
+    if options.pic && module.declarations.symbols.iter().any(|symbol| symbol.thread_local) {
+        module.declarations.symbol(TLS_GET_ADDR);
+    }
+}
+
+/// Optimizes a module and generates the code of each function, whose body is then gone. `write` takes the code from
+/// the generator.
+fn generate<T: tinsmith_machine::Target, Code: Send>(
+    module: &mut Module,
+    options: &Options,
+    report: &mut Report,
+    write: impl Fn(&mut Generator<T>, &Function) -> Code + Sync,
+) -> Result<Vec<Code>, Error> {
+    let tls_get_addr = module.declarations.find_symbol(TLS_GET_ADDR).unwrap_or_default();
+    let layouts = report.time(options, "lower-abi", || abi::lower_signatures::<T>(&mut module.declarations));
+    let lower_abi = |function: &mut Function, watcher: &mut Watcher<'_>| {
+        watcher.show_function("input", function);
+        watcher.begin("lower-abi");
+        abi::lower(function, watcher.declarations, &layouts);
+        watcher.changed(function);
+    };
+    optimize_module(module, options, report, lower_abi)?;
+
+    let Module { declarations, functions, .. } = module;
+    let unit = Unit { declarations, layouts: &layouts, settings: settings(options), tls_get_addr };
+    let names_for_dumps = LazyLock::new(|| Names::new(declarations));
+    let new_state = || (Generator::<T>::default(), Watcher::new(options, declarations));
+    let (results, states) =
+        workers::run(options.threads, functions.iter_mut().collect(), new_state, |(generator, watcher), kept| {
+            let mut function = std::mem::replace(kept, Function::new(kept.symbol, kept.signature));
+            kept.section = function.section.take();
+            let result = watcher.guard(function.symbol, |watcher| {
+                if options.level == Level::O0 {
+                    function.erase_pointers();
+                    lower_abi(&mut function, watcher);
+                }
+                generator.generate(&mut function, &unit, watcher).map_err(|error| explain(error, watcher))?;
+                watcher.begin("emit");
+                watcher.show("assembly", || generator.print(&function, &names_for_dumps, options.syntax).code);
+                Ok(write(generator, &function))
+            });
+            result.inspect_err(|_| *generator = Generator::default())
+        });
+    states.into_iter().for_each(|(_, watcher)| report.merge(watcher.report));
+    results.into_iter().collect()
+}
+
+fn settings(options: &Options) -> Settings {
+    let Options { level, pic, omit_frame_pointer, verify, register_limit, cpu, syntax, .. } = *options;
+    Settings { optimize: level > Level::O0, pic, omit_frame_pointer, verify, register_limit, cpu, syntax }
+}
+
+fn explain(error: GenerateError, watcher: &Watcher<'_>) -> Error {
+    match error {
+        GenerateError::FrameTooLarge(size) => Error::Unsupported(format!(
+            "the function `{}` needs {size} bytes of stack, and the limit is {}",
+            watcher.function_name(),
+            Frame::MAX_SIZE
+        )),
+        GenerateError::Allocation(error) => watcher.internal_error(error),
     }
 }

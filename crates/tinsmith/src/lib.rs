@@ -15,12 +15,16 @@
 mod compile;
 mod diagnostic;
 mod error;
+mod optimize;
 pub mod options;
 mod source;
+mod watch;
+mod workers;
 
-pub use compile::{Output, compile};
+pub use compile::{Output, compile, compile_to_machine_code};
 pub use diagnostic::Diagnostic;
 pub use error::Error;
+pub use optimize::{optimize, optimize_function};
 pub use options::{Cpu, Emit, Level, Options, Syntax, Target};
 pub use source::{Language, Source, read};
 pub use tinsmith_ir::*;

@@ -2,6 +2,8 @@
 
 use std::fmt;
 use std::str::FromStr;
+pub use tinsmith_machine::{Cpu, Syntax};
+pub use tinsmith_opt::Level;
 
 /// How to compile a module. The default is `-O2` assembly for the default target, on one thread.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -54,20 +56,6 @@ impl Default for Options {
     }
 }
 
-/// How hard to optimize.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Level {
-    /// The least work that gives a right program.
-    O0,
-    /// Fast code, compiled quickly.
-    O1,
-    /// Faster code.
-    #[default]
-    O2,
-    /// The fastest code, whatever it costs to compile.
-    O3,
-}
-
 /// An instruction set, with its calling convention and object format.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Target {
@@ -86,33 +74,6 @@ pub enum Emit {
     Object,
     /// The optimized module in the `.tin` text form.
     Ir,
-}
-
-/// A dialect of x86-64 assembly text.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Syntax {
-    /// `movl $1, %eax`
-    #[default]
-    Att,
-    /// `mov eax, 1`
-    Intel,
-}
-
-/// The optional instructions that a processor has. The default is none of them.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Cpu {
-    /// `popcnt`.
-    pub popcnt: bool,
-    /// `lzcnt`.
-    pub lzcnt: bool,
-    /// `andn`, `blsr`, `tzcnt` and their kin.
-    pub bmi1: bool,
-    /// `shlx`, `rorx`, `mulx` and their kin.
-    pub bmi2: bool,
-    /// Three-operand and 256-bit vector instructions.
-    pub avx2: bool,
-    /// Fused multiply and add.
-    pub fma: bool,
 }
 
 /// A name that stands for none of an option's choices.
@@ -171,14 +132,6 @@ pub fn host_cpu() -> Cpu {
     };
     #[cfg(not(target_arch = "x86_64"))]
     Cpu::default()
-}
-
-impl FromStr for Cpu {
-    type Err = UnknownChoice;
-
-    fn from_str(name: &str) -> Result<Self, UnknownChoice> {
-        parse_cpu(name)
-    }
 }
 
 impl FromStr for Emit {

@@ -35,13 +35,20 @@ pub fn classify(signature: &Signature, declarations: &Declarations) -> Conventio
 /// C compilers rely on a narrow argument being extended to 32 bits.
 fn scalar(each: AbiType, location: Location) -> Route {
     let is_extended = matches!(each.passing, Passing::Signed | Passing::Unsigned) && each.ty.bytes() < 4;
-    Route::Scalar { ty: if is_extended { Type::I32 } else { each.ty }, signed: each.passing == Passing::Signed, location }
+    Route::Scalar {
+        ty: if is_extended { Type::I32 } else { each.ty },
+        signed: each.passing == Passing::Signed,
+        location,
+    }
 }
 
 impl Assigner {
     fn take(&mut self, ty: Type) -> Option<Location> {
-        let (registers, taken) =
-            if ty.is_float() { (self.floats, &mut self.usage.float_registers) } else { (self.ints, &mut self.usage.int_registers) };
+        let (registers, taken) = if ty.is_float() {
+            (self.floats, &mut self.usage.float_registers)
+        } else {
+            (self.ints, &mut self.usage.int_registers)
+        };
         registers.get(usize::from(*taken)).inspect(|_| *taken += 1).copied().map(Location::Register)
     }
 
@@ -56,7 +63,9 @@ impl Assigner {
     }
 
     fn on_stack(&mut self, each: AbiType, declarations: &Declarations) -> Route {
-        let Passing::Aggregate(id) = each.passing else { return scalar(each, Location::Stack(self.usage.take_stack(8, 8))) };
+        let Passing::Aggregate(id) = each.passing else {
+            return scalar(each, Location::Stack(self.usage.take_stack(8, 8)));
+        };
         let aggregate = &declarations.aggregates[id];
         Route::OnStack(self.usage.take_stack(aggregate.size, aggregate.alignment))
     }

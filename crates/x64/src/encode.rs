@@ -50,9 +50,15 @@ pub fn instruction(inst: &Inst, encoder: &mut Encoder) {
         (Format::Arithmetic { digit }, Shape::RmImmediate, Rm::Register(RAX)) => {
             in_opcode(encoder, Parts { opcode: &sized(8 * digit + 5), immediate: full, ..parts }, inst.immediate);
         }
-        (Format::Arithmetic { digit }, Shape::RmImmediate, _) => emit(Parts { opcode: &sized(0x81), reg: digit, immediate: full, ..parts }),
-        (Format::Arithmetic { digit }, ..) => emit(either_way(Parts { opcode: &sized(8 * digit + 1 + direction(inst)), ..parts }, inst)),
-        (Format::Move, Shape::RmImmediate, Rm::Register(_)) if size != Size::Quad || i32::try_from(inst.immediate).is_err() => {
+        (Format::Arithmetic { digit }, Shape::RmImmediate, _) => {
+            emit(Parts { opcode: &sized(0x81), reg: digit, immediate: full, ..parts })
+        }
+        (Format::Arithmetic { digit }, ..) => {
+            emit(either_way(Parts { opcode: &sized(8 * digit + 1 + direction(inst)), ..parts }, inst))
+        }
+        (Format::Move, Shape::RmImmediate, Rm::Register(_))
+            if size != Size::Quad || i32::try_from(inst.immediate).is_err() =>
+        {
             let opcode = &[if is_byte { 0xb0 } else { 0xb8 }];
             in_opcode(encoder, Parts { opcode, immediate: size.bytes() as u8, ..parts }, inst.immediate);
         }
@@ -64,27 +70,37 @@ pub fn instruction(inst: &Inst, encoder: &mut Encoder) {
         (Format::Test, Shape::RmImmediate, _) => emit(Parts { opcode: &sized(0xf7), reg: 0, immediate: full, ..parts }),
         (Format::Test, ..) => emit(Parts { opcode: &sized(0x85), ..parts }),
         (Format::Shift { digit }, Shape::Rm, _) => emit(Parts { opcode: &sized(0xd3), reg: digit, ..parts }),
-        (Format::Shift { digit }, ..) if inst.immediate == 1 => emit(Parts { opcode: &sized(0xd1), reg: digit, ..parts }),
+        (Format::Shift { digit }, ..) if inst.immediate == 1 => {
+            emit(Parts { opcode: &sized(0xd1), reg: digit, ..parts })
+        }
         (Format::Shift { digit }, ..) => emit(Parts { opcode: &sized(0xc1), reg: digit, immediate: 1, ..parts }),
         (Format::Unary { digit }, ..) => emit(Parts { opcode: &sized(0xf7), reg: digit, ..parts }),
         (Format::Binary { opcode }, ..) => emit(Parts { opcode, ..parts }),
-        (Format::Extend { opcode, from }, ..) => emit(Parts { opcode, needs_rex: from == Size::Byte && is_high_byte(rm), ..parts }),
+        (Format::Extend { opcode, from }, ..) => {
+            emit(Parts { opcode, needs_rex: from == Size::Byte && is_high_byte(rm), ..parts })
+        }
         (Format::MultiplyImmediate, ..) if is_small => emit(Parts { opcode: &[0x6b], immediate: 1, ..parts }),
         (Format::MultiplyImmediate, ..) => emit(Parts { opcode: &[0x69], immediate: full, ..parts }),
         (Format::ConditionalMove, ..) => emit(Parts { opcode: &[0x0f, 0x40 + inst.condition as u8], ..parts }),
         (Format::SetFromCondition, ..) => emit(Parts { opcode: &[0x0f, 0x90 + inst.condition as u8], reg: 0, ..parts }),
-        (Format::InOpcode { opcode, is_wide }, ..) => in_opcode(encoder, Parts { opcode, is_wide: parts.is_wide && !is_wide, ..parts }, 0),
+        (Format::InOpcode { opcode, is_wide }, ..) => {
+            in_opcode(encoder, Parts { opcode, is_wide: parts.is_wide && !is_wide, ..parts }, 0)
+        }
         (Format::Indirect { digit }, ..) => emit(Parts { opcode: &[0xff], reg: digit, is_wide: false, ..parts }),
         (Format::Sse { prefix, opcode, .. }, ..) => {
             emit(Parts { prefix, is_wide: false, opcode: &[0x0f, opcode + u8::from(shape == Shape::RmReg)], ..parts });
         }
-        (Format::SseWithInt { prefix, opcode, .. }, ..) => emit(Parts { prefix: Some(prefix), opcode: &[0x0f, opcode], ..parts }),
+        (Format::SseWithInt { prefix, opcode, .. }, ..) => {
+            emit(Parts { prefix: Some(prefix), opcode: &[0x0f, opcode], ..parts })
+        }
         (Format::ToSymbol { opcode }, _, Rm::Memory(Address { base: Base::Symbol(symbol), .. })) => {
             encoder.code.push(opcode);
             relocated(encoder, RelocationKind::X64Call, Referent::Symbol(symbol), -4);
         }
         (Format::Bytes(bytes), ..) => encoder.code.extend_from_slice(bytes),
-        (Format::ToSymbol { .. } | Format::ToLabel { .. } | Format::Pseudo, ..) => unreachable!("{inst:?} has no encoding"),
+        (Format::ToSymbol { .. } | Format::ToLabel { .. } | Format::Pseudo, ..) => {
+            unreachable!("{inst:?} has no encoding")
+        }
     }
 }
 
@@ -153,7 +169,8 @@ fn with_modrm(encoder: &mut Encoder, parts: Parts<'_>, immediate: i64) {
 
 #[inline]
 fn with_address(encoder: &mut Encoder, parts: &Parts<'_>, Address { base, index, scale, offset }: Address) {
-    let base_register = if let Base::Register(register) | Base::ThreadOffset(_, register) = base { Some(register) } else { None };
+    let base_register =
+        if let Base::Register(register) | Base::ThreadOffset(_, register) = base { Some(register) } else { None };
     if base == Base::ThreadSegment {
         encoder.code.push(THREAD_SEGMENT_PREFIX);
     }
@@ -163,7 +180,10 @@ fn with_address(encoder: &mut Encoder, parts: &Parts<'_>, Address { base, index,
     let (escape, none) = (RSP.number(), RBP.number());
     let with_base = |code: &mut Vec<u8>, mode, base: u8, is_escaped: bool| {
         if is_escaped || index.is_some() || base & 7 == escape {
-            code.extend_from_slice(&[modrm(mode, parts.reg, escape), modrm(scale, index.map_or(escape, Register::number), base)]);
+            code.extend_from_slice(&[
+                modrm(mode, parts.reg, escape),
+                modrm(scale, index.map_or(escape, Register::number), base),
+            ]);
         } else {
             code.push(modrm(mode, parts.reg, base));
         }
@@ -171,7 +191,13 @@ fn with_address(encoder: &mut Encoder, parts: &Parts<'_>, Address { base, index,
     let (kind, referent) = match base {
         Base::Register(register) => {
             let is_implied = offset == 0 && register.number() & 7 != none;
-            let (mode, bytes) = if is_implied { (0, 0) } else if i8::try_from(offset).is_ok() { (1, 1) } else { (2, 4) };
+            let (mode, bytes) = if is_implied {
+                (0, 0)
+            } else if i8::try_from(offset).is_ok() {
+                (1, 1)
+            } else {
+                (2, 4)
+            };
             with_base(&mut encoder.code, mode, register.number(), false);
             return little_endian(&mut encoder.code, offset.into(), bytes);
         }

@@ -9,18 +9,19 @@
 //! lower    outgoing arguments        ← rsp
 //! ```
 
+use crate::X64;
 use crate::abi::va_list;
 use crate::expand;
 use crate::instructions::{Address, Base, Condition, Inst, Op, Size};
 use crate::registers::{DWARF_RETURN_ADDRESS, FLOAT_ARGUMENTS, INT_ARGUMENTS, R11, RAX, RBP, RSP, dwarf_number};
-use crate::X64;
 use smallvec::SmallVec;
 use tinsmith_machine::Register;
 use tinsmith_machine::frame::{Frame, FrameObject, FramePosition, PROBE_INTERVAL, STACK_ALIGNMENT};
 use tinsmith_machine::output::Unwind;
 use tinsmith_machine::stream::Stream;
 
-pub const UNWIND_AT_ENTRY: [Unwind; 2] = [frame_address(RSP, 8), Unwind::Saved { register: DWARF_RETURN_ADDRESS, offset: -8 }];
+pub const UNWIND_AT_ENTRY: [Unwind; 2] =
+    [frame_address(RSP, 8), Unwind::Saved { register: DWARF_RETURN_ADDRESS, offset: -8 }];
 
 const fn frame_address(register: Register, offset: u32) -> Unwind {
     Unwind::FrameAddress { register: dwarf_number(register), offset: offset as i32 }
@@ -39,7 +40,11 @@ impl Depths {
         let pushed = 8 * (1 + u32::from(frame.has_frame_pointer) + frame.saved.len() as u32);
         let locals_top = if frame.has_aligned_locals { pushed.next_multiple_of(STACK_ALIGNMENT) } else { pushed };
         let alignment = if frame.has_calls || frame.has_allocations { STACK_ALIGNMENT } else { 8 };
-        Self { pushed, locals_top, total: (locals_top + frame.locals_size).next_multiple_of(alignment) + frame.outgoing_size }
+        Self {
+            pushed,
+            locals_top,
+            total: (locals_top + frame.locals_size).next_multiple_of(alignment) + frame.outgoing_size,
+        }
     }
 }
 
@@ -92,7 +97,12 @@ fn save_argument_registers(stream: &mut Stream<X64>, frame: &Frame) {
     stream.inst(Inst::rm_reg(Op::Test, Size::Byte, RAX, RAX));
     expand::branch(stream, Condition::Equal, done);
     for (&register, index) in FLOAT_ARGUMENTS.iter().zip(0..).skip(usage.float_registers.into()) {
-        stream.inst(Inst::rm_reg(Op::Movups, Size::Vector, at(va_list::INTS_END + va_list::FLOAT_STEP * index), register));
+        stream.inst(Inst::rm_reg(
+            Op::Movups,
+            Size::Vector,
+            at(va_list::INTS_END + va_list::FLOAT_STEP * index),
+            register,
+        ));
     }
     stream.place(done);
 }
@@ -105,7 +115,12 @@ pub fn epilogue(stream: &mut Stream<X64>, frame: &Frame) {
         return stream.unwind(UNWIND_AT_ENTRY[0]);
     }
     if frame.is_dynamic() {
-        stream.inst(Inst::reg_rm(Op::Lea, Size::Quad, RSP, Address::at(Base::Register(RBP), 16 - depths.pushed as i32)));
+        stream.inst(Inst::reg_rm(
+            Op::Lea,
+            Size::Quad,
+            RSP,
+            Address::at(Base::Register(RBP), 16 - depths.pushed as i32),
+        ));
     } else if size > 0 {
         stream.inst(Inst::rm_immediate(Op::Add, Size::Quad, RSP, size.into()));
         if !frame.has_frame_pointer {
@@ -130,7 +145,9 @@ pub fn rules(frame: &Frame, mut add: impl FnMut(Unwind)) {
 pub fn address(frame: &Frame, object: FrameObject, offset: i32) -> Address {
     let depths = Depths::of(frame);
     let depth = match frame.position(object) {
-        FramePosition::AboveStackPointer(height) => return Address::at(Base::Register(RSP), offset.wrapping_add(height as i32)),
+        FramePosition::AboveStackPointer(height) => {
+            return Address::at(Base::Register(RSP), offset.wrapping_add(height as i32));
+        }
         FramePosition::BelowLocalsTop(depth) => depths.locals_top + depth,
         FramePosition::Incoming => 0,
     };

@@ -47,7 +47,8 @@ fn drop_test(previous: &Inst, test: &Inst, condition: Condition) -> Option<Inst>
     let previous = if previous.op == Op::Lea { &add_in_place(previous)? } else { previous };
     let result = if previous.shape == Shape::RegRm { previous.reg.into() } else { previous.rm };
     let is_self_test = test.shape == Shape::RmReg && test.rm == test.reg.into();
-    let is_by_result = matches!(condition, Condition::Equal | Condition::NotEqual | Condition::Sign | Condition::NoSign);
+    let is_by_result =
+        matches!(condition, Condition::Equal | Condition::NotEqual | Condition::Sign | Condition::NoSign);
     let is_reported = previous.op.row().flags == FlagUse::Reports && previous.size == test.size && result == test.rm;
     (is_self_test && is_by_result && is_reported).then_some(Inst::plain(Op::FlagsAreSet))
 }

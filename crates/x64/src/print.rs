@@ -20,7 +20,9 @@ pub fn syntax_directives(syntax: Syntax) -> [&'static str; 2] {
 }
 
 pub fn instruction(inst: &Inst, label: Option<Label>, printer: &mut Printer<'_>) {
-    if printer.syntax == Syntax::Intel && symbol_of(inst).is_some_and(|symbol| may_be_reserved(printer.names.symbol(symbol))) {
+    if printer.syntax == Syntax::Intel
+        && symbol_of(inst).is_some_and(|symbol| may_be_reserved(printer.names.symbol(symbol)))
+    {
         line(inst, label, Syntax::Att, printer.text(INTEL_DIRECTIVES[1]));
         printer.text(INTEL_DIRECTIVES[0]);
     } else {
@@ -43,7 +45,8 @@ fn may_be_reserved(name: &str) -> bool {
         fword qword mmword tbyte oword xmmword ymmword zmmword bcst";
     const REGISTER_STEMS: &str = "r k mm xmm ymm zmm tmm bnd cr dr db tr st";
     let is_among = |words: &str, name: &str| words.split(' ').any(|word| word.eq_ignore_ascii_case(name));
-    let is_numbered = name.split_once(|each: char| each.is_ascii_digit()).is_some_and(|(stem, _)| is_among(REGISTER_STEMS, stem));
+    let is_numbered =
+        name.split_once(|each: char| each.is_ascii_digit()).is_some_and(|(stem, _)| is_among(REGISTER_STEMS, stem));
     name.starts_with('"') || name.len() <= 3 || name.len() <= 7 && (is_numbered || is_among(WORDS, name))
 }
 
@@ -60,7 +63,9 @@ fn line(inst: &Inst, label: Option<Label>, syntax: Syntax, printer: &mut Printer
             for (index, operand) in operands.into_iter().flatten().enumerate() {
                 printer.text(if index == 0 { " " } else { ", " });
                 match syntax {
-                    Syntax::Att => att_operand(operand, printer.text(if let Format::Indirect { .. } = format { "*" } else { "" })),
+                    Syntax::Att => {
+                        att_operand(operand, printer.text(if let Format::Indirect { .. } = format { "*" } else { "" }))
+                    }
                     Syntax::Intel => intel_operand(operand, inst.op != Op::Lea, printer),
                 }
             }
@@ -74,7 +79,9 @@ fn mnemonic(inst: &Inst, syntax: Syntax, printer: &mut Printer<'_>) {
     let suffix = if syntax == Syntax::Att { ["b", "w", "l", "q", ""][inst.size as usize] } else { "" };
     printer.text(if syntax == Syntax::Att { row.att_name } else { row.name }).text(match row.format {
         _ if matches!(inst.op, Op::MovToFloat | Op::MovFromFloat) => ["d", "q"][usize::from(inst.size == Size::Quad)],
-        Format::ConditionalMove | Format::SetFromCondition | Format::ToLabel { is_conditional: true } => inst.condition.name(),
+        Format::ConditionalMove | Format::SetFromCondition | Format::ToLabel { is_conditional: true } => {
+            inst.condition.name()
+        }
         Format::Indirect { .. } | Format::ToSymbol { .. } | Format::ToLabel { .. } => "",
         Format::Sse { .. } | Format::Bytes(_) | Format::Pseudo => "",
         _ => suffix,
@@ -85,7 +92,9 @@ fn mnemonic(inst: &Inst, syntax: Syntax, printer: &mut Printer<'_>) {
 fn operands(inst: &Inst) -> [Option<Operand>; 3] {
     let format = inst.op.row().format;
     let rm_size = match format {
-        Format::Extend { from: size, .. } | Format::Sse { memory: size, .. } | Format::SseWithInt { memory: Some(size), .. } => size,
+        Format::Extend { from: size, .. }
+        | Format::Sse { memory: size, .. }
+        | Format::SseWithInt { memory: Some(size), .. } => size,
         _ => inst.size,
     };
     let (reg, rm) = (Some(Operand::Rm(inst.reg.into(), inst.size)), Some(Operand::Rm(inst.rm, rm_size)));
@@ -124,8 +133,14 @@ fn whole(register: Register) -> &'static str {
 
 fn att_operand(operand: Operand, printer: &mut Printer<'_>) {
     let address = match operand {
-        Operand::Immediate(value) => return _ = printer.text("$").number(value),
-        Operand::Rm(Rm::Register(register), size) => return _ = printer.text("%").text(registers::name(register, size)),
+        Operand::Immediate(value) => {
+            printer.text("$").number(value);
+            return;
+        }
+        Operand::Rm(Rm::Register(register), size) => {
+            printer.text("%").text(registers::name(register, size));
+            return;
+        }
         Operand::Rm(Rm::Memory(address), _) => address,
     };
     let base = symbolic_part(address, printer).or_else(|| {
@@ -146,20 +161,32 @@ fn att_operand(operand: Operand, printer: &mut Printer<'_>) {
 
 fn intel_operand(operand: Operand, is_sized: bool, printer: &mut Printer<'_>) {
     let (address, size) = match operand {
-        Operand::Immediate(value) => return _ = printer.number(value),
-        Operand::Rm(Rm::Register(register), size) => return _ = printer.text(registers::name(register, size)),
+        Operand::Immediate(value) => {
+            printer.number(value);
+            return;
+        }
+        Operand::Rm(Rm::Register(register), size) => {
+            printer.text(registers::name(register, size));
+            return;
+        }
         Operand::Rm(Rm::Memory(address), size) => (address, size),
     };
     if is_sized {
         printer.text(["BYTE", "WORD", "DWORD", "QWORD", "XMMWORD"][size as usize]).text(" PTR ");
     }
     if let Some(base) = symbolic_part(address, printer) {
-        return _ = printer.text("[").text(base).text("]");
+        printer.text("[").text(base).text("]");
+        return;
     }
     match (address.base, address.index) {
-        (Base::Register(base), _) => printer.text("[").text(whole(base)).text(if address.index.is_some() { "+" } else { "" }),
+        (Base::Register(base), _) => {
+            printer.text("[").text(whole(base)).text(if address.index.is_some() { "+" } else { "" })
+        }
         (_, Some(_)) => printer.text("["),
-        (base, None) => return _ = printer.text(if base == Base::ThreadSegment { "fs:" } else { "ds:" }).number(address.offset),
+        (base, None) => {
+            printer.text(if base == Base::ThreadSegment { "fs:" } else { "ds:" }).number(address.offset);
+            return;
+        }
     };
     if let Some(index) = address.index {
         printer.text(whole(index)).text("*").number(1 << address.scale);

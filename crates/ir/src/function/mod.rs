@@ -220,6 +220,25 @@ impl Function {
         self.nodes.push(node)
     }
 
+    /// Makes every `ptr` an `i64`, so that rules and selectors are written once. Tells whether there was any.
+    pub fn erase_pointers(&mut self) -> bool {
+        if !self.nodes.iter().any(|node| node.ty == Type::Ptr || node.op == Opcode::PtrAdd) {
+            return false;
+        }
+        self.map_constants(|node| node.with_type(node.ty.erased()));
+        self.nodes.iter_mut().for_each(|node| node.ty = node.ty.erased());
+        for value in self.values() {
+            let node = self.nodes[value];
+            if node.op == Opcode::PtrAdd {
+                self.nodes[value].op = Opcode::Iadd;
+            } else if node.op == Opcode::Bitcast && node.ty == self.ty(node.first()) && self.block_of(value).is_some() {
+                self.replace(value, node.first());
+            }
+        }
+        self.resolve_all();
+        true
+    }
+
     /// Adds an instruction at the end of a block.
     #[inline(always)]
     pub fn append(&mut self, block: Block, node: Node, location: Location) -> Value {

@@ -103,7 +103,8 @@ impl Lowering<'_> {
         let first_type = types.first().map_or(Type::Void, |result| result.ty);
         let call = editor.function.call_node(node.op, first_type, node.signature(), &parts);
         let call = editor.insert(call);
-        let later = types.iter().zip(0..).skip(1).map(|(result, index)| editor.insert(Node::result(result.ty, call, index)));
+        let later =
+            types.iter().zip(0..).skip(1).map(|(result, index)| editor.insert(Node::result(result.ty, call, index)));
         let mut returned = std::iter::once(call).chain(later).collect::<Values>().into_iter();
 
         let mut results = Values::new();
@@ -135,7 +136,13 @@ impl Lowering<'_> {
     }
 
     /// Puts a value together from what has travelled.
-    fn receive(&self, editor: &mut Editor<'_>, route: &Route, original: AbiType, parts: &mut impl Iterator<Item = Value>) -> Value {
+    fn receive(
+        &self,
+        editor: &mut Editor<'_>,
+        route: &Route,
+        original: AbiType,
+        parts: &mut impl Iterator<Item = Value>,
+    ) -> Value {
         let mut next = || parts.next().expect("the lowered signature has a value for each part");
         let aggregate = self.aggregate(original);
         match (route, aggregate) {

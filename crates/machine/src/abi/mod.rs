@@ -145,7 +145,9 @@ pub fn lower_signatures<T: Target>(declarations: &mut Declarations) -> CallLayou
 fn flatten(signature: &Signature, convention: &Convention) -> (Signature, Vec<Location>, Vec<Register>) {
     let (mut params, mut results) = (Vec::new(), Vec::new());
     match &convention.results {
-        Results::Direct(routes) => routes.iter().zip(&signature.results).for_each(|(route, &result)| add(route, result, &mut results)),
+        Results::Direct(routes) => {
+            routes.iter().zip(&signature.results).for_each(|(route, &result)| add(route, result, &mut results))
+        }
         &Results::Indirect { address, returned_in } => {
             params.push((Type::I64.into(), Location::Register(address)));
             results.extend(returned_in.map(|register| (Type::I64.into(), Location::Register(register))));

@@ -89,7 +89,9 @@ impl Encoder {
             let here = Mark { fixed: self.code.len() as u32, gaps: self.gaps.len() as u32 };
             match *item {
                 Item::Inst(ref inst) => T::encode(inst, self),
-                Item::Branch(ref inst, _) => self.gaps.push(Gap { fixed: here.fixed, item: index, size: T::branch_size(inst, 0) }),
+                Item::Branch(ref inst, _) => {
+                    self.gaps.push(Gap { fixed: here.fixed, item: index, size: T::branch_size(inst, 0) })
+                }
                 Item::Align(_) => self.gaps.push(Gap { fixed: here.fixed, item: index, size: 0 }),
                 Item::Label(label) => self.labels[label] = here,
                 Item::Unwind(rule) => self.unwind.push((here, rule)),
@@ -116,7 +118,8 @@ impl Encoder {
         let mut has_grown = false;
         for index in 0..self.gaps.len() {
             if let Item::Branch(inst, label) = &items[self.gaps[index].item as usize] {
-                let size = T::branch_size(inst, if to_longest { i32::MAX.into() } else { self.distance(index, *label) });
+                let size =
+                    T::branch_size(inst, if to_longest { i32::MAX.into() } else { self.distance(index, *label) });
                 has_grown |= size > self.gaps[index].size;
                 self.gaps[index].size = size.max(self.gaps[index].size);
             }
@@ -146,12 +149,14 @@ impl Encoder {
                 Literal::Word(bits) => output.literals.extend(bits.to_le_bytes()),
                 Literal::Table { owner, edges } => {
                     output.literals.resize(start + 4 * edges.len(), 0);
-                    output.relocations.extend(finished.table_labels(*owner, edges).zip(0..).map(|(label, entry)| Relocation {
-                        part: Part::Literals,
-                        offset: start as u32 + 4 * entry,
-                        kind: RelocationKind::Relative32,
-                        referent: Referent::Own(Part::Code),
-                        addend: i64::from(self.offset(self.labels[label]) + 4 * entry),
+                    output.relocations.extend(finished.table_labels(*owner, edges).zip(0..).map(|(label, entry)| {
+                        Relocation {
+                            part: Part::Literals,
+                            offset: start as u32 + 4 * entry,
+                            kind: RelocationKind::Relative32,
+                            referent: Referent::Own(Part::Code),
+                            addend: i64::from(self.offset(self.labels[label]) + 4 * entry),
+                        }
                     }));
                 }
             }

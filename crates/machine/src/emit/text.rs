@@ -91,7 +91,9 @@ impl<'a> Printer<'a> {
                 Item::Branch(ref inst, label) => T::print(inst, Some(label), &mut self),
                 Item::Label(label) if is_target.contains(label) => _ = self.label(label).text(":\n"),
                 Item::Label(_) => {}
-                Item::Align(power) => _ = self.text("\t.p2align ").number(power).text(",,").number(MOST_PADDING).text("\n"),
+                Item::Align(power) => {
+                    _ = self.text("\t.p2align ").number(power).text(",,").number(MOST_PADDING).text("\n")
+                }
                 Item::Unwind(rule) => self.print_unwind(rule),
                 Item::Location(location) => {
                     let SourceLocation { file, line, column } = finished.function.locations[location];
@@ -128,8 +130,12 @@ impl<'a> Printer<'a> {
 
     fn print_unwind(&mut self, rule: Unwind) {
         match rule {
-            Unwind::FrameAddress { register, offset } => self.text("\t.cfi_def_cfa ").number(register).text(", ").number(offset),
-            Unwind::Saved { register, offset } => self.text("\t.cfi_offset ").number(register).text(", ").number(offset),
+            Unwind::FrameAddress { register, offset } => {
+                self.text("\t.cfi_def_cfa ").number(register).text(", ").number(offset)
+            }
+            Unwind::Saved { register, offset } => {
+                self.text("\t.cfi_offset ").number(register).text(", ").number(offset)
+            }
             Unwind::Restored { register } => self.text("\t.cfi_restore ").number(register),
             Unwind::Remember => self.text("\t.cfi_remember_state"),
             Unwind::Recall => self.text("\t.cfi_restore_state"),

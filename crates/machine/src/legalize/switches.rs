@@ -1,7 +1,9 @@
 //! Turns a `switch` into a binary search, whose leaves are single tests, bit tests and jump tables.
 
 use smallvec::SmallVec;
-use tinsmith_ir::{Block, Case, Edge, Editor, Function, Graph, IdRange, IntCondition, Location, Node, Opcode, Type, Value};
+use tinsmith_ir::{
+    Block, Case, Edge, Editor, Function, Graph, IdRange, IntCondition, Location, Node, Opcode, Type, Value,
+};
 
 const FEWEST_CASES_IN_TABLE: usize = 5;
 /// A table has at most this many entries for each of its cases.

@@ -77,17 +77,22 @@ impl Checker {
                     replay(&mut contents, std::slice::from_ref(each)).map_err(fault)?;
                 }
                 if let Some((_, instruction)) = instructions.next() {
-                    let (operands, places) = (&program.operands[instruction.operands()], &allocation.places[instruction.operands()]);
+                    let (operands, places) =
+                        (&program.operands[instruction.operands()], &allocation.places[instruction.operands()]);
                     check_uses(|place, value| contents.holds(place, value), operands, places).map_err(fault)?;
                     if instruction.is_call {
                         program.call_clobbers.iter().for_each(|each| contents.registers[each.index()] = Virtual::NONE);
                     }
-                    for (operand, place) in operands.iter().zip(places).filter(|(operand, _)| operand.role != Role::Use) {
+                    for (operand, place) in operands.iter().zip(places).filter(|(operand, _)| operand.role != Role::Use)
+                    {
                         let Place::Register(register) = place else { return Err(fault((operand.value, *place))) };
                         contents.registers[register.index()] = operand.value;
                     }
                 } else {
-                    data.edges.clone().try_for_each(|edge| self.check_edge(program, allocation, &contents, edge)).map_err(fault)?;
+                    data.edges
+                        .clone()
+                        .try_for_each(|edge| self.check_edge(program, allocation, &contents, edge))
+                        .map_err(fault)?;
                 }
             }
         }
@@ -95,7 +100,13 @@ impl Checker {
     }
 
     #[inline]
-    fn check_edge(&mut self, program: &Program, allocation: &Allocation, contents: &Contents, edge: Edge) -> Result<(), Fault> {
+    fn check_edge(
+        &mut self,
+        program: &Program,
+        allocation: &Allocation,
+        contents: &Contents,
+        edge: Edge,
+    ) -> Result<(), Fault> {
         let mut after_moves;
         let mut contents = contents;
         if let moves @ [_, ..] = allocation.moves_on(edge) {
@@ -106,7 +117,8 @@ impl Checker {
         program.bindings(edge).for_each(|(param, arg)| self.bindings[param] = (edge, arg));
         for resident in allocation.residents(&allocation.entries[program.edges[edge].target]) {
             let (bound_by, arg) = self.bindings[resident.value];
-            let (value, place) = (if bound_by == edge { arg } else { resident.value }, Place::Register(resident.register));
+            let (value, place) =
+                (if bound_by == edge { arg } else { resident.value }, Place::Register(resident.register));
             if !contents.holds(place, value) {
                 return Err((value, place));
             }

@@ -24,7 +24,9 @@ impl State {
     fn values_in(&self, place: Place) -> Vec<Virtual> {
         match place {
             Place::Constant(value) => vec![value],
-            _ => self.by_place.range((key(place), Virtual(0))..=(key(place), Virtual::NONE)).map(|each| each.1).collect(),
+            _ => {
+                self.by_place.range((key(place), Virtual(0))..=(key(place), Virtual::NONE)).map(|each| each.1).collect()
+            }
         }
     }
 
@@ -87,8 +89,11 @@ pub fn symbolically(program: &Program, liveness: &Liveness, allocation: &Allocat
             let has_changed = match &mut entries[target] {
                 Some(known) => known.retain(|place, value| arriving.by_place.contains(&(place, value))),
                 unknown => {
-                    let is_live = |value| program.values[value].is_constant() || liveness.is_live(value, program.start(target));
-                    arriving.retain(|place, value| is_live(value) && (place % 2 == 0 || !program.values[value].is_constant()));
+                    let is_live =
+                        |value| program.values[value].is_constant() || liveness.is_live(value, program.start(target));
+                    arriving.retain(|place, value| {
+                        is_live(value) && (place % 2 == 0 || !program.values[value].is_constant())
+                    });
                     *unknown = Some(arriving);
                     true
                 }
@@ -106,7 +111,8 @@ fn run_block(program: &Program, allocation: &Allocation, block: Block, state: &m
         while let Some((_, each)) = moves.next_if(|each| each.0 == position) {
             state.apply(each);
         }
-        let (operands, places) = (&program.operands[instruction.operands()], &allocation.places[instruction.operands()]);
+        let (operands, places) =
+            (&program.operands[instruction.operands()], &allocation.places[instruction.operands()]);
         super::check_uses(|place, value| state.holds(place, value), operands, places)
             .map_err(|(value, place)| CheckError { value, place, block, position })?;
         if instruction.is_call {

@@ -136,12 +136,14 @@ impl Costs {
             let (mut short_lived, mut long_lived) = (0, 0);
             for (block, data) in program.blocks.entries() {
                 let mut peak = 0;
-                room.extend(self.changes[program.start(block) as usize..=program.exit(block) as usize].iter().map(|change| {
-                    short_lived += change[index];
-                    long_lived += change[index + 2];
-                    peak = peak.max(short_lived + long_lived);
-                    (count - short_lived).max(0) as i16
-                }));
+                room.extend(self.changes[program.start(block) as usize..=program.exit(block) as usize].iter().map(
+                    |change| {
+                        short_lived += change[index];
+                        long_lived += change[index + 2];
+                        peak = peak.max(short_lived + long_lived);
+                        (count - short_lived).max(0) as i16
+                    },
+                ));
                 if peak > count && data.innermost_loop != Loop::NONE {
                     crowded[data.innermost_loop] = data.innermost_loop;
                     self.any_crowded[index] = true;

@@ -95,7 +95,11 @@ impl Homes {
             self.add_bundle(input, self.costs.candidates[index]);
         }
         if !program.loops.is_empty() {
-            program.values.entries().filter(|(_, data)| data.is_constant()).for_each(|(value, _)| self.add_constant(input, value));
+            program
+                .values
+                .entries()
+                .filter(|(_, data)| data.is_constant())
+                .for_each(|(value, _)| self.add_constant(input, value));
         }
         while let Some((_, index)) = self.queue.pop() {
             let piece = self.pieces[index].clone();
@@ -143,7 +147,11 @@ impl Homes {
         while let Some(&(around, ..)) = self.weights.get(start) {
             let end = start + self.weights[start..].partition_point(|weight| weight.0 == around);
             let data = &program.loops[around];
-            self.parts.push((around, value, Span { start: program.start(data.first), end: program.exit(data.last) + 1 }));
+            self.parts.push((
+                around,
+                value,
+                Span { start: program.start(data.first), end: program.exit(data.last) + 1 },
+            ));
             let parts = self.parts.len() - 1..self.parts.len();
             self.enqueue(Piece { leader: value, parts, weights: start..end, weight: -data.entries, is_final: true });
             start = end;
@@ -163,7 +171,9 @@ impl Homes {
     fn cut(&mut self, program: &Program, piece: &Piece, every_loop: bool) {
         let class = program.values[piece.leader].class;
         let costs = &self.costs;
-        let key = |block| if every_loop { program.blocks[block].innermost_loop } else { costs.crowded_loop(program, class, block) };
+        let key = |block| {
+            if every_loop { program.blocks[block].innermost_loop } else { costs.crowded_loop(program, class, block) }
+        };
         let weights = &mut self.weights[piece.weights.clone()];
         weights.iter_mut().for_each(|weight| weight.0 = key(weight.1));
         weights.sort_unstable_by_key(|weight| weight.0);
@@ -175,7 +185,9 @@ impl Homes {
             let (_, value, span) = self.parts[index];
             for (block, part) in costs.cut_at_loops(span) {
                 match self.parts[first_part..].last_mut() {
-                    Some(last) if (last.0, last.1, last.2.end) == (key(block), value, part.start) => last.2.end = part.end,
+                    Some(last) if (last.0, last.1, last.2.end) == (key(block), value, part.start) => {
+                        last.2.end = part.end
+                    }
                     _ => self.parts.push((key(block), value, part)),
                 }
             }
@@ -189,7 +201,13 @@ impl Homes {
             weights = weights.end..weights.end + count;
             // Entering the loop costs a load if only the inside has a home, and leaving it does if only the outside has.
             let entries = program.loops.get(around).map_or(0.0, |data| data.entries);
-            let weight = if every_loop { -entries } else if is_whole { 0.0 } else { entries.max(f32::MIN_POSITIVE) };
+            let weight = if every_loop {
+                -entries
+            } else if is_whole {
+                0.0
+            } else {
+                entries.max(f32::MIN_POSITIVE)
+            };
             if !(every_loop && (is_whole || around == Loop::NONE)) {
                 let (parts, weights) = (parts.clone(), weights.clone());
                 self.enqueue(Piece { leader: piece.leader, parts, weights, weight, is_final: every_loop });

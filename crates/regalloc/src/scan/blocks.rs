@@ -131,7 +131,8 @@ impl Scan<'_> {
                 continue;
             }
             debug_assert_eq!(plan.liveness.lifetimes[param].block, block);
-            let arriving = self.output.residents(&self.scratch.exits[hottest.from]).iter().find(|each| each.value == arg);
+            let arriving =
+                self.output.residents(&self.scratch.exits[hottest.from]).iter().find(|each| each.value == arg);
             let home = plan.homes.of(param, position);
             if home.is_none() && arriving.is_none() && self.memory_of(arg) == self.memory_of(param) {
                 continue;

@@ -43,7 +43,8 @@ impl Scan<'_> {
         let first_def = first + uses.len();
         for (index, def) in defs.iter().enumerate() {
             if def.role == Role::EarlyDef && def.constraint == Constraint::Register {
-                let register = self.take_register(def.value, self.position + 1, claims.inputs | claims.outputs, NOTHING);
+                let register =
+                    self.take_register(def.value, self.position + 1, claims.inputs | claims.outputs, NOTHING);
                 claims.outputs |= register;
                 self.output.places[first_def + index] = Place::Register(register);
             }
@@ -139,7 +140,13 @@ impl Scan<'_> {
     /// Clears the registers that the instruction insists on or destroys, and fills those that it reads.
     /// Returns the registers that it destroys.
     #[inline(never)]
-    fn satisfy_fixed(&mut self, operands: &[Operand], first: usize, mut destroyed: RegisterSet, claims: &mut Claims) -> RegisterSet {
+    fn satisfy_fixed(
+        &mut self,
+        operands: &[Operand],
+        first: usize,
+        mut destroyed: RegisterSet,
+        claims: &mut Claims,
+    ) -> RegisterSet {
         // Registers whose contents are lost before the instruction reads its inputs.
         let mut overwritten = NOTHING;
         let (mut read_elsewhere, mut read_as_fixed) = (NOTHING, NOTHING);

@@ -170,7 +170,8 @@ impl Scan<'_> {
     fn snapshot(&mut self) -> Range<u32> {
         let start = self.output.residents.len() as u32;
         for register in self.occupied.iter() {
-            let resident = Resident { value: self.holders[register.index()], register, dirty: self.dirty.contains(register) };
+            let resident =
+                Resident { value: self.holders[register.index()], register, dirty: self.dirty.contains(register) };
             self.output.residents.push(resident);
         }
         start..self.output.residents.len() as u32

@@ -53,7 +53,9 @@ pub fn binary(selector: &mut Selector<'_>, inst: Value, node: Node) {
         _ => immediate(selector, node.second()),
     };
     match constant {
-        Some(constant) => modify(selector, Inst::rm_immediate(op, size, UNCHOSEN, constant.into()), field::RM, inst, left),
+        Some(constant) => {
+            modify(selector, Inst::rm_immediate(op, size, UNCHOSEN, constant.into()), field::RM, inst, left)
+        }
         None => combine_values(selector, op, inst, node),
     }
 }
@@ -71,7 +73,8 @@ pub fn multiply(selector: &mut Selector<'_>, inst: Value, node: Node) {
         Some(factor) => {
             let size = Size::in_register(node.ty);
             let (result, source) = (selector.register(inst), Source::of(selector, node.first(), size));
-            let multiply = Inst { immediate: factor.into(), ..Inst::new(Op::ImulImmediate, size, Shape::RegRmImmediate) };
+            let multiply =
+                Inst { immediate: factor.into(), ..Inst::new(Op::ImulImmediate, size, Shape::RegRmImmediate) };
             compute(selector, multiply, result, source);
         }
         None => combine_values(selector, Op::Imul, inst, node),
@@ -93,7 +96,14 @@ pub fn divide(selector: &mut Selector<'_>, inst: Value, node: Node) {
 }
 
 /// An instruction that takes `left` in `rax`, and writes both `rax` and `rdx`.
-fn with_rax_and_rdx(selector: &mut Selector<'_>, op: Op, inst: Value, [left, right]: [Value; 2], is_in_rdx: bool, rdx_role: Role) {
+fn with_rax_and_rdx(
+    selector: &mut Selector<'_>,
+    op: Op,
+    inst: Value,
+    [left, right]: [Value; 2],
+    is_in_rdx: bool,
+    rdx_role: Role,
+) {
     let size = Size::of(selector.function.ty(inst));
     let (result, left, right) = (selector.register(inst), selector.register(left), Source::of(selector, right, size));
     let rm = right.read(selector);
@@ -129,7 +139,8 @@ pub fn shift(selector: &mut Selector<'_>, inst: Value, node: Node) {
         }
         Some(count) => modify(selector, Inst::rm_immediate(op, size, UNCHOSEN, count as i64), field::RM, inst, operand),
         None => {
-            let (result, operand, count) = (selector.register(inst), selector.register(operand), selector.register(node.second()));
+            let (result, operand, count) =
+                (selector.register(inst), selector.register(operand), selector.register(node.second()));
             selector.reads(field::RM, operand);
             selector.fixed(RCX, count, Role::Use);
             selector.operand(IMPLICIT, result, Role::TiedDef, Constraint::Register);

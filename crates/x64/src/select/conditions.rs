@@ -125,7 +125,13 @@ fn compare_floats(selector: &mut Selector<'_>, node: Node, may_load: bool) -> Co
         (left, right, condition) = (right, left, condition.swapped());
     }
     let ty = selector.function.ty(left);
-    compare_values(selector, Inst::new(by_precision(ty, Op::Ucomiss, Op::Ucomisd), Size::of(ty), Shape::RegRm), left, right, may_load);
+    compare_values(
+        selector,
+        Inst::new(by_precision(ty, Op::Ucomiss, Op::Ucomisd), Size::of(ty), Shape::RegRm),
+        left,
+        right,
+        may_load,
+    );
     match condition {
         FloatCondition::Eq => Condition::FloatEqual,
         FloatCondition::Ne => Condition::FloatNotEqual,
@@ -172,9 +178,13 @@ pub fn select(selector: &mut Selector<'_>, inst: Value, node: Node) {
     if condition == Condition::FloatEqual || condition != Condition::FloatNotEqual && is_constant(if_true) {
         (if_true, if_false, condition) = (if_false, if_true, condition.negated());
     }
-    let (result, if_true, if_false) = (selector.register(inst), selector.register(if_true), selector.register(if_false));
-    let (op, constraint) =
-        if node.ty.is_float() { (Op::FloatCmov, Constraint::Register) } else { (Op::Cmov, Constraint::RegisterOrMemory) };
+    let (result, if_true, if_false) =
+        (selector.register(inst), selector.register(if_true), selector.register(if_false));
+    let (op, constraint) = if node.ty.is_float() {
+        (Op::FloatCmov, Constraint::Register)
+    } else {
+        (Op::Cmov, Constraint::RegisterOrMemory)
+    };
     selector.reads(field::REG, if_false);
     selector.operand(field::RM, if_true, Role::Use, constraint);
     selector.operand(IMPLICIT, result, Role::TiedDef, Constraint::Register);

@@ -23,7 +23,8 @@ pub fn binary(selector: &mut Selector<'_>, inst: Value, node: Node) {
 }
 
 pub fn change_sign(selector: &mut Selector<'_>, inst: Value, node: Node) {
-    let (op, mask) = if node.op == Opcode::Fneg { (Op::Xorps, node.ty.sign_bit()) } else { (Op::Andps, node.ty.mask() >> 1) };
+    let (op, mask) =
+        if node.op == Opcode::Fneg { (Op::Xorps, node.ty.sign_bit()) } else { (Op::Andps, node.ty.mask() >> 1) };
     let (result, operand) = (selector.register(inst), selector.register(node.first()));
     let mask = selector.constant(Constant::Bits(node.ty, mask));
     selector.reads(field::REG, operand);

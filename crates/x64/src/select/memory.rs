@@ -29,9 +29,13 @@ pub fn store(selector: &mut Selector<'_>, node: Node) {
 /// `store p, op(load p, x)` → `op [p], x`
 fn update(selector: &Selector<'_>, store: Node) -> Option<(Op, Value)> {
     let change = selector.function[store.second()];
-    let op = binary_op(change.op).filter(|_| selector.has_one_use(store.second()) && !store.flags.has(Flags::VOLATILE))?;
-    let is_old_value =
-        |value| selector.foldable_load(value).is_some_and(|load| (load.first(), load.offset()) == (store.first(), store.offset()));
+    let op =
+        binary_op(change.op).filter(|_| selector.has_one_use(store.second()) && !store.flags.has(Flags::VOLATILE))?;
+    let is_old_value = |value| {
+        selector
+            .foldable_load(value)
+            .is_some_and(|load| (load.first(), load.offset()) == (store.first(), store.offset()))
+    };
     if is_old_value(change.first()) {
         return Some((op, change.second()));
     }
@@ -46,10 +50,16 @@ pub fn store_value(selector: &mut Selector<'_>, memory: Memory, value: Value) {
 }
 
 fn write(selector: &mut Selector<'_>, op: Op, memory: Memory, value: Value, ty: Type) {
-    let float_bits = selector.function.as_op(value, Opcode::Fconst).and_then(|float| i32::try_from(ty.signed(float.bits())).ok());
+    let float_bits =
+        selector.function.as_op(value, Opcode::Fconst).and_then(|float| i32::try_from(ty.signed(float.bits())).ok());
     if let Some(constant) = immediate(selector, value).or(float_bits) {
         let rm = memory.read(selector);
-        return selector.emit(Inst::rm_immediate(if ty.is_float() { Op::Mov } else { op }, Size::of(ty), rm, constant.into()));
+        return selector.emit(Inst::rm_immediate(
+            if ty.is_float() { Op::Mov } else { op },
+            Size::of(ty),
+            rm,
+            constant.into(),
+        ));
     }
     let value = selector.register(value);
     write_register(selector, op, Size::of(ty), memory, value);
@@ -77,7 +87,10 @@ pub fn copy_to(selector: &mut Selector<'_>, to: Memory, from: Value, length: u32
     if length > LONGEST_UNROLLED_COPY {
         let inputs = [(RDI, address_in_register(selector, to)), (RSI, address_in_register(selector, from))];
         let count = selector.constant(Constant::Bits(Type::I64, length.into()));
-        inputs.into_iter().chain([(RCX, count)]).for_each(|(register, value)| selector.fixed(register, value, Role::Use));
+        inputs
+            .into_iter()
+            .chain([(RCX, count)])
+            .for_each(|(register, value)| selector.fixed(register, value, Role::Use));
         [RDI, RSI, RCX].into_iter().for_each(|register| selector.destroys(register, Role::Def));
         return selector.emit(Inst::plain(Op::RepMovsb));
     }
@@ -122,10 +135,21 @@ pub fn thread_address(selector: &mut Selector<'_>, inst: Value, node: Node) {
         selector.emit(Inst { immediate: selector.unit.tls_get_addr.0.into(), ..find });
         Memory::based(start, node.offset())
     } else if selector.unit.is_near(symbol, node.offset()) {
-        Memory { base: computed(selector, Op::Mov, thread_pointer), ..Memory::at(Base::ThreadOffset(symbol, UNCHOSEN), node.offset()) }
+        Memory {
+            base: computed(selector, Op::Mov, thread_pointer),
+            ..Memory::at(Base::ThreadOffset(symbol, UNCHOSEN), node.offset())
+        }
     } else {
-        let (offset, start) = (computed(selector, Op::Mov, Memory::at(Base::GotThreadOffset(symbol), 0)), selector.temporary(Class::Int));
-        combine(selector, Inst::new(Op::Add, Size::Quad, Shape::RegRm), start, offset, Source::Memory(thread_pointer), false);
+        let (offset, start) =
+            (computed(selector, Op::Mov, Memory::at(Base::GotThreadOffset(symbol), 0)), selector.temporary(Class::Int));
+        combine(
+            selector,
+            Inst::new(Op::Add, Size::Quad, Shape::RegRm),
+            start,
+            offset,
+            Source::Memory(thread_pointer),
+            false,
+        );
         Memory::based(start, node.offset())
     };
     let result = selector.register(inst);

@@ -33,7 +33,8 @@ fn clears_upper_bits(function: &Function, value: Value) -> bool {
         node.op,
         Iadd | Isub | Imul | Sdiv | Udiv | Srem | Urem | Smulhi | Umulhi | Ineg | And | Or | Xor | Shl | Ushr | Sshr
     );
-    let is_computed = is_arithmetic || matches!(node.op, Rotl | Rotr | Bswap | Icmp | Fcmp | Select | Sext | FloatToSint);
+    let is_computed =
+        is_arithmetic || matches!(node.op, Rotl | Rotr | Bswap | Icmp | Fcmp | Select | Sext | FloatToSint);
     matches!(node.op, Load | Zext) || node.ty == Type::I32 && is_computed
 }
 
@@ -45,7 +46,9 @@ pub fn instruction(selector: &mut Selector<'_>, inst: Value) {
         Opcode::Imul => arithmetic::multiply(selector, inst, node),
         Opcode::Smulhi | Opcode::Umulhi => arithmetic::multiply_high(selector, inst, node),
         Opcode::Sdiv | Opcode::Udiv | Opcode::Srem | Opcode::Urem => arithmetic::divide(selector, inst, node),
-        Opcode::Shl | Opcode::Ushr | Opcode::Sshr | Opcode::Rotl | Opcode::Rotr => arithmetic::shift(selector, inst, node),
+        Opcode::Shl | Opcode::Ushr | Opcode::Sshr | Opcode::Rotl | Opcode::Rotr => {
+            arithmetic::shift(selector, inst, node)
+        }
         Opcode::Ineg => arithmetic::unary(selector, Op::Neg, inst, node.first()),
         Opcode::Bswap => arithmetic::unary(selector, Op::Bswap, inst, node.first()),
         Opcode::Sext | Opcode::Zext => arithmetic::extend(selector, inst, node.first(), node.op),

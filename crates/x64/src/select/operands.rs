@@ -78,7 +78,9 @@ impl Sum {
         if self.index != Value::NONE {
             return false;
         }
-        if scaled(selector, index).is_none() && (scaled(selector, base).is_some() || selector.function[index].op.is_constant()) {
+        if scaled(selector, index).is_none()
+            && (scaled(selector, base).is_some() || selector.function[index].op.is_constant())
+        {
             (base, index) = (index, base);
         }
         (self.base, (self.index, self.scale)) = (base, scaled(selector, index).unwrap_or((index, 0)));
@@ -135,8 +137,13 @@ fn scaled(selector: &Selector<'_>, value: Value) -> Option<(Value, u8)> {
 pub fn address(selector: &mut Selector<'_>, base: Value, offset: i32) -> Memory {
     let mut sum = Sum::of(base, offset);
     // Folding a sum that is also kept in a register would keep its parts alive beside it.
-    let is_worth_it = |value| selector.is_only_an_address(value) && (selector.is_local(value) || selector.has_one_use(value) && selector.is_nearby(value));
-    sum.absorb(selector, |value, node| is_worth_it(value) || selector.is_only_an_address(value) && immediate(selector, node.second()).is_some());
+    let is_worth_it = |value| {
+        selector.is_only_an_address(value)
+            && (selector.is_local(value) || selector.has_one_use(value) && selector.is_nearby(value))
+    };
+    sum.absorb(selector, |value, node| {
+        is_worth_it(value) || selector.is_only_an_address(value) && immediate(selector, node.second()).is_some()
+    });
     sum.into_memory(selector)
 }
 
@@ -186,11 +193,23 @@ pub fn compute(selector: &mut Selector<'_>, inst: Inst, result: Virtual, source:
 
 /// `result = inst(left, right)`, in the register of `left`.
 #[inline]
-pub fn combine(selector: &mut Selector<'_>, inst: Inst, result: Virtual, left: Virtual, right: Source, is_commutative: bool) {
+pub fn combine(
+    selector: &mut Selector<'_>,
+    inst: Inst,
+    result: Virtual,
+    left: Virtual,
+    right: Source,
+    is_commutative: bool,
+) {
     selector.reads(field::REG, left);
     let rm = right.read(selector);
     let can_swap = is_commutative && matches!(right, Source::Register(_));
-    selector.operand(IMPLICIT, result, if can_swap { Role::CommutativeDef } else { Role::TiedDef }, Constraint::Register);
+    selector.operand(
+        IMPLICIT,
+        result,
+        if can_swap { Role::CommutativeDef } else { Role::TiedDef },
+        Constraint::Register,
+    );
     selector.emit(Inst { rm, ..inst });
 }
 

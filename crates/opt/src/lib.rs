@@ -1,0 +1,35 @@
+//! The optimizer: IR to IR, one file or folder for each pass. `pipeline.rs` lists them in order.
+//!
+//! Functions are optimized callees first, in the order of a [`Schedule`], so that what gets inlined is already small.
+//! Any number of threads can share that work, each with its own [`Optimizer`], and the result is the same.
+
+mod pipeline;
+mod references;
+mod schedule;
+
+pub use pipeline::{Optimizer, Unit};
+pub use references::drop_unreachable;
+pub use schedule::Schedule;
+
+/// How hard to optimize.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Level {
+    /// The least work that gives a right program.
+    O0,
+    /// Fast code, compiled quickly.
+    O1,
+    /// Faster code.
+    #[default]
+    O2,
+    /// The fastest code, whatever it costs to compile.
+    O3,
+}
+
+/// What the optimizer is asked to do.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Settings {
+    /// How hard to optimize.
+    pub level: Level,
+    /// How many rewrites an [`Optimizer`] makes before it stops, to bisect to the one that breaks a program.
+    pub rewrite_limit: Option<u64>,
+}

@@ -1,0 +1,124 @@
+//! The order in which functions are optimized, and the finished bodies that later ones inline.
+//!
+//! A function comes after its callees, except in a cycle. It may look only at those before it, and waits for them if
+//! another thread is still at work on one, so the result does not depend on timing.
+
+use crate::references::symbols_of;
+use std::sync::OnceLock;
+use tinsmith_graph::{Groups, IdVec};
+use tinsmith_ir::{Declarations, Definition, Function, FunctionId, Linkage, Module, Symbol};
+
+/// An optimized function, and what its callers want to know of it.
+#[derive(Default)]
+pub(crate) struct Finished {
+    pub function: Function,
+    pub summary: Summary,
+}
+
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Summary {
+    /// About how many machine instructions it takes, unless it cannot be inlined.
+    pub inline_cost: Option<u32>,
+}
+
+#[derive(Default)]
+struct Entry {
+    position: u32,
+    call_sites: u32,
+    /// Whether it has to exist even if every call is inlined.
+    is_kept: bool,
+    finished: OnceLock<Finished>,
+}
+
+/// A plan for optimizing a module.
+pub struct Schedule {
+    order: Vec<FunctionId>,
+    entries: IdVec<FunctionId, Entry>,
+}
+
+impl Schedule {
+    /// Plans for all functions of a module.
+    pub fn new(module: &Module) -> Self {
+        let mut entries: IdVec<FunctionId, Entry> = module.functions.iter().map(|_| Entry::default()).collect();
+        let defined = |symbol| function_id(&module.declarations, symbol);
+        let mut references = Vec::new();
+        let mut last_caller = IdVec::filled(entries.len(), FunctionId::NONE);
+        for (caller, function) in module.functions.entries() {
+            let calls = function.values().filter(|&value| function[value].op.is_call());
+            for callee in calls.filter_map(|call| defined(function.callee(call)?)) {
+                entries[callee].call_sites += 1;
+                last_caller[callee] = caller;
+            }
+            for named in symbols_of(function).filter_map(defined) {
+                entries[named].is_kept |= last_caller[named] != caller;
+                references.push((caller, named));
+            }
+            entries[caller].is_kept |= module.declarations.symbols[function.symbol].linkage != Linkage::Local;
+        }
+        for named in module.data.iter().flat_map(|data| data.referenced_symbols()).filter_map(defined) {
+            entries[named].is_kept = true;
+        }
+        let mut callees = Groups::default();
+        callees.rebuild(entries.len(), &references);
+        let heights = heights(&callees, entries.len());
+        // Functions of one height are independent, so threads seldom wait for one another.
+        let mut order: Vec<FunctionId> = entries.ids().collect();
+        order.sort_by_key(|&id| heights[id]);
+        order.iter().zip(0..).for_each(|(&id, position)| entries[id].position = position);
+        Self { order, entries }
+    }
+
+    /// The functions, in the order in which work on them has to start.
+    pub fn order(&self) -> &[FunctionId] {
+        &self.order
+    }
+
+    /// Gives up on a function, so that no thread waits for it.
+    pub fn abandon(&self, id: FunctionId) {
+        self.finish(id, Finished::default());
+    }
+
+    /// The optimized functions.
+    pub fn into_functions(self) -> IdVec<FunctionId, Function> {
+        self.entries.into_iter().map(|entry| entry.finished.into_inner().unwrap_or_default().function).collect()
+    }
+
+    pub(crate) fn finish(&self, id: FunctionId, finished: Finished) {
+        self.entries[id].finished.get_or_init(|| finished);
+    }
+
+    /// The optimized `callee`, if it comes before `caller`.
+    pub(crate) fn finished(&self, caller: FunctionId, callee: FunctionId) -> Option<&Finished> {
+        (self.entries[callee].position < self.entries[caller].position).then(|| self.entries[callee].finished.wait())
+    }
+
+    /// How many calls would have to be inlined for the function to go away, if it can.
+    pub(crate) fn calls_to_remove(&self, id: FunctionId) -> Option<u32> {
+        (!self.entries[id].is_kept).then_some(self.entries[id].call_sites)
+    }
+}
+
+pub(crate) fn function_id(declarations: &Declarations, symbol: Symbol) -> Option<FunctionId> {
+    if let Definition::Function(id) = declarations.symbols[symbol].definition { Some(id) } else { None }
+}
+
+/// The length of the longest chain of calls from each function, leaving out those that close a cycle.
+fn heights(callees: &Groups<FunctionId, FunctionId>, count: usize) -> IdVec<FunctionId, u32> {
+    let mut heights = IdVec::filled(count, 0);
+    let mut is_seen = IdVec::filled(count, false);
+    let mut path = Vec::new();
+    for root in heights.ids() {
+        if !std::mem::replace(&mut is_seen[root], true) {
+            path.push((root, callees[root].iter()));
+        }
+        while let Some((caller, remaining)) = path.last_mut() {
+            if let Some(&callee) = remaining.find(|&&callee| !std::mem::replace(&mut is_seen[callee], true)) {
+                path.push((callee, callees[callee].iter()));
+            } else {
+                heights[*caller] = 1 + callees[*caller].iter().map(|&callee| heights[callee]).max().unwrap_or(0);
+                path.pop();
+            }
+        }
+    }
+    heights
+}

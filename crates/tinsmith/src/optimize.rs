@@ -1,0 +1,65 @@
+//! Runs the optimizer over a module or one function.
+
+use crate::watch::{Report, Watcher};
+use crate::{Error, Function, FunctionId, Level, Module, Observer, Options, workers};
+use tinsmith_opt::{Optimizer, Schedule, Settings, Unit};
+
+/// Optimizes a module, and tells whether it changed. Local definitions that nothing reaches are dropped, which changes
+/// function and data ids. After an error, the module's functions are lost.
+pub fn optimize(module: &mut Module, level: Level) -> Result<bool, Error> {
+    optimize_module(module, &Options { level, ..Options::default() }, &mut Report::default(), |_, _| {})
+}
+
+/// Optimizes one function of a module without looking at the others, and tells whether it changed.
+pub fn optimize_function(module: &mut Module, id: FunctionId, level: Level) -> Result<bool, Error> {
+    let Module { declarations, functions, data } = module;
+    let (function, options) = (&mut functions[id], Options { level, ..Options::default() });
+    let unit = Unit { declarations, data, schedule: None, settings: settings(&options) };
+    Watcher::new(&options, declarations).guard(function.symbol, |watcher| {
+        Ok(level > Level::O0 && function.erase_pointers() | Optimizer::default().run(id, function, &unit, watcher))
+    })
+}
+
+fn settings(options: &Options) -> Settings {
+    Settings { level: options.level, rewrite_limit: options.rewrite_limit }
+}
+
+/// `prepare` gets each function first, with `ptr` erased.
+pub(crate) fn optimize_module(
+    module: &mut Module,
+    options: &Options,
+    report: &mut Report,
+    prepare: impl Fn(&mut Function, &mut Watcher<'_>) + Sync,
+) -> Result<bool, Error> {
+    if options.level == Level::O0 {
+        return Ok(false);
+    }
+    let mut changed = report.time(options, "drop-unreachable", || tinsmith_opt::drop_unreachable(module));
+    let schedule = report.time(options, "schedule", || Schedule::new(module));
+    let Module { declarations, functions, data } = &mut *module;
+    let unit = Unit { declarations, data, schedule: Some(&schedule), settings: settings(options) };
+    let jobs = schedule.order().iter().map(|&id| (id, std::mem::take(&mut functions[id]))).collect();
+    // Rewrites are counted in one order.
+    let threads = if options.rewrite_limit.is_some() { 1 } else { options.threads };
+    let new_state = || (Optimizer::default(), Watcher::new(options, declarations));
+    let (results, states) = workers::run(threads, jobs, new_state, |(optimizer, watcher), (id, mut function)| {
+        let result = watcher.guard(function.symbol, |watcher| {
+            let had_pointers = function.erase_pointers();
+            prepare(&mut function, watcher);
+            let changed = had_pointers | optimizer.run(id, &mut function, &unit, watcher);
+            watcher.begin("summarize");
+            optimizer.finish(id, function, declarations, &schedule);
+            Ok(changed)
+        });
+        result.inspect_err(|_| {
+            schedule.abandon(id);
+            *optimizer = Optimizer::default();
+        })
+    });
+    states.into_iter().for_each(|(_, watcher)| report.merge(watcher.report));
+    for result in results {
+        changed |= result?;
+    }
+    *functions = schedule.into_functions();
+    Ok(changed | report.time(options, "drop-unreachable", || tinsmith_opt::drop_unreachable(module)))
+}
