@@ -1,10 +1,11 @@
 //! How names are written in assembly text.
 
-use tinsmith_ir::{Declarations, IdVec, Linkage, Symbol, SymbolData};
+use tinsmith_ir::{Declarations, IdVec, Symbol, SymbolData};
 
 /// The spelling of each symbol of a module, and a prefix for labels that no symbol starts with.
 pub struct Names {
     spellings: IdVec<Symbol, Box<str>>,
+    aliases: Vec<(Symbol, String)>,
     label_prefix: String,
 }
 
@@ -14,22 +15,38 @@ impl Names {
         let underscores = |name: &str| Some(name.strip_prefix(".L")?.bytes().take_while(|&byte| byte == b'_').count());
         let most = declarations.symbols.iter().filter_map(|symbol| underscores(symbol.name())).max().unwrap_or(0);
         let label_prefix = format!(".L{}", "_".repeat(most + 1));
+        let mut aliases = Vec::new();
         let spell_or_rename = |(id, symbol): (Symbol, &SymbolData)| {
-            let is_private = symbol.is_defined() && symbol.linkage == Linkage::Local;
-            if is_private && !is_spellable(symbol.name()) {
-                format!("{label_prefix}{id}")
-            } else {
-                spell(symbol.name())
+            let name = symbol.name();
+            if is_spellable(name) && !name.contains(['"', '\\', ',', ';']) {
+                return spell(name);
             }
+            if is_spellable(name) {
+                aliases.push((id, spell(name)));
+            }
+            format!("{label_prefix}{id}")
         };
         let spellings = declarations.symbols.entries().map(spell_or_rename).map(String::into_boxed_str).collect();
-        Self { spellings, label_prefix }
+        Self { spellings, aliases, label_prefix }
     }
 
-    /// A symbol's name, quoted if it needs to be. A local one that is not [spellable](is_spellable) is a label.
+    /// How an operand names a symbol: in quotes if it needs them, and by a label if quotes are not enough.
     #[inline]
     pub fn symbol(&self, symbol: Symbol) -> &str {
         &self.spellings[symbol]
+    }
+
+    /// The symbols whose label is an alias, in order, with their quoted names. The assembler reads escapes and
+    /// separators between quotes in a directive, and not in an instruction.
+    pub fn aliases(&self) -> &[(Symbol, String)] {
+        &self.aliases
+    }
+
+    /// How a definition names its symbol.
+    #[inline]
+    pub fn definition(&self, symbol: Symbol) -> &str {
+        let alias = self.aliases.binary_search_by_key(&symbol, |&(aliased, _)| aliased);
+        alias.map_or(self.symbol(symbol), |index| &self.aliases[index].1)
     }
 
     /// What the compiler's own labels start with.

@@ -40,6 +40,9 @@ pub fn write_assembly(
     for (number, path) in (1u32..).zip(module.declarations.files.iter()) {
         writer.put("\t.file ").number(number).put(" ").string(dwarf::file_name(path).as_bytes()).put("\n");
     }
+    for (symbol, name) in names.aliases() {
+        writer.put("\t.set ").put(names.symbol(*symbol)).put(", ").put(name).put("\n");
+    }
     for section in sections::assign(module, |function| !functions[function.index()].literals.is_empty()) {
         if section.kind != SectionKind::Common {
             writer.section(&section);
@@ -83,7 +86,7 @@ impl Writer<'_> {
 
     #[inline]
     fn symbol(&mut self, symbol: Symbol) -> &mut Self {
-        self.put(self.names.symbol(symbol))
+        self.put(self.names.definition(symbol))
     }
 
     fn string(&mut self, bytes: &[u8]) -> &mut Self {
