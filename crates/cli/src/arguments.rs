@@ -1,6 +1,7 @@
 //! The command line: QBE's flags, and ours beside them.
 
-use clap::{Args, Parser};
+use clap::{Args, Parser, Subcommand};
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use tinsmith::options::{UnknownChoice, parse_cpu, parse_level, parse_syntax};
 use tinsmith::{Cpu, Emit, Level, Options, Syntax, Target};
@@ -8,7 +9,10 @@ use tinsmith::{Cpu, Emit, Level, Options, Syntax, Target};
 /// Compiles QBE IL and Tinsmith IR to machine code.
 #[derive(Parser)]
 #[command(name = "tinsmith", version, args_override_self = true)]
+#[command(args_conflicts_with_subcommands = true, disable_help_subcommand = true)]
 pub struct Arguments {
+    #[command(subcommand)]
+    pub command: Option<Command>,
     /// The files of one module: `.tin` is Tinsmith IR, anything else QBE IL. None, or `-`, is standard input
     #[arg(value_name = "FILE")]
     pub files: Vec<PathBuf>,
@@ -30,6 +34,30 @@ pub struct Arguments {
     /// Make code that links into a shared object
     #[arg(long)]
     pic: bool,
+    #[command(flatten)]
+    pub tuning: Tuning,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Compile in memory and run `main`, with no assembler or linker
+    Run(RunArguments),
+}
+
+#[derive(Args)]
+pub struct RunArguments {
+    /// The files of one module: `.tin` is Tinsmith IR, anything else QBE IL. None, or `-`, is standard input
+    #[arg(value_name = "FILE")]
+    pub files: Vec<PathBuf>,
+    /// Also look for symbols in libNAME.so, or in the library at a path
+    #[arg(short, long = "library", value_name = "NAME")]
+    pub libraries: Vec<String>,
+    /// Run the IR as it is read, in the reference interpreter, which stops at the first undefined operation
+    #[arg(long, conflicts_with = "libraries")]
+    pub interpret: bool,
+    /// The arguments of `main`
+    #[arg(last = true, value_name = "ARGS")]
+    pub arguments: Vec<OsString>,
     #[command(flatten)]
     pub tuning: Tuning,
 }

@@ -18,6 +18,8 @@ const HOW_TO_REPORT: &str = concat!(
 pub enum Failure {
     #[error(transparent)]
     Compile(#[from] tinsmith::Error),
+    #[error(transparent)]
+    Interpret(#[from] tinsmith::interpreter::Error),
     #[error("cannot read `{name}`: {cause}")]
     Read { name: String, cause: io::Error },
     #[error("cannot write `{name}`: {cause}")]

@@ -6,10 +6,11 @@ mod arguments;
 mod failure;
 mod files;
 mod progress;
+mod run;
 mod system;
 mod threads;
 
-use arguments::{Arguments, TargetChoice, Tuning};
+use arguments::{Arguments, Command, TargetChoice, Tuning};
 use clap::Parser;
 use failure::{Failure, print_to_stderr};
 use std::ffi::OsString;
@@ -22,13 +23,19 @@ use tinsmith::{Emit, Module, Options, Target};
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
-/// Does what a command line says, and returns whether that went well.
-fn execute(words: impl Iterator<Item = OsString>) -> bool {
-    match Arguments::try_parse_from(words) {
-        Ok(arguments) => failure::catch_panics(|| compile(&arguments)).inspect_err(Failure::print).is_ok(),
+/// Does what a command line says, and returns the exit status.
+fn execute(words: impl Iterator<Item = OsString>) -> i32 {
+    let arguments = match Arguments::try_parse_from(words) {
+        Ok(arguments) => arguments,
         // Help and the version arrive here too.
-        Err(usage) => usage.print().is_ok() && !usage.use_stderr(),
-    }
+        Err(usage) => return (usage.print().is_err() || usage.use_stderr()).into(),
+    };
+    let status = failure::catch_panics(|| match &arguments.command {
+        Some(Command::Run(arguments)) if arguments.interpret => run::interpret(arguments),
+        Some(Command::Run(arguments)) => run::natively(arguments),
+        None => compile(&arguments).map(|()| 0),
+    });
+    status.inspect_err(Failure::print).unwrap_or(1)
 }
 
 fn compile(arguments: &Arguments) -> Result<(), Failure> {

@@ -19,9 +19,9 @@ unsafe extern "C" {}
 unsafe extern "C" fn main(count: c_int, words: *const *const c_char) -> ! {
     // SAFETY: the C library passes this many strings.
     let word = |index| OsStr::from_bytes(unsafe { CStr::from_ptr(*words.add(index)) }.to_bytes()).into();
-    let succeeded = crate::execute((0..count as usize).map(word));
+    let status = crate::execute((0..count as usize).map(word));
     // SAFETY: all output is flushed. This leaves out the allocator's tidying up.
-    unsafe { libc::_exit((!succeeded).into()) }
+    unsafe { libc::_exit(status) }
 }
 
 /// Connects to make's jobserver. Call it before opening a file, which could take the number of a closed descriptor.

@@ -2,7 +2,7 @@
 
 use crate::optimize::optimize_module;
 use crate::watch::{Report, Watcher};
-use crate::{Emit, Error, Function, Level, Module, Observer, Options, Target, text, verify, workers};
+use crate::{Emit, Error, Function, Image, Imports, Level, Module, Observer, Options, Target, text, verify, workers};
 use std::sync::LazyLock;
 use std::time::Duration;
 use tinsmith_machine::assembly::Names;
@@ -49,8 +49,7 @@ pub fn compile(mut module: Module, options: &Options) -> Result<Output, Error> {
             report.time(options, "print", || text::print_module(&module).into_bytes())
         }
     };
-    report.dumps.sort_by_key(|dump| dump.0);
-    Ok(Output { bytes, dumps: report.dumps.into_iter().map(|dump| dump.1).collect(), pass_times: report.times })
+    Ok(into_output(bytes, report))
 }
 
 /// Compiles a module to the code of each function, and returns what is left of the module beside it.
@@ -60,6 +59,25 @@ pub fn compile_to_machine_code(mut module: Module, options: &Options) -> Result<
     }
     let code = for_target!(options.target, machine_code(&mut module, options, &mut Report::default()))?;
     Ok((module, code))
+}
+
+/// Compiles a module into this process. The output has no bytes.
+pub(crate) fn compile_to_image(
+    mut module: Module,
+    options: &Options,
+    imports: &Imports,
+) -> Result<(Image, Output), Error> {
+    if options.verify {
+        verify::module(&module)?;
+    }
+    let mut report = Report::default();
+    let image = for_target!(options.target, image(&mut module, options, &mut report, imports))?;
+    Ok((image, into_output(Vec::new(), report)))
+}
+
+fn into_output(bytes: Vec<u8>, mut report: Report) -> Output {
+    report.dumps.sort_by_key(|dump| dump.0);
+    Output { bytes, dumps: report.dumps.into_iter().map(|dump| dump.1).collect(), pass_times: report.times }
 }
 
 fn assembly<T: tinsmith_machine::Target>(
@@ -84,6 +102,16 @@ fn object<T: tinsmith_machine::Target>(
 ) -> Result<Vec<u8>, Error> {
     let code = machine_code::<T>(module, options, report)?;
     Ok(report.time(options, "write", || tinsmith_object::write_elf(module, &T::DESCRIPTION, &code))?)
+}
+
+fn image<T: tinsmith_machine::Target>(
+    module: &mut Module,
+    options: &Options,
+    report: &mut Report,
+    imports: &Imports,
+) -> Result<Image, Error> {
+    let code = machine_code::<T>(module, options, report)?;
+    Ok(report.time(options, "load", || Image::load(module, &T::DESCRIPTION, &code, imports))?)
 }
 
 fn machine_code<T: tinsmith_machine::Target>(

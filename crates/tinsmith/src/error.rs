@@ -1,6 +1,6 @@
 //! All that can go wrong between a source and its output.
 
-use crate::{Diagnostic, LinkError, ObjectError, verify::VerifyError};
+use crate::{Diagnostic, JitError, LinkError, ObjectError, verify::VerifyError};
 
 /// Why a module cannot be read or compiled.
 #[derive(Debug, thiserror::Error)]
@@ -26,6 +26,9 @@ pub enum Error {
     /// The module or the options ask for what the target cannot do.
     #[error("{0}")]
     Unsupported(String),
+    /// The module cannot run in this process.
+    #[error(transparent)]
+    Jit(#[from] JitError),
     /// A bug in Tinsmith.
     #[error("internal error in the pass `{pass}`, on the function `{function}`: {message}")]
     Internal {

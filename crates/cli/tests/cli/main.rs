@@ -1,7 +1,10 @@
 //! Tests of the `tinsmith` command, as a shell calls it.
 
 mod arguments;
+mod linking;
 mod output;
+mod run;
+mod threads;
 
 use std::fs;
 use std::path::Path;

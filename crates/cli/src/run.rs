@@ -1,0 +1,47 @@
+//! `tinsmith run`: runs the user's program in this process.
+
+#![allow(unsafe_code)]
+
+use crate::arguments::RunArguments;
+use crate::failure::Failure;
+use crate::{build, files, print_findings};
+use std::ffi::{CString, OsStr};
+use std::io::{Write, stderr, stdout};
+use std::os::unix::ffi::OsStrExt;
+use tinsmith::interpreter::{self, Interpreter};
+use tinsmith::{Error, Imports, Jit};
+
+/// What `main` gets: the name of the first file, and the words after `--`.
+fn command_line(arguments: &RunArguments) -> impl Iterator<Item = &[u8]> {
+    let name = arguments.files.first().map_or(OsStr::new("-"), |file| file.as_os_str());
+    std::iter::once(name.as_bytes()).chain(arguments.arguments.iter().map(|word| word.as_bytes()))
+}
+
+/// Returns the program's exit status.
+pub fn interpret(arguments: &RunArguments) -> Result<i32, Failure> {
+    let module = tinsmith::read(files::read_sources(&arguments.files)?)?;
+    let (mut output, mut errors) = (stdout(), stderr());
+    let mut interpreter = Interpreter::new(&module, interpreter::Options::default(), &mut output)?;
+    interpreter.set_error_output(&mut errors);
+    let status = interpreter.run_main(&command_line(arguments).collect::<Vec<_>>());
+    stdout().flush().map_err(|cause| Failure::Write { name: "<stdout>".into(), cause })?;
+    Ok(status?)
+}
+
+/// Hands the process over to the program, and returns only if that cannot start.
+pub fn natively(arguments: &RunArguments) -> Result<i32, Failure> {
+    let (jit, reading_time) =
+        build(&arguments.files, &arguments.tuning, arguments.tuning.options(), |module, options| {
+            let mut imports = Imports::new();
+            for name in &arguments.libraries {
+                // SAFETY: the user asks for the library's code to run.
+                unsafe { imports.open_library(name) }?;
+            }
+            Jit::compile(module, options, &imports)
+        })?;
+    print_findings(&jit.dumps, reading_time, &jit.pass_times);
+    let words = command_line(arguments).map(|word| CString::new(word).expect("a command line holds C strings"));
+    // SAFETY: the user asks for the program to run.
+    let Err(error) = unsafe { jit.run_main(words.collect()) };
+    Err(Error::from(error).into())
+}

@@ -1,0 +1,192 @@
+//! The output works with the system's linker, unwinder and debugger, in every form.
+
+use crate::Folder;
+
+/// The flags for each form of output, each ending in a file that starts with `out.`.
+const FORMS: [&str; 3] = ["-o out.o", "-o out.s", "--syntax intel -o out.s"];
+
+/// Compiles `main.ssa` in each form at two levels, and checks what a script then prints.
+#[track_caller]
+fn assert_each_form(folder: &Folder, flags: &str, script: &str, wanted: &str) {
+    for (form, level) in FORMS.iter().flat_map(|form| [(form, "-O0"), (form, "-O2")]) {
+        let script = format!("rm -f out.*; tinsmith {level} {flags} {form} main.ssa; {script}");
+        assert_eq!(folder.stdout(&script), wanted, "{script}");
+    }
+}
+
+/// Uses functions, data and thread-local data: its own, exported or not, and another module's.
+const USES_EVERYTHING: &str = "
+    data $private = { w 1 }
+    export data $public = { w 2 }
+    export common data $merged = align 4 { z 4 }
+    thread data $.Lprivate_thread = { w 4 }
+    export thread data $public_thread = { w 8 }
+    data $table = { l $foreign, l $get }
+    export function w $get(l %address) {
+    @start
+        %value =w loadw %address
+        storew 0, %address
+        ret %value
+    }
+    export function w $total() {
+    @start
+        %second =l add $table, 8
+        %get =l loadl %second
+        %foreign =l loadl $table
+        %a =w call %get(l $private)
+        %b =w call $get(l $public)
+        %c =w call $get(l thread $.Lprivate_thread)
+        %d =w call $get(l thread $public_thread)
+        %e =w call $get(l %foreign)
+        %f =w call $get(l extern thread $foreign_thread)
+        %g =w call $get(l $merged)
+        %h =w call $abs(w -128)
+        %a =w add %a, %b\n%a =w add %a, %c\n%a =w add %a, %d\n%a =w add %a, %e
+        %a =w add %a, %f\n%a =w add %a, %g\n%a =w add %a, %h
+        ret %a
+    }";
+
+const HOST: &str = r#"
+    #include <dlfcn.h>
+    #include <pthread.h>
+    #include <stdio.h>
+    int foreign = 16, merged = 64;
+    __thread int foreign_thread = 32;
+    void *print(void *total) { printf("%d ", ((int (*)(void))total)()); return 0; }
+    int main(int count, char **words) {
+        void *total = dlsym(dlopen(words[1], RTLD_NOW), "total");
+        pthread_t thread;
+        print(total);
+        print(total);
+        pthread_create(&thread, 0, print, total);
+        return pthread_join(thread, 0);
+    }"#;
+
+const CC: &str = "cc -Wa,--fatal-warnings -Wl,--fatal-warnings,-z,text -rdynamic";
+
+#[test]
+fn links_as_a_position_independent_executable() {
+    let folder = Folder::new().with("main.ssa", USES_EVERYTHING).with("host.c", HOST);
+    let script = format!("{CC} -pie host.c out.*; ./a.out; readelf -lW a.out | grep -c 'GNU_STACK.* RW '");
+    assert_each_form(&folder, "", &script, "255 128 172 1\n");
+    assert_each_form(&folder, "--pic", &script, "255 128 172 1\n");
+}
+
+#[test]
+fn links_as_a_shared_object_that_loads_late() {
+    let folder = Folder::new().with("main.ssa", USES_EVERYTHING).with("host.c", HOST);
+    folder.stdout(&format!("{CC} host.c"));
+    assert_each_form(&folder, "--pic", &format!("{CC} -shared -o lib.so out.*; ./a.out ./lib.so"), "255 128 172 ");
+}
+
+#[test]
+fn an_exception_passes_through_and_finds_its_registers() {
+    // Enough values live across the call to use every saved register, an early exit, and a frame of varying size.
+    let loads: String = (0..8).map(|index| format!("%v{index} =l call $plus_one(l {index})\n")).collect();
+    let sums: String = (0..8).map(|index| format!("%sum =l xor %sum, %v{index}\n")).collect();
+    let function = |name, allocation, callee| {
+        format!(
+            "export function l ${name}(l %n) {{\n@start\njnz %n, @more, @early\n@early\nret 0\n@more\n{loads}\
+             %room =l alloc16 {allocation}\n%sum =l call ${callee}(l %n, l %room)\n{sums}ret %sum\n}}\n"
+        )
+    };
+    let main = "export function w $main() {\n@start\ncall $catcher(l $outer)\nret 0\n}\n";
+    let text = function("inner", "%n", "thrower") + &function("outer", "16", "inner") + main;
+    let host = r#"
+        #include <cstdio>
+        extern "C" __attribute__((noipa)) long plus_one(long x) { return x + 1; }
+        extern "C" long thrower(long n) { throw n; }
+        extern "C" void catcher(long (*outer)(long)) {
+            long a = plus_one(10), b = plus_one(20), c = plus_one(30), d = plus_one(40), e = plus_one(50);
+            try { outer(100); } catch (long n) { printf("%ld %ld %ld %ld %ld %ld", n, a, b, c, d, e); }
+        }"#;
+    let folder = Folder::new().with("main.ssa", text).with("host.cc", host);
+    folder.stdout("c++ -O2 -shared -fPIC -o host.so host.cc");
+    let wanted = "100 11 21 31 41 51";
+    for flags in ["", "--omit-frame-pointer"] {
+        assert_each_form(&folder, flags, &format!("{CC} out.* ./host.so; ./a.out"), wanted);
+        assert_eq!(folder.stdout(&format!("tinsmith run {flags} -l ./host.so main.ssa")), wanted);
+    }
+}
+
+#[test]
+fn lines_reach_the_debugger() {
+    let text = r#"
+        dbgfile "first \"file\".x"
+        section ".text.apart" export function w $inner() {
+        @start
+            dbgloc 7, 3
+            call $getpid()
+            dbgloc 9
+            call $abort()
+            ret 0
+        }
+        dbgfile "/source/second.x"
+        data $target = { l $inner }
+        export function w $main() {
+        @start
+            dbgloc 20, 1
+            call $getpid(l $target)
+            dbgloc 22, 1
+            %function =l loadl $target
+            call %function()
+            dbgloc 24, 1
+            ret 0
+        }"#;
+    let folder = Folder::new().with("main.ssa", text);
+    let script = format!(
+        "{CC} out.*
+        gdb -nx -batch -ex run -ex backtrace a.out 2>&1 | grep -oE '(inner|main) \\(\\) at .*'
+        objdump -d a.out | awk '/call.*<(abort|getpid)@plt>/ {{ print $1 }}' | tr -d : | addr2line -s -e a.out | sort"
+    );
+    let wanted = "inner () at first \"file\".x:9\nmain () at /source/second.x:22\n\
+                  first \"file\".x:7\nfirst \"file\".x:9\nsecond.x:20\n";
+    assert_each_form(&folder, "", &script, wanted);
+}
+
+#[test]
+fn symbols_may_be_named_like_anything() {
+    let names = [
+        "rax", "RAX", "al", "si", "r8d", "xmm0", "st", "fs", "rip", "cr0", "k1", "byte", "ptr", "offset", "flat",
+        "short", "and", "mod", "shl", "eq", "not", "ret", "a b", "a,b", "a(b", "a[b", "a+1", "1f", "0", "$x", "a$b",
+        "a;b#c/*", "a\\\"b", "a\\\\b", "a:b", "a#b", "a/*b", "a'b", "a%b", "a)b", "a=b", "a}", " a", "a ", "(a)", "-",
+        "*a", "{a", "é", ".L0", ".L_0", ".x",
+    ];
+    let use_each = |names: &[&str], thread: &str| -> String {
+        let one = |name| {
+            format!("%x =w loadw {thread} $\"{name}\"\n%n =w add %n, %x\ncall $getpid(l {thread} $\"{name}\")\n")
+        };
+        names.iter().map(one).collect()
+    };
+    let call_each = |names: &[&str]| -> String {
+        let one = |name| format!("%x =w call $\"{name}\"()\n%n =w add %n, %x\ncall $getpid(l $\"{name}\")\n");
+        names.iter().map(one).collect()
+    };
+    type Define = fn(&str) -> String;
+    let kinds: [(Define, String); 3] = [
+        (|name| format!("data $\"{name}\" = {{ w 1 }}\n"), use_each(&names, "")),
+        (|name| format!("thread data $\"{name}\" = {{ w 1 }}\n"), use_each(&names, "thread")),
+        (|name| format!("function w $\"{name}\"() {{\n@start\nret 1\n}}\n"), call_each(&names)),
+    ];
+    for (define, uses) in kinds {
+        let main = format!("export function w $main() {{\n@start\n%n =w copy 0\n{uses}ret %n\n}}\n");
+        let definitions = |linkage: &str| names.map(|name| format!("{linkage} {}", define(name))).concat();
+        for (here, elsewhere) in
+            [(definitions(""), None), (definitions("export"), None), (String::new(), Some("export"))]
+        {
+            let other = elsewhere.map(definitions).unwrap_or_default();
+            let folder = Folder::new().with("main.ssa", here + &main).with("other.ssa", other);
+            let script = format!("tinsmith -o other.o other.ssa; {CC} out.* other.o; ./a.out || echo $?");
+            for flags in ["", "--pic"] {
+                assert_each_form(&folder, flags, &script, &format!("{}\n", names.len()));
+            }
+        }
+    }
+}
+
+#[test]
+fn a_name_that_assembly_cannot_hold_is_refused_there_only() {
+    let folder = Folder::new().with("main.ssa", "export data $.text = { w 1 }");
+    folder.assert_refused("tinsmith main.ssa", "assembly text cannot name the symbol \".text\"");
+    assert!(folder.stdout("tinsmith -o out.o main.ssa; nm out.o").ends_with(" D .text\n"));
+}
