@@ -102,14 +102,19 @@ impl FunctionBuilder<'_> {
 
     integer_constants!(iconst_i8(i8) = I8, iconst_i16(i16) = I16, iconst_i32(i32) = I32, iconst_i64(i64) = I64);
 
+    /// A constant of any type, with the low bits of `bits`.
+    pub fn constant(&mut self, ty: Type, bits: u64) -> Value {
+        self.add(Node::constant(ty, bits))
+    }
+
     /// An `f32` constant, with exactly these bits.
     pub fn fconst_f32(&mut self, value: f32) -> Value {
-        self.add(Node::constant(Type::F32, value.to_bits().into()))
+        self.constant(Type::F32, value.to_bits().into())
     }
 
     /// An `f64` constant, with exactly these bits.
     pub fn fconst_f64(&mut self, value: f64) -> Value {
-        self.add(Node::constant(Type::F64, value.to_bits()))
+        self.constant(Type::F64, value.to_bits())
     }
 
     /// The address of a function or of data, plus an offset.

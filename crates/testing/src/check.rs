@@ -1,0 +1,184 @@
+//! Compiles programs in several ways, and compares what each way does with what it must.
+
+use crate::behaviour::interpret;
+use crate::native::{self, Compiled, Runner};
+use crate::{Behaviour, reduce, reference_behaviour};
+use std::{fmt, io, panic};
+use tinsmith::options::host_cpu;
+use tinsmith::{Cpu, Emit, Level, Module, Options, Syntax, Target, text};
+
+/// One way to compile and run a program. With [`Emit::Ir`], the optimized IR is read back and interpreted.
+#[derive(Clone, Debug)]
+pub struct Way(pub Options);
+
+impl Way {
+    /// Every level, interpreted and native, and then native with few registers. `variant` picks the lesser options.
+    pub fn all(target: Target, native_form: Emit, variant: u64) -> Vec<Self> {
+        const LEVELS: [Level; 4] = [Level::O0, Level::O1, Level::O2, Level::O3];
+        let mut random = fastrand::Rng::with_seed(variant);
+        let mut way = |level, emit, is_cramped: bool| {
+            let is_native = emit != Emit::Ir;
+            Self(Options {
+                pic: is_native && random.u8(..4) == 0,
+                omit_frame_pointer: is_native && random.u8(..4) == 0,
+                cpu: if random.bool() { host_cpu() } else { Cpu::default() },
+                syntax: if emit == Emit::Assembly && random.bool() { Syntax::Intel } else { Syntax::Att },
+                register_limit: is_cramped.then(|| random.u8(3..7)),
+                verify: true,
+                target,
+                level,
+                emit,
+                ..Options::default()
+            })
+        };
+        let mut ways: Vec<Self> = LEVELS[1..].iter().map(|&level| way(level, Emit::Ir, false)).collect();
+        ways.extend(LEVELS.map(|level| way(level, native_form, false)));
+        ways.extend([Level::O0, LEVELS[1 + (variant % 3) as usize]].map(|level| way(level, native_form, true)));
+        ways
+    }
+
+    /// The compiler's output, or its error or panic.
+    pub fn compile(&self, module: Module) -> Result<Vec<u8>, String> {
+        match panic::catch_unwind(|| tinsmith::compile(module, &self.0)) {
+            Ok(result) => result.map(|output| output.bytes).map_err(|error| format!("does not compile: {error}")),
+            Err(payload) => {
+                let message = payload.downcast_ref::<String>().map(String::as_str);
+                Err(format!("does not compile: {}", message.or(payload.downcast_ref().copied()).unwrap_or("a panic")))
+            }
+        }
+    }
+}
+
+impl fmt::Display for Way {
+    /// Writes the flags that make `tinsmith` compile in this way.
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let options = &self.0;
+        write!(f, "-t {} -{:?} --verify", options.target, options.level)?;
+        let flags = [
+            (options.emit == Emit::Ir, " --emit ir"),
+            (options.emit == Emit::Object, " -c"),
+            (options.pic, " --pic"),
+            (options.omit_frame_pointer, " --omit-frame-pointer"),
+            (options.cpu != Cpu::default(), " --cpu native"),
+            (options.syntax == Syntax::Intel, " --syntax intel"),
+        ];
+        flags.iter().filter(|flag| flag.0).try_for_each(|flag| f.write_str(flag.1))?;
+        options.register_limit.iter().try_for_each(|limit| write!(f, " --register-limit {limit}"))
+    }
+}
+
+/// A program, what it must do, and the ways to try it.
+pub struct Trial {
+    /// What reports call it.
+    pub name: String,
+    /// A module with a `main` that takes nothing.
+    pub module: Module,
+    /// What it must do.
+    pub expected: Behaviour,
+    /// How to compile and run it.
+    pub ways: Vec<Way>,
+}
+
+/// The first way in which a program does not do what it must.
+pub struct Failure {
+    /// The name of the trial.
+    pub name: String,
+    /// The program.
+    pub module: Module,
+    /// How it was compiled and run.
+    pub way: Way,
+    /// What it must do.
+    pub expected: Behaviour,
+    /// What it does.
+    pub actual: Behaviour,
+}
+
+impl fmt::Display for Failure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { name, way, expected, actual, .. } = self;
+        write!(f, "{name}, with {way}\nexpected: {expected}\nfound: {actual}")
+    }
+}
+
+impl Failure {
+    /// A file test that shows the failure.
+    pub fn to_file_test(&self) -> String {
+        let report: String = self.to_string().lines().map(|line| format!("// {line}\n")).collect();
+        let expectations: String = self.expected.output.lines().map(|line| format!("// prints: {line}\n")).collect();
+        format!("{report}{expectations}\n{}", text::print_module(&self.module))
+    }
+}
+
+/// Runs trials for one target, on one thread.
+pub struct Checker(Runner);
+
+impl Checker {
+    /// Fails if the target's C compiler does.
+    pub fn new(target: Target) -> io::Result<Self> {
+        Runner::new(target).map(Self)
+    }
+
+    /// Runs all the trials with one link.
+    pub fn check(&self, trials: Vec<Trial>) -> io::Result<Vec<Failure>> {
+        let (mut settled, mut compiled) = (Vec::new(), Vec::new());
+        for trial in &trials {
+            for way in &trial.ways {
+                let (mut module, emit) = (trial.module.clone(), way.0.emit);
+                if emit != Emit::Ir {
+                    native::prepare(&mut module);
+                }
+                settled.push(match way.compile(module) {
+                    Err(reason) => Some(Behaviour::failed(reason)),
+                    Ok(bytes) if emit == Emit::Ir => Some(interpret_optimized(&bytes)),
+                    Ok(bytes) => {
+                        compiled.push(Compiled { bytes, emit });
+                        None
+                    }
+                });
+            }
+        }
+        let mut native = self.0.run(&compiled)?.into_iter();
+        let mut behaviours = settled.into_iter().filter_map(|behaviour| behaviour.or_else(|| native.next()));
+        let judge = |Trial { name, module, expected, ways }| {
+            let results: Vec<(Way, Behaviour)> = ways.into_iter().zip(&mut behaviours).collect();
+            let (way, actual) = results.into_iter().find(|(_, actual)| *actual != expected)?;
+            Some(Failure { name, module, way, expected, actual })
+        };
+        Ok(trials.into_iter().filter_map(judge).collect())
+    }
+
+    /// A smaller program that is still defined, and still fails in the same way.
+    pub fn reduce(&self, mut failure: Failure) -> Failure {
+        let compiles = |behaviour: &Behaviour| !behaviour.to_string().starts_with("does not compile");
+        reduce(failure.module.clone(), |module| {
+            let Ok(expected) = reference_behaviour(module) else { return false };
+            let trial =
+                Trial { name: failure.name.clone(), module: module.clone(), expected, ways: vec![failure.way.clone()] };
+            let smaller = self.check(vec![trial]).ok().and_then(|mut failures| failures.pop());
+            let smaller = smaller.filter(|smaller| compiles(&smaller.actual) == compiles(&failure.actual));
+            smaller.map(|smaller| failure = smaller).is_some()
+        });
+        failure
+    }
+}
+
+fn interpret_optimized(text: &[u8]) -> Behaviour {
+    let options = tinsmith_interp::Options { noise: 0x6a09_e667_f3bc_c908, tolerates_wrapping: true, fuel: None };
+    match text::parse(text) {
+        Ok(module) => interpret(&module, options),
+        Err(error) => Behaviour::failed(format!("its optimized IR does not parse back: {error}")),
+    }
+}
+
+impl Trial {
+    /// A trial of a program against the interpreter. It fails if the program is not fully defined.
+    pub fn against_interpreter(name: String, module: Module, ways: Vec<Way>) -> io::Result<Self> {
+        let expected = reference_behaviour(&module).map_err(|reason| io::Error::other(format!("{name}: {reason}")))?;
+        Ok(Self { name, module, expected, ways })
+    }
+
+    /// The trial of a seed's program.
+    pub fn of_seed(seed: u64, target: Target, native_form: Emit) -> io::Result<Self> {
+        Self::against_interpreter(format!("seed-{seed}"), crate::generate(seed), Way::all(target, native_form, seed))
+    }
+}

@@ -1,0 +1,14 @@
+//! Finds faults in Tinsmith by comparing its code with the interpreter. `docs/testing.md` says how to use it.
+
+mod behaviour;
+mod check;
+mod file_test;
+mod generate;
+mod native;
+mod reduce;
+
+pub use behaviour::{Behaviour, reference_behaviour};
+pub use check::{Checker, Failure, Trial, Way};
+pub use file_test::file_trial;
+pub use generate::generate;
+pub use reduce::reduce;
