@@ -111,7 +111,7 @@ impl Frame {
         let mut depth = 8 * u64::from(spill_slots);
         for &(size, slot) in &self.order {
             let alignment = self.slots[slot].map_or(1, |data| data.alignment);
-            depth = (depth + u64::from(size)).next_multiple_of(alignment.into());
+            depth = (depth + u64::from(size.next_multiple_of(alignment))).next_multiple_of(alignment.into());
             self.depths[slot] = depth as u32;
             self.has_aligned_locals |= alignment > 8;
         }
@@ -129,6 +129,17 @@ impl Frame {
             FrameObject::Incoming => FramePosition::Incoming,
             FrameObject::Outgoing => FramePosition::AboveStackPointer(0),
             FrameObject::Allocation => FramePosition::AboveStackPointer(self.outgoing_size),
+        }
+    }
+
+    /// Where a slot starts if the locals are turned upside down, for a target that addresses them from their bottom.
+    #[inline]
+    pub fn height(&self, object: FrameObject) -> u32 {
+        let size = |data: SlotData| data.size.next_multiple_of(data.alignment);
+        match object {
+            FrameObject::Slot(slot) => self.depths[slot] - self.slots[slot].map_or(0, size),
+            FrameObject::Spill(slot) => 8 * slot.0,
+            _ => unreachable!("{object:?} is not among the locals"),
         }
     }
 

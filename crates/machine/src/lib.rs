@@ -24,6 +24,7 @@ pub mod select;
 mod shrink_wrap;
 pub mod stream;
 mod target;
+pub mod upper_bits;
 
 pub use generator::{GenerateError, Generator, Unit};
 pub use target::{Cpu, Settings, Syntax, Target};

@@ -72,6 +72,8 @@ pub trait Target: Sized + 'static {
     const FRAME_POINTER: Register;
     /// The alignment of hot loops, as a logarithm, or 0 for none.
     const LOOP_ALIGNMENT: u8;
+    /// Whether GNU as makes a branch of any distance reach. If not, the printer is told the encoder's choice.
+    const ASSEMBLER_RELAXES: bool;
 
     /// Where the arguments and results of a signature travel.
     fn classify(signature: &Signature, declarations: &Declarations) -> Convention;

@@ -25,36 +25,21 @@ pub fn classify(signature: &Signature, declarations: &Declarations) -> Conventio
     // QBE passes `env` in rax, which a variadic call needs for its count of float registers.
     let env = Location::Register(if signature.fixed_params.is_some() { R10 } else { RAX });
     let route = |&param: &AbiType| match param.passing {
-        Passing::Env => scalar(param, env),
+        Passing::Env => Route::scalar(param, env),
         _ => arguments.in_registers(param, declarations).unwrap_or_else(|| arguments.on_stack(param, declarations)),
     };
     let params = signature.params.iter().map(route).collect();
     Convention { params, results, usage: arguments.usage }
 }
 
-/// C compilers rely on a narrow argument being extended to 32 bits.
-fn scalar(each: AbiType, location: Location) -> Route {
-    let is_extended = matches!(each.passing, Passing::Signed | Passing::Unsigned) && each.ty.bytes() < 4;
-    Route::Scalar {
-        ty: if is_extended { Type::I32 } else { each.ty },
-        signed: each.passing == Passing::Signed,
-        location,
-    }
-}
-
 impl Assigner {
     fn take(&mut self, ty: Type) -> Option<Location> {
-        let (registers, taken) = if ty.is_float() {
-            (self.floats, &mut self.usage.float_registers)
-        } else {
-            (self.ints, &mut self.usage.int_registers)
-        };
-        registers.get(usize::from(*taken)).inspect(|_| *taken += 1).copied().map(Location::Register)
+        self.usage.take_register(ty, self.ints, self.floats)
     }
 
     /// An aggregate takes registers only if all of it fits.
     fn in_registers(&mut self, each: AbiType, declarations: &Declarations) -> Option<Route> {
-        let Passing::Aggregate(id) = each.passing else { return Some(scalar(each, self.take(each.ty)?)) };
+        let Passing::Aggregate(id) = each.passing else { return Some(Route::scalar(each, self.take(each.ty)?)) };
         let mut trial = *self;
         let piece = |(offset, bytes, ty)| Some(Piece { offset, bytes, ty, location: trial.take(ty)? });
         let pieces: SmallVec<_> = eightbytes(&declarations.aggregates[id])?.map(piece).collect::<Option<_>>()?;
@@ -64,7 +49,7 @@ impl Assigner {
 
     fn on_stack(&mut self, each: AbiType, declarations: &Declarations) -> Route {
         let Passing::Aggregate(id) = each.passing else {
-            return scalar(each, Location::Stack(self.usage.take_stack(8, 8)));
+            return Route::scalar(each, Location::Stack(self.usage.take_stack(8, 8)));
         };
         let aggregate = &declarations.aggregates[id];
         Route::OnStack(self.usage.take_stack(aggregate.size, aggregate.alignment))

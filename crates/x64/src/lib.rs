@@ -25,7 +25,7 @@ use tinsmith_machine::literals::Literals;
 use tinsmith_machine::output::{Architecture, Description, Unwind};
 use tinsmith_machine::select::{Constant, Selector};
 use tinsmith_machine::stream::{Label, Stream};
-use tinsmith_machine::{Register, RegisterSet, Syntax, Target, Unit};
+use tinsmith_machine::{Register, RegisterSet, Syntax, Target, Unit, upper_bits};
 
 /// The target.
 pub struct X64;
@@ -44,6 +44,7 @@ impl Target for X64 {
     const PRESERVED: RegisterSet = registers::PRESERVED;
     const FRAME_POINTER: Register = registers::RBP;
     const LOOP_ALIGNMENT: u8 = 4;
+    const ASSEMBLER_RELAXES: bool = true;
 
     fn classify(signature: &Signature, declarations: &Declarations) -> Convention {
         abi::classify(signature, declarations)
@@ -56,7 +57,7 @@ impl Target for X64 {
 
     #[inline]
     fn same_register(function: &Function, value: Value) -> Option<Value> {
-        select::same_register(function, value)
+        upper_bits::same_register(function, value)
     }
 
     fn select_entry(selector: &mut Selector<'_, Self>) {

@@ -53,6 +53,15 @@ pub enum Route {
     ByReference(Location),
 }
 
+impl Route {
+    /// The route of a scalar. C compilers rely on a narrow one being extended to 32 bits.
+    pub fn scalar(each: AbiType, location: Location) -> Self {
+        let is_extended = matches!(each.passing, Passing::Signed | Passing::Unsigned) && each.ty.bytes() < 4;
+        let ty = if is_extended { Type::I32 } else { each.ty };
+        Self::Scalar { ty, signed: each.passing == Passing::Signed, location }
+    }
+}
+
 /// How the results travel.
 #[derive(Clone, Debug)]
 pub enum Results {
@@ -81,6 +90,13 @@ pub struct Usage {
 }
 
 impl Usage {
+    /// Takes the next of the registers that can hold a type, if one is left.
+    pub fn take_register(&mut self, ty: Type, ints: &[Register], floats: &[Register]) -> Option<Location> {
+        let (registers, taken) =
+            if ty.is_float() { (floats, &mut self.float_registers) } else { (ints, &mut self.int_registers) };
+        registers.get(usize::from(*taken)).inspect(|_| *taken += 1).copied().map(Location::Register)
+    }
+
     /// Takes room on the stack, in whole words, and returns its offset.
     pub fn take_stack(&mut self, size: u32, alignment: u32) -> u32 {
         let round_up = |bytes: u32, multiple| bytes.checked_next_multiple_of(multiple).unwrap_or(u32::MAX);

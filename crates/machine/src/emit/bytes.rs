@@ -2,11 +2,11 @@
 //!
 //! Everything but branches and padding is encoded once. Those start at their smallest, and grow until all reach.
 
-use super::Finished;
+use super::{Finished, Reach};
 use crate::Target;
 use crate::literals::{Literal, Literals};
 use crate::output::{MachineCode, Part, Referent, Relocation, RelocationKind, Unwind};
-use crate::stream::{Item, Label};
+use crate::stream::{Item, Label, Stream};
 use tinsmith_ir::{IdVec, Location};
 
 /// Branches that still push one another out of reach after this many rounds all take their longest form.
@@ -54,13 +54,7 @@ impl Encoder {
 
     pub(crate) fn encode<T: Target>(&mut self, finished: &Finished<'_, T>) -> MachineCode {
         let items = &finished.stream.items;
-        self.encode_fixed::<T>(items, finished.stream.label_count);
-        for round in 0.. {
-            self.add_up_gaps(items);
-            if !self.grow_branches::<T>(items, round >= MOST_ROUNDS) {
-                break;
-            }
-        }
+        self.relax(finished.stream);
         let mut output = MachineCode {
             code: self.fill_gaps::<T>(items),
             literals: Vec::new(),
@@ -76,6 +70,26 @@ impl Encoder {
         }
         self.add_literals(finished, &mut output);
         output
+    }
+
+    /// How far each branch of a stream goes and how large it is, in their order.
+    pub(super) fn reaches<T: Target>(&mut self, stream: &Stream<T>) -> Vec<Reach> {
+        self.relax(stream);
+        let reach = |(index, gap): (usize, &Gap)| match stream.items[gap.item as usize] {
+            Item::Branch(_, label) => Some(Reach { distance: self.distance(index, label), size: gap.size }),
+            _ => None,
+        };
+        self.gaps.iter().enumerate().filter_map(reach).collect()
+    }
+
+    fn relax<T: Target>(&mut self, stream: &Stream<T>) {
+        self.encode_fixed::<T>(&stream.items, stream.label_count);
+        for round in 0.. {
+            self.add_up_gaps(&stream.items);
+            if !self.grow_branches::<T>(&stream.items, round >= MOST_ROUNDS) {
+                break;
+            }
+        }
     }
 
     fn encode_fixed<T: Target>(&mut self, items: &[Item<T::Inst>], label_count: usize) {

@@ -12,6 +12,15 @@ use crate::literals::Literals;
 use crate::stream::{Label, Stream};
 use tinsmith_ir::{Block, Function};
 
+/// What the encoder has settled on for a branch.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Reach {
+    /// Bytes from the start of the branch to its label.
+    pub distance: i64,
+    /// The bytes that the branch takes.
+    pub size: u8,
+}
+
 /// A function that is ready to be written.
 pub(crate) struct Finished<'a, T: Target> {
     pub function: &'a Function,

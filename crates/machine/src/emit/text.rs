@@ -1,7 +1,7 @@
-//! Prints a stream as text for GNU as, which chooses the sizes of branches itself.
+//! Prints a stream as text for GNU as.
 
-use super::Finished;
 use super::bytes::MOST_PADDING;
+use super::{Encoder, Finished, Reach};
 use crate::assembly::Names;
 use crate::literals::Literal;
 use crate::output::{AssemblyCode, Unwind};
@@ -16,6 +16,8 @@ pub struct Printer<'a> {
     pub syntax: Syntax,
     /// The spellings of symbols.
     pub names: &'a Names,
+    /// The reach of the branch in hand, unless [`Target::ASSEMBLER_RELAXES`].
+    pub reach: Reach,
     text: String,
     /// What this function's labels start with.
     label_prefix: String,
@@ -24,7 +26,8 @@ pub struct Printer<'a> {
 impl<'a> Printer<'a> {
     /// A printer for the function with this symbol.
     pub fn new(names: &'a Names, syntax: Syntax, function: Symbol) -> Self {
-        Self { syntax, names, text: String::new(), label_prefix: format!("{}{}_", names.label_prefix(), function.0) }
+        let label_prefix = format!("{}{}_", names.label_prefix(), function.0);
+        Self { syntax, names, reach: Reach::default(), text: String::new(), label_prefix }
     }
 
     /// Takes what has been printed.
@@ -83,12 +86,17 @@ impl<'a> Printer<'a> {
                 is_target.insert(*label);
             }
         }
+        let reaches = if T::ASSEMBLER_RELAXES { Vec::new() } else { Encoder::default().reaches(finished.stream) };
+        let mut reaches = reaches.into_iter();
         self.text.reserve(BYTES_PER_ITEM * items.len());
         self.text("\t.cfi_startproc\n").text(enter_syntax);
         for item in items {
             match *item {
                 Item::Inst(ref inst) => T::print(inst, None, &mut self),
-                Item::Branch(ref inst, label) => T::print(inst, Some(label), &mut self),
+                Item::Branch(ref inst, label) => {
+                    self.reach = reaches.next().unwrap_or_default();
+                    T::print(inst, Some(label), &mut self);
+                }
                 Item::Label(label) if is_target.contains(label) => _ = self.label(label).text(":\n"),
                 Item::Label(_) => {}
                 Item::Align(power) => {

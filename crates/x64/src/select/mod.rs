@@ -11,32 +11,9 @@ pub use calls::entry;
 
 use crate::X64;
 use crate::instructions::{Inst, Op};
-use tinsmith_ir::{Function, Opcode, Type, Value};
+use tinsmith_ir::{Opcode, Value};
 
 type Selector<'a> = tinsmith_machine::select::Selector<'a, X64>;
-
-/// A truncation only stops looking at the upper bits, and many instructions have cleared them already.
-#[inline]
-pub fn same_register(function: &Function, value: Value) -> Option<Value> {
-    let node = &function[value];
-    match node.op {
-        Opcode::Trunc => Some(node.first()),
-        Opcode::Zext if clears_upper_bits(function, node.first()) => Some(node.first()),
-        _ => None,
-    }
-}
-
-fn clears_upper_bits(function: &Function, value: Value) -> bool {
-    use Opcode::*;
-    let node = &function[value];
-    let is_arithmetic = matches!(
-        node.op,
-        Iadd | Isub | Imul | Sdiv | Udiv | Srem | Urem | Smulhi | Umulhi | Ineg | And | Or | Xor | Shl | Ushr | Sshr
-    );
-    let is_computed =
-        is_arithmetic || matches!(node.op, Rotl | Rotr | Bswap | Icmp | Fcmp | Select | Sext | FloatToSint);
-    matches!(node.op, Load | Zext) || node.ty == Type::I32 && is_computed
-}
 
 pub fn instruction(selector: &mut Selector<'_>, inst: Value) {
     let node = selector.function[inst];

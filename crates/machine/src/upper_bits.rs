@@ -1,0 +1,28 @@
+//! What is known of the bits above a value, on a target where writing 32 bits of a register clears the rest.
+
+use tinsmith_ir::{Function, Opcode, Type, Value};
+
+/// A truncation only stops looking at the upper bits, and many instructions have cleared them already.
+#[inline]
+pub fn same_register(function: &Function, value: Value) -> Option<Value> {
+    let node = &function[value];
+    match node.op {
+        Opcode::Trunc => Some(node.first()),
+        Opcode::Zext if are_clear(function, node.first()) => Some(node.first()),
+        _ => None,
+    }
+}
+
+/// Whether the register of a value has only zeros above it.
+#[inline]
+pub fn are_clear(function: &Function, value: Value) -> bool {
+    use Opcode::*;
+    let node = &function[value];
+    let is_arithmetic = matches!(
+        node.op,
+        Iadd | Isub | Imul | Sdiv | Udiv | Srem | Urem | Smulhi | Umulhi | Ineg | And | Or | Xor | Shl | Ushr | Sshr
+    );
+    let is_computed =
+        is_arithmetic || matches!(node.op, Rotl | Rotr | Bswap | Icmp | Fcmp | Select | Sext | FloatToSint);
+    matches!(node.op, Load | Zext) || node.ty == Type::I32 && is_computed
+}
