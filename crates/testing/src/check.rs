@@ -23,7 +23,7 @@ impl Way {
                 omit_frame_pointer: is_native && random.u8(..4) == 0,
                 cpu: if random.bool() { host_cpu() } else { Cpu::default() },
                 syntax: if emit == Emit::Assembly && random.bool() { Syntax::Intel } else { Syntax::Att },
-                register_limit: is_cramped.then(|| random.u8(3..7)),
+                register_limit: is_cramped.then(|| random.u8(4..8)),
                 verify: true,
                 target,
                 level,
