@@ -20,9 +20,6 @@ use std::time::{Duration, Instant};
 use threads::Threads;
 use tinsmith::{Emit, Module, Options, Target};
 
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
-
 /// Does what a command line says, and returns the exit status.
 fn execute(words: impl Iterator<Item = OsString>) -> i32 {
     let arguments = match Arguments::try_parse_from(words) {
@@ -42,6 +39,7 @@ fn compile(arguments: &Arguments) -> Result<(), Failure> {
     if arguments.target == Some(TargetChoice::PrintDefault) {
         return files::write_output(None, format!("{}\n", Target::default()).as_bytes());
     }
+    system::keep_freed_memory();
     let options = arguments.options();
     match arguments.output() {
         Some(path) if files::is_an_input(path, &arguments.files) => {

@@ -20,8 +20,19 @@ unsafe extern "C" fn main(count: c_int, words: *const *const c_char) -> ! {
     // SAFETY: the C library passes this many strings.
     let word = |index| OsStr::from_bytes(unsafe { CStr::from_ptr(*words.add(index)) }.to_bytes()).into();
     let status = crate::execute((0..count as usize).map(word));
-    // SAFETY: all output is flushed. This leaves out the allocator's tidying up.
+    // SAFETY: all output is flushed, and nothing needs tidying up.
     unsafe { libc::_exit(status) }
+}
+
+/// Makes `malloc` reuse its pages, where it would hand them back and fault in others. Page faults are a fifth of a compile.
+pub fn keep_freed_memory() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    for (parameter, bytes) in
+        [(libc::M_MMAP_THRESHOLD, 32 << 20), (libc::M_TOP_PAD, 16 << 20), (libc::M_TRIM_THRESHOLD, 1 << 30)]
+    {
+        // SAFETY: it takes no pointer.
+        unsafe { libc::mallopt(parameter, bytes) };
+    }
 }
 
 /// Connects to make's jobserver. Call it before opening a file, which could take the number of a closed descriptor.
