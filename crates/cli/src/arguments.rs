@@ -25,7 +25,7 @@ pub struct Arguments {
     /// Write an object file, as `--emit obj` does
     #[arg(short = 'c', overrides_with = "emit")]
     object: bool,
-    /// What to write: asm, obj or ir [default: obj for `-o *.o`, ir for `-o *.tin`, otherwise asm]
+    /// What to write: asm, obj, ir, dot or html [default: by the extension of -o (.o, .tin, .dot, .html), otherwise asm]
     #[arg(long, value_name = "KIND")]
     emit: Option<Emit>,
     /// The dialect of x86-64 assembly: att or intel [default: att]
@@ -80,6 +80,9 @@ pub struct Tuning {
     /// Print the IR after the stages that these letters name, on standard error
     #[arg(short, long, value_name = "LETTERS", help_heading = DEBUGGING)]
     dump: Vec<String>,
+    /// Show only this function in `--emit dot`, `--emit html` and -d; repeat it for more
+    #[arg(long = "function", value_name = "NAME", help_heading = DEBUGGING)]
+    functions: Vec<String>,
     /// Verify the IR after every pass, and each register allocation
     #[arg(long, help_heading = DEBUGGING)]
     verify: bool,
@@ -114,6 +117,7 @@ impl Tuning {
             cpu: self.cpu.unwrap_or_default(),
             omit_frame_pointer: self.omit_frame_pointer,
             dump: self.dump.concat().to_ascii_uppercase(),
+            functions: self.functions.clone(),
             verify: self.verify,
             time_passes: self.time_passes,
             register_limit: self.register_limit,
@@ -139,6 +143,8 @@ impl Arguments {
             _ if self.object => Emit::Object,
             Some(extension) if extension == "o" => Emit::Object,
             Some(extension) if extension == "tin" => Emit::Ir,
+            Some(extension) if extension == "dot" => Emit::Dot,
+            Some(extension) if extension == "html" => Emit::Html,
             _ => Emit::Assembly,
         };
         let target = if let Some(TargetChoice::Use(target)) = self.target { target } else { Target::default() };

@@ -2,7 +2,9 @@
 
 use crate::optimize::optimize_module;
 use crate::watch::{Report, Watcher};
-use crate::{Emit, Error, Function, Image, Imports, Level, Module, Observer, Options, Target, text, verify, workers};
+use crate::{
+    Emit, Error, Function, Image, Imports, Level, Module, Observer, Options, Target, text, verify, views, workers,
+};
 use std::sync::LazyLock;
 use std::time::Duration;
 use tinsmith_machine::assembly::Names;
@@ -38,15 +40,23 @@ pub fn compile(mut module: Module, options: &Options) -> Result<Output, Error> {
     if options.verify {
         verify::module(&module)?;
     }
+    views::check_choice(&module, options)?;
     let mut report = Report::default();
     let bytes = match options.emit {
         Emit::Assembly => for_target!(options.target, assembly(&mut module, options, &mut report))?,
         Emit::Object => for_target!(options.target, object(&mut module, options, &mut report))?,
-        Emit::Ir => {
+        Emit::Html => {
+            for_target!(options.target, machine_code(&mut module, options, &mut report))?;
+            views::page(&module.declarations, options, std::mem::take(&mut report.stages))?
+        }
+        Emit::Ir | Emit::Dot => {
             optimize_module(&mut module, options, &mut report, |function, watcher| {
                 watcher.show_function("input", function)
             })?;
-            report.time(options, "print", || text::print_module(&module).into_bytes())
+            report.time(options, "print", || match options.emit {
+                Emit::Dot => views::graphs(&module, options),
+                _ => Ok(text::print_module(&module).into_bytes()),
+            })?
         }
     };
     Ok(into_output(bytes, report))
@@ -70,6 +80,7 @@ pub(crate) fn compile_to_image(
     if options.verify {
         verify::module(&module)?;
     }
+    views::check_choice(&module, options)?;
     let mut report = Report::default();
     let image = for_target!(options.target, image(&mut module, options, &mut report, imports))?;
     Ok((image, into_output(Vec::new(), report)))

@@ -26,6 +26,9 @@ pub enum Error {
     /// The module or the options ask for what the target cannot do.
     #[error("{0}")]
     Unsupported(String),
+    /// [`Options::functions`](crate::Options::functions) names a function that cannot be shown.
+    #[error("{0}")]
+    Choice(String),
     /// The module cannot run in this process.
     #[error(transparent)]
     Jit(#[from] JitError),

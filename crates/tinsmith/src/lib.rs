@@ -19,6 +19,7 @@ mod jit;
 mod optimize;
 pub mod options;
 mod source;
+mod views;
 mod watch;
 mod workers;
 

@@ -32,6 +32,8 @@ pub struct Options {
     pub rewrite_limit: Option<u64>,
     /// The stages to print in [`Output::dumps`](crate::Output::dumps): capital letters, as for QBE's `-d`.
     pub dump: String,
+    /// The functions to show in graphs, pages and dumps. If it is empty, all are shown.
+    pub functions: Vec<String>,
     /// Whether to fill [`Output::pass_times`](crate::Output::pass_times).
     pub time_passes: bool,
 }
@@ -51,8 +53,16 @@ impl Default for Options {
             register_limit: None,
             rewrite_limit: None,
             dump: String::new(),
+            functions: Vec::new(),
             time_passes: false,
         }
+    }
+}
+
+impl Options {
+    /// Whether [`Self::functions`] chooses this one.
+    pub(crate) fn shows(&self, function: &str) -> bool {
+        self.functions.is_empty() || self.functions.iter().any(|chosen| chosen == function)
     }
 }
 
@@ -74,6 +84,10 @@ pub enum Emit {
     Object,
     /// The optimized module in the `.tin` text form.
     Ir,
+    /// The optimized functions' control-flow graphs, for Graphviz.
+    Dot,
+    /// A web page that follows each function from input to assembly.
+    Html,
 }
 
 /// A name that stands for none of an option's choices.
@@ -138,7 +152,17 @@ impl FromStr for Emit {
     type Err = UnknownChoice;
 
     fn from_str(name: &str) -> Result<Self, UnknownChoice> {
-        choose("kind of output", name, &[("asm", Self::Assembly), ("obj", Self::Object), ("ir", Self::Ir)])
+        choose(
+            "kind of output",
+            name,
+            &[
+                ("asm", Self::Assembly),
+                ("obj", Self::Object),
+                ("ir", Self::Ir),
+                ("dot", Self::Dot),
+                ("html", Self::Html),
+            ],
+        )
     }
 }
 

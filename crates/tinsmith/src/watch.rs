@@ -1,9 +1,10 @@
 //! Watches the passes: times them, verifies and dumps their results, and names the one that fails.
 
 use crate::text::{self, Numbering};
-use crate::{Declarations, Error, Function, Observer, Options, Symbol, verify};
+use crate::{Declarations, Emit, Error, Function, Observer, Options, Symbol, verify};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::{Duration, Instant};
+use tinsmith_view::{Content, Snapshot, Stage};
 
 /// The stage whose result each of QBE's `-d` letters prints.
 const DUMP_LETTERS: [(&str, &str); 7] = [
@@ -22,6 +23,8 @@ pub(crate) struct Report {
     pub times: Vec<(&'static str, Duration)>,
     /// Each dump with its function. One function's are in the order of the passes.
     pub dumps: Vec<(Symbol, String)>,
+    /// Likewise, the columns of the page that [`Emit::Html`] asks for.
+    pub stages: Vec<(Symbol, Stage)>,
 }
 
 impl Report {
@@ -35,6 +38,7 @@ impl Report {
     pub fn merge(&mut self, other: Self) {
         other.times.into_iter().for_each(|(pass, time)| self.add_time(pass, time));
         self.dumps.extend(other.dumps);
+        self.stages.extend(other.stages);
     }
 
     /// Times a step that concerns the whole module.
@@ -85,19 +89,32 @@ impl<'a> Watcher<'a> {
     }
 
     /// Keeps the text of a stage, if it was asked for.
-    pub fn show(&mut self, stage: &'static str, text: impl FnOnce() -> String) {
-        let is_asked_for = |letters: &str| self.options.dump.chars().any(|letter| letters.contains(letter));
-        if !self.options.dump.is_empty()
-            && DUMP_LETTERS.iter().any(|&(letters, name)| name == stage && is_asked_for(letters))
-        {
-            self.report.dumps.push((self.function, format!("> {} after {stage}:\n{}\n", self.function_name(), text())));
-        }
+    pub fn show(&mut self, stage: &'static str, text: impl Fn() -> String) {
+        self.dump(stage, &text);
+        self.add_column(stage, || Content::Text { language: stage, text: text() });
     }
 
     /// Keeps a function as it is at a stage, if that was asked for.
     pub fn show_function(&mut self, stage: &'static str, function: &Function) {
         let declarations = self.declarations;
-        self.show(stage, || text::print_function(declarations, function, Numbering::Internal));
+        self.dump(stage, || text::print_function(declarations, function, Numbering::Internal));
+        self.add_column(stage, || Content::Ir(Snapshot::new(declarations, function)));
+    }
+
+    fn dump(&mut self, stage: &'static str, text: impl FnOnce() -> String) {
+        let is_asked_for = |letters: &str| self.options.dump.chars().any(|letter| letters.contains(letter));
+        if !self.options.dump.is_empty()
+            && DUMP_LETTERS.iter().any(|&(letters, name)| name == stage && is_asked_for(letters))
+            && self.options.shows(self.function_name())
+        {
+            self.report.dumps.push((self.function, format!("> {} after {stage}:\n{}\n", self.function_name(), text())));
+        }
+    }
+
+    fn add_column(&mut self, stage: &'static str, content: impl FnOnce() -> Content) {
+        if self.options.emit == Emit::Html && self.options.shows(self.function_name()) {
+            self.report.stages.push((self.function, Stage { name: stage.into(), content: content() }));
+        }
     }
 
     fn stop_clock(&mut self) {

@@ -5,6 +5,7 @@ mod linking;
 mod output;
 mod run;
 mod threads;
+mod views;
 
 use std::fs;
 use std::path::Path;
