@@ -23,6 +23,38 @@ fn takes_the_flags_of_qbe_under_its_name() {
 }
 
 #[test]
+fn the_last_flag_or_else_the_extension_gives_the_kind_of_output() {
+    let folder = Folder::new();
+    for (flags, name, wanted) in [
+        ("", "a", ".globl next"),
+        ("", "a.o", "ELF"),
+        ("", "a.tin", "export function next"),
+        ("-c", "a.s", "ELF"),
+        ("--emit ir -c", "b", "ELF"),
+        ("-c --emit asm", "b.o", ".globl next"),
+        ("--syntax intel", "b.s", ".intel_syntax"),
+    ] {
+        assert!(folder.stdout(&format!("tinsmith {flags} -o {name} next.ssa; cat {name}")).contains(wanted), "{name}");
+    }
+    assert_eq!(folder.stdout("tinsmith -O0 --emit ir a.tin"), folder.stdout("tinsmith -O0 --emit ir next.ssa"));
+}
+
+#[test]
+fn dumps_and_times_go_to_standard_error() {
+    let folder = Folder::new();
+    let outcome = folder.run("tinsmith -dp -d R next.ssa");
+    assert!(
+        outcome.stdout.is_empty() && outcome.stderr.contains("iadd") && outcome.stderr.contains("%eax"),
+        "{outcome:?}"
+    );
+    assert_eq!(folder.run("tinsmith -dP -o - next.ssa").stdout, folder.stdout("tinsmith next.ssa"));
+    for command in ["tinsmith", "tinsmith run"] {
+        let times = folder.run(&format!("{command} --time-passes $EXAMPLES/hello.ssa")).stderr;
+        assert!(times.contains("%  read\n") && times.ends_with("100.0%  total\n"), "{times}");
+    }
+}
+
+#[test]
 fn a_wrong_command_line_ends_with_1() {
     let folder = Folder::new();
     folder.assert_refused("tinsmith -t amd64_apple next.ssa", "no target `amd64_apple`; the choices are amd64_sysv");
