@@ -121,6 +121,7 @@ fn only_stages_of_one_language_are_compared() {
     let page = page(stages.map(|(language, text)| plain(language, text)));
     assert_holds(&page, &["pass1 <small>no change", "<span class=\"gone\">b\n", "<span>c\n"]);
     assert_holds(&page, &["<span>a\n</span><span class=\"new\">a <b>v3</b>\n"]);
+    assert_holds(&self::page([plain("", "jmp .L__6_2, .L_x_3")]), &["<b data-name=block2>.L__6_2</b>, .L_x_3"]);
     assert_holds(&html("empty", &[]), &["no functions"]);
 }
 

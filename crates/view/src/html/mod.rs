@@ -31,7 +31,7 @@ pub struct Stage {
 pub enum Content {
     /// IR, which is shown with a picture of its graph.
     Ir(Snapshot),
-    /// Any other form. Words such as `v7` and `block2` in it light up with those of the IR.
+    /// Any other form. Words such as `v7` and `block2` in it, and the labels of assembly, light up with the IR.
     Text {
         /// Such as "assembly". Changes are marked only between stages of one language.
         language: &'static str,
@@ -111,6 +111,8 @@ fn write_line(out: &mut String, line: &Line, was: Presence, will_be: Presence) {
         let before = &line.text[..line.text.len() - rest.len()];
         if is_value_or_block(token) && !before.ends_with('@') && !before.ends_with("function ") {
             put!(out, "<b>{token}</b>");
+        } else if let Some(number) = labelled_block(token) {
+            put!(out, "<b data-name=block{number}>{token}</b>");
         } else {
             put!(out, "{}", Escaped(token));
         }
@@ -138,6 +140,12 @@ fn next_token(text: &str) -> Option<&str> {
 
 fn is_value_or_block(word: &str) -> bool {
     word.strip_prefix('v').or_else(|| word.strip_prefix("block")).is_some_and(|number| number.parse::<u32>().is_ok())
+}
+
+/// The block of a label in assembly, such as `.L_6_2`, whose first number is the function's.
+fn labelled_block(word: &str) -> Option<u32> {
+    let (function, block) = word.strip_prefix(".L_")?.trim_start_matches('_').split_once('_')?;
+    function.parse::<u32>().and(block.parse()).ok()
 }
 
 /// Text that a browser shows as it is.

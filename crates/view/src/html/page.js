@@ -53,7 +53,7 @@ function applyControls() {
   document.querySelectorAll("main").forEach((each, index) => (each.hidden = index !== chosen));
   document.body.classList.toggle("no-graphs", !document.querySelector("input").checked);
   // A graph that is wider than its column opens on its entry.
-  for (const entry of document.querySelectorAll("main:not([hidden]) [data-name=block0]")) {
+  for (const entry of document.querySelectorAll("main:not([hidden]) figure [data-name=block0]")) {
     reveal(entry.closest("figure"), entry);
   }
 }
