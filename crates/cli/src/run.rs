@@ -19,7 +19,7 @@ fn command_line(arguments: &RunArguments) -> impl Iterator<Item = &[u8]> {
 
 /// Returns the program's exit status.
 pub fn interpret(arguments: &RunArguments) -> Result<i32, Failure> {
-    let module = tinsmith::read(files::read_sources(&arguments.files)?)?;
+    let module = tinsmith::read_with_lines(files::read_sources(&arguments.files)?)?;
     let (mut output, mut errors) = (stdout(), stderr());
     let mut interpreter = Interpreter::new(&module, interpreter::Options::default(), &mut output)?;
     interpreter.set_error_output(&mut errors);

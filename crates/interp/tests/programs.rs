@@ -68,8 +68,8 @@ fn undefined_behaviour_is_reported() {
 fn a_trap_shows_its_callers_and_their_places() {
     let report = run("function inner() {\ntrap [at(main_c, 3, 5)]\n}", "call @inner() [at(main_c, 9)]");
     let expected = "the program ran `trap`
-    in `inner` at main.c:3:5: trap [at(file0, 3, 5)]
-    in `main` at main.c:9: call @inner() [at(file0, 9, 0)]";
+    in `inner` at main.c:3:5: trap
+    in `main` at main.c:9: call @inner()";
     assert_eq!(report, expected);
 }
 

@@ -57,6 +57,9 @@ pub struct Signature {
 }
 
 impl Signature {
+    /// The most results. A call may drop them all, so its text does not bound the work of checking it.
+    pub const MAX_RESULTS: usize = 1000;
+
     /// A signature of plain values that is not variadic.
     pub fn new(params: &[Type], results: &[Type]) -> Self {
         let plain = |types: &[Type]| types.iter().map(|&ty| ty.into()).collect();

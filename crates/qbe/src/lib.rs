@@ -21,13 +21,18 @@ use function::Body;
 use names::Names;
 use scanner::Scanner;
 use std::ops::Range;
-use tinsmith_ir::{AggregateId, FileId, FunctionId, Module, SourceError, Value};
+use tinsmith_ir::{AggregateId, FileId, FunctionId, Lines, Module, SourceError, Value};
 
 /// The largest text, in bytes. It keeps every id within 32 bits.
 pub const MAX_TEXT_SIZE: usize = 1 << 31;
 
 /// Reads one file of QBE IL. The module passes the verifier; the error is the first mistake that is found.
 pub fn read(text: &[u8]) -> std::result::Result<Module, SourceError> {
+    read_with_lines(text, None)
+}
+
+/// As [`read`]. Given the text's path, it locates each instruction that no `dbgfile` precedes on its own line.
+pub fn read_with_lines(text: &[u8], path: Option<&str>) -> std::result::Result<Module, SourceError> {
     if text.len() > MAX_TEXT_SIZE {
         return Err(SourceError::new(0..0, format!("the file is larger than the limit of {MAX_TEXT_SIZE} bytes")));
     }
@@ -35,6 +40,7 @@ pub fn read(text: &[u8]) -> std::result::Result<Module, SourceError> {
     let word_map = scanner::word_map::build(text);
     let scanner = Scanner::new(text, &word_map);
     let mut reader = Reader { scanner, types: Names::new(text), body: Body::new(text), ..Reader::default() };
+    reader.lines = path.map(|path| Lines::new(&mut reader.module.declarations, path, text));
     reader.definitions().map_err(|error| *error)?;
     Ok(reader.module)
 }
@@ -58,6 +64,8 @@ struct Reader<'a> {
     types: Names<'a, types::TypeName, AggregateId>,
     /// What the latest `dbgfile` selected.
     source_file: Option<FileId>,
+    /// The text's own lines, if instructions are to be located on them.
+    lines: Option<Lines>,
     /// Where the callee of each call is named.
     call_sites: Vec<(FunctionId, Value, Span)>,
     body: Body<'a>,

@@ -33,11 +33,21 @@ impl Source {
 
 /// Reads sources into one module. Each keeps its own local names and types, and sees what the others export.
 pub fn read(sources: impl IntoIterator<Item = Source>) -> Result<Module, Error> {
+    read_all(sources, false)
+}
+
+/// As [`read`], but an instruction whose front end gave it no location is located on its own line of its source.
+pub fn read_with_lines(sources: impl IntoIterator<Item = Source>) -> Result<Module, Error> {
+    read_all(sources, true)
+}
+
+fn read_all(sources: impl IntoIterator<Item = Source>, with_lines: bool) -> Result<Module, Error> {
     let (mut names, mut modules) = (Vec::new(), Vec::new());
     for Source { name, text, language } in sources {
+        let path = with_lines.then_some(name.as_str());
         let module = match language {
-            Language::Qbe => tinsmith_qbe::read(&text),
-            Language::Tin => tinsmith_ir::text::parse(&text),
+            Language::Qbe => tinsmith_qbe::read_with_lines(&text, path),
+            Language::Tin => tinsmith_ir::text::parse_with_lines(&text, path),
         };
         modules.push(module.map_err(|error| Box::new(Diagnostic::new(&name, &text, error)))?);
         names.push(name);

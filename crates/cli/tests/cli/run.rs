@@ -20,6 +20,15 @@ fn runs_the_examples() {
 }
 
 #[test]
+fn the_interpreter_points_to_the_input_where_a_front_end_gives_no_location() {
+    let folder = Folder::new()
+        .with("main.ssa", "export function w $main() {\n@start\n\n call $stop()\n ret 0\n}")
+        .with("stop.tin", "// Stops.\nexport function stop() {\n    trap\n}");
+    let stderr = folder.run("tinsmith run --interpret main.ssa stop.tin").stderr;
+    assert!(stderr.contains("in `stop` at stop.tin:3: trap\n    in `main` at main.ssa:4: call"), "{stderr}");
+}
+
+#[test]
 fn the_interpreter_runs_a_program_or_says_where_it_stops() {
     let text = "dbgfile \"main.x\"\ndata $format = { b \"%d\", b 0 }
         export function w $main(w %count) {\n@start

@@ -3,15 +3,28 @@
 mod parse;
 mod print;
 
-pub use parse::parse;
+pub use parse::{parse, parse_with_lines};
 pub use print::{Numbering, print_function, print_instruction, print_module, print_signature};
 
 /// Whether a byte can be part of a name that has no quotes.
+#[inline]
 const fn is_word_byte(byte: u8) -> bool {
-    byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'.' | b'$')
+    const TABLE: [bool; 256] = {
+        let (mut table, mut byte) = ([false; 256], 0u8);
+        while byte.is_ascii() {
+            table[byte as usize] = byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'.' | b'$');
+            byte += 1;
+        }
+        table
+    };
+    TABLE[byte as usize]
 }
 
 /// Whether a name that has no quotes can start with these bytes.
-fn starts_word(text: &[u8]) -> bool {
-    !text.starts_with(b"..") && text.first().is_some_and(|&byte| is_word_byte(byte) && !byte.is_ascii_digit())
+#[inline]
+const fn starts_word(text: &[u8]) -> bool {
+    match *text {
+        [] | [b'0'..=b'9', ..] | [b'.', b'.', ..] => false,
+        [byte, ..] => is_word_byte(byte),
+    }
 }

@@ -24,6 +24,7 @@ pub fn checked_signature(declarations: &Declarations, id: SignatureId) -> Result
 
 pub fn check_signature(declarations: &Declarations, signature: &Signature) -> Result<(), String> {
     let Signature { params, results, fixed_params } = signature;
+    require!(results.len() <= Signature::MAX_RESULTS, "the results are over the limit of {}", Signature::MAX_RESULTS);
     params.iter().chain(results).try_for_each(|&each| check_abi_type(declarations, each))?;
     let mut not_first = params.iter().skip(1).chain(results);
     require!(not_first.all(|each| each.passing != Passing::Env), "only the first parameter can be `env`");

@@ -161,7 +161,11 @@ impl Reader<'_> {
     fn blocks(&mut self) -> Result<()> {
         self.body.start_reading()?;
         loop {
-            match self.scanner.skip_lines() {
+            let first = self.scanner.skip_lines();
+            if let (Some(lines), None) = (&self.lines, self.source_file) {
+                self.body.location = self.body.function.add_location(lines.locate(self.scanner.position()));
+            }
+            match first {
                 b'@' => self.label_definition()?,
                 b'}' => break,
                 _ if self.body.stage == Stage::Closed => return self.line_outside_block(),

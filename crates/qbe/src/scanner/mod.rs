@@ -41,6 +41,11 @@ impl<'a> Scanner<'a> {
         self.start..self.end
     }
 
+    /// Where the next token starts.
+    pub fn position(&self) -> usize {
+        self.position
+    }
+
     /// Some of the text, for a message.
     pub fn show(&self, span: &Span) -> Cow<'a, str> {
         String::from_utf8_lossy(&self.text[span.clone()])

@@ -64,7 +64,9 @@ impl<'a> BodyParser<'a, '_> {
             Immediate::Edges => self.branch(op)?,
             _ => self.operation(op, word)?,
         };
-        let location = self.instruction_attributes(&mut node)?;
+        let stated = self.instruction_attributes(&mut node)?.some();
+        let own_line = || Some(self.function.add_location(self.globals.lines.as_ref()?.locate(start)));
+        let location = stated.or_else(own_line).unwrap_or_default();
         let signature = op.is_call().then(|| &self.declarations.signatures[node.signature()]);
         match signature {
             Some(signature) => self.check_result_count(signature.results.len(), "the callee")?,
@@ -198,7 +200,7 @@ impl<'a> BodyParser<'a, '_> {
         self.add_values(id, |signature| &signature.params, is_open)?;
         let first = self.declarations.signatures[id].results.first();
         let ty = first.map_or(Type::Void, |first| self.stated_type().unwrap_or(first.ty));
-        if is_open {
+        if is_open && self.scratch.operands.len() > self.declarations.signatures[id].params.len() {
             self.open_calls.push(Value::new(self.function.value_count()));
         }
         Ok(self.function.call_node(op, ty, id, &self.scratch.values))

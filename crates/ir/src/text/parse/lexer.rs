@@ -99,13 +99,11 @@ impl<'a> Lexer<'a> {
 
     /// Moves to the next `}` that starts a line, or to the end of the text.
     pub fn skip_body(&mut self) {
-        let mut position = self.token.start;
-        for line in self.source[position..].split_inclusive(|&byte| byte == b'\n') {
-            if line.trim_ascii_start().starts_with(b"}") {
-                break;
-            }
-            position += line.len();
-        }
+        let body = &self.source[self.token.start..];
+        let starts_line = |&brace: &usize| {
+            body[..brace].iter().rfind(|byte| !matches!(byte, b' ' | b'\t' | b'\r')).is_none_or(|&byte| byte == b'\n')
+        };
+        let position = self.token.start + memchr::memchr_iter(b'}', body).find(starts_line).unwrap_or(body.len());
         self.token = Token { kind: Kind::LineEnd, text: &[], start: position };
         self.advance();
     }

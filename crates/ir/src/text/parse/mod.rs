@@ -10,7 +10,7 @@ mod scope;
 use crate::verify::declarations::check_data;
 use crate::{
     AggregateShape, Block, Data, DataId, DataItem, Declarations, Field, FieldType, Function, FunctionId, Inlining,
-    Linkage, Module, SourceError, Type, VerifyError,
+    Lines, Linkage, Module, SourceError, Type, VerifyError,
 };
 use body::{BodyParser, Scratch};
 use lexer::{Kind, Lexer, Parsed, Token};
@@ -30,6 +30,11 @@ use std::ops::Range;
 /// # Ok::<(), tinsmith_ir::SourceError>(())
 /// ```
 pub fn parse(source: &[u8]) -> Result<Module, SourceError> {
+    parse_with_lines(source, None)
+}
+
+/// As [`parse`]. Given the text's path, it locates each instruction that has no `at` on its own line.
+pub fn parse_with_lines(source: &[u8], path: Option<&str>) -> Result<Module, SourceError> {
     SourceError::check_line_endings(source)?;
     let lexer = Lexer::new(source);
     let mut parser = Parser { lexer, module: Module::new(), globals: Globals::new(), bodies: Vec::new() };
@@ -37,7 +42,8 @@ pub fn parse(source: &[u8]) -> Result<Module, SourceError> {
         parser.item()?;
         parser.lexer.end_line()?;
     }
-    let Parser { mut module, globals, bodies, .. } = parser;
+    let Parser { mut module, mut globals, bodies, .. } = parser;
+    globals.lines = path.map(|path| Lines::new(&mut module.declarations, path, source));
     let mut scratch = Scratch::new();
     for Body { mut lexer, header, of } in bodies {
         match of {

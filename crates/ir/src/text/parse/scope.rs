@@ -2,7 +2,7 @@
 
 use super::lexer::{Kind, Lexer, Parsed, Token};
 use super::phrases::unknown;
-use crate::{AbiType, AggregateId, Declarations, FileId, Passing, Signature, SourceError, Symbol};
+use crate::{AbiType, AggregateId, Declarations, FileId, Lines, Passing, Signature, SourceError, Symbol};
 use rustc_hash::FxHashMap;
 
 /// The names of one kind of thing, each declared once.
@@ -38,11 +38,13 @@ impl<'a, T: Copy> Scope<'a, T> {
 pub struct Globals<'a> {
     pub aggregates: Scope<'a, AggregateId>,
     pub files: Scope<'a, FileId>,
+    /// The text's own lines, if instructions are to be located on them.
+    pub lines: Option<Lines>,
 }
 
 impl<'a> Globals<'a> {
     pub fn new() -> Self {
-        Self { aggregates: Scope::new("aggregate type"), files: Scope::new("source") }
+        Self { aggregates: Scope::new("aggregate type"), files: Scope::new("source"), lines: None }
     }
 
     pub fn abi_type(&self, lexer: &mut Lexer) -> Parsed<AbiType> {

@@ -41,7 +41,8 @@ impl<'a> FunctionPrinter<'a> {
                 Line::Instruction(inst) => {
                     self.out.text("    ");
                     printed_results = self.instruction(inst);
-                    self.out.text("\n");
+                    self.location(inst);
+                    self.out.end_attributes().text("\n");
                 }
             }
         }
@@ -97,7 +98,7 @@ impl<'a> FunctionPrinter<'a> {
         self.out.list(values, |out, &value| write_value(out, self.numbers.as_ref(), value))
     }
 
-    /// Prints an instruction, and returns how many `result` nodes after it were printed with it.
+    /// Prints an instruction, and leaves its attributes open. Returns how many `result` nodes were printed with it.
     pub fn instruction(&mut self, inst: Value) -> usize {
         let (function, node) = (self.function, &self.function[inst]);
         let later_results = if node.ty == Type::Void { 0 } else { self.results(inst) };
@@ -106,12 +107,14 @@ impl<'a> FunctionPrinter<'a> {
             self.operands(inst);
         }
         self.out.flag("no_wrap", node.flags.has(Flags::NO_WRAP)).flag("volatile", node.flags.has(Flags::VOLATILE));
-        if let Some(location) = function.locations.get(function.location(inst)) {
+        later_results
+    }
+
+    fn location(&mut self, inst: Value) {
+        if let Some(location) = self.function.locations.get(self.function.location(inst)) {
             self.out.attribute("at(file").number(location.file.0);
             self.out.text(", ").number(location.line).text(", ").number(location.column).text(")");
         }
-        self.out.end_attributes();
-        later_results
     }
 
     fn results(&mut self, inst: Value) -> usize {

@@ -64,10 +64,11 @@ pub fn print_function(declarations: &Declarations, function: &Function, numberin
     out.finish()
 }
 
-/// The text of one instruction or constant, with [`Numbering::Internal`] and no line break.
+/// The text of one instruction or constant, with [`Numbering::Internal`] and with no location or line break.
 pub fn print_instruction(declarations: &Declarations, function: &Function, inst: Value) -> String {
     let mut out = Writer::default();
     FunctionPrinter::new(&mut out, declarations, function).instruction(inst);
+    out.end_attributes();
     out.finish()
 }
 
