@@ -104,7 +104,9 @@ impl Conventions {
         let (route, encoding, elf_type) = match kind {
             Kind::Relative32 => (Direct, Relative32, self.relative32),
             Kind::X64Call => (Call, Relative32, elf::R_X86_64_PLT32),
-            Kind::X64GotLoad => (AddressWord, Relative32, elf::R_X86_64_REX_GOTPCRELX),
+            // GNU ld turns this into a `lea`. It would turn `REX_GOTPCRELX` into a 32-bit address, which fails in a
+            // static program that has data above 2 GiB, as Hare's do.
+            Kind::X64GotLoad => (AddressWord, Relative32, elf::R_X86_64_GOTPCREL),
             Kind::X64ThreadOffset => (ThreadOffset, Absolute(4), elf::R_X86_64_TPOFF32),
             Kind::X64GotThreadOffset => (ThreadOffset, Relative32, elf::R_X86_64_GOTTPOFF),
             Kind::X64ThreadDescriptor => (ThreadDescriptor, Relative32, elf::R_X86_64_TLSGD),

@@ -20,7 +20,15 @@ pub fn syntax_directives(syntax: Syntax) -> [&'static str; 2] {
 }
 
 pub fn instruction(inst: &Inst, label: Option<Label>, printer: &mut Printer<'_>) {
-    if printer.syntax == Syntax::Intel
+    if let Rm::Memory(Address { base: Base::Got(symbol), .. }) = inst.rm
+        && !printer.names.symbol(symbol).starts_with(".L")
+    {
+        // For `@GOTPCREL` the assembler picks a relocation that the linker turns into a 32-bit address, even where that
+        // does not fit. `.reloc` is no use for a label, whose name the assembler drops.
+        let [enter, leave] = syntax_directives(printer.syntax);
+        printer.text(leave).text("\tmovq 0(%rip), %").text(whole(inst.reg));
+        printer.text("\n\t.reloc .-4, R_X86_64_GOTPCREL, ").symbol(symbol).text("-4\n").text(enter);
+    } else if printer.syntax == Syntax::Intel
         && symbol_of(inst).is_some_and(|symbol| may_be_reserved(printer.names.symbol(symbol)))
     {
         line(inst, label, Syntax::Att, printer.text(INTEL_DIRECTIVES[1]));

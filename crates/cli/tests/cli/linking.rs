@@ -80,6 +80,15 @@ fn links_as_a_shared_object_that_loads_late() {
 }
 
 #[test]
+fn links_into_a_static_program_with_data_above_two_gibibytes() {
+    let main = "export function w $main() {\n@start\n%x =w loadw $far\nret %x\n}";
+    let start = ".globl _start, far\n_start: call main; mov %eax, %edi; mov $60, %eax; syscall\n.data\nfar: .long 7\n";
+    let folder = Folder::new().with("main.ssa", main).with("start.s", start);
+    let flags = "-static -nostdlib -Wl,-z,noexecstack,-Ttext=0x8000000,-Tdata=0x80000000";
+    assert_each_form(&folder, "", &format!("cc {flags} start.s out.*; ./a.out || echo $?"), "7\n");
+}
+
+#[test]
 fn an_exception_passes_through_and_finds_its_registers() {
     // Enough values live across the call to use every saved register, an early exit, and a frame of varying size.
     let loads: String = (0..8).map(|index| format!("%v{index} =l call $plus_one(l {index})\n")).collect();
