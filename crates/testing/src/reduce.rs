@@ -217,7 +217,7 @@ fn remove_dead_code(function: &mut Function) -> Vec<Node> {
     function.values().filter(|&value| is_live[value]).map(|value| function[value]).collect()
 }
 
-/// The module without the slots and declarations that it does not mention.
+/// The module without locations, and without the slots and declarations that it does not mention.
 fn stripped(module: &Module) -> Module {
     let mut module = module.clone();
     for function in module.functions.iter_mut() {
@@ -233,9 +233,13 @@ fn stripped(module: &Module) -> Module {
         };
         function.map_constants(|node| if node.op == Opcode::SlotAddr { renumber(node) } else { node });
         function.resolve_all();
+        // The printer passes over a location that is not in the table.
+        function.locations.clear();
     }
     let mut text = text::print_module(&module);
-    for line in text.clone().lines().rev().filter(|line| line.starts_with("declare ") || line.starts_with("type ")) {
+    module = text::parse(text.as_bytes()).unwrap_or(module);
+    let is_declaration = |line: &&str| ["declare ", "type ", "source "].iter().any(|start| line.starts_with(start));
+    for line in text.clone().lines().rev().filter(is_declaration) {
         let shorter = text.replacen(&format!("{line}\n"), "", 1);
         if let Ok(parsed) = text::parse(shorter.as_bytes()) {
             (text, module) = (shorter, parsed);

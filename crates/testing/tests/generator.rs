@@ -52,6 +52,6 @@ fn the_reducer_leaves_little_but_what_the_predicate_needs() {
     for module in (0..).map(generate).filter(holds).take(3) {
         let reduced = reduce(module, holds);
         let printed = text::print_module(&reduced);
-        assert!(holds(&reduced) && printed.lines().count() < 50, "{printed}");
+        assert!(holds(&reduced) && printed.lines().count() < 50 && !printed.contains("at("), "{printed}");
     }
 }
