@@ -164,6 +164,8 @@ fn line_program(layout: &Layout, covered: &[SectionId], directory: &[u8], name: 
             (row.address_offset, row.file) = (offset.into(), files[location.file]);
             (row.line, row.column) = (location.line.into(), location.column.into());
             program.generate_row();
+            // Hare's backtraces see a row only if it is a `DW_LNS_copy`, as a repeated one is.
+            program.generate_row();
         }
         program.end_sequence(code.code.len() as u64);
     }

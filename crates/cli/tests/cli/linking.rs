@@ -151,6 +151,10 @@ fn lines_reach_the_debugger() {
     let wanted = "inner () at first \"file\".x:9\nmain () at /source/second.x:22\n\
                   first \"file\".x:7\nfirst \"file\".x:9\nsecond.x:20\n";
     assert_each_form(&folder, "", &script, wanted);
+
+    // Hare's reader skips every row that is not a copy.
+    let copied = "awk '/Line by/ { line = $NF } /Copy/ { print line }' | grep -xE '7|9|20|22' | sort -nu";
+    assert_each_form(&folder, "", &format!("{CC} out.*; readelf -wl a.out | {copied}"), "7\n9\n20\n22\n");
 }
 
 #[test]

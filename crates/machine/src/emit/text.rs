@@ -105,7 +105,10 @@ impl<'a> Printer<'a> {
                 Item::Unwind(rule) => self.print_unwind(rule),
                 Item::Location(location) => {
                     let SourceLocation { file, line, column } = finished.function.locations[location];
+                    let start = self.text.len();
                     self.text("\t.loc ").number(file.0 + 1).text(" ").number(line).text(" ").number(column).text("\n");
+                    // Hare's backtraces see a row only if it is a `DW_LNS_copy`, as a repeated one is.
+                    self.text.extend_from_within(start..);
                 }
             }
         }
