@@ -3,12 +3,29 @@
 use tinsmith_machine::output::Architecture;
 
 /// The size of the instructions that start a stub. The address that it jumps to follows them.
-pub const STUB_CODE_SIZE: usize = 8;
+pub const STUB_CODE_SIZE: usize = if cfg!(target_arch = "riscv64") { 16 } else { 8 };
 
 /// The instructions of a stub, if this machine runs the architecture.
-pub fn stub_code(architecture: Architecture) -> Option<[u8; STUB_CODE_SIZE]> {
+pub fn stub_code(architecture: Architecture) -> Option<&'static [u8]> {
     match architecture {
         // jmp *2(%rip); ud2
-        Architecture::X64 => cfg!(target_arch = "x86_64").then_some([0xff, 0x25, 2, 0, 0, 0, 0x0f, 0x0b]),
+        Architecture::X64 => cfg!(target_arch = "x86_64").then_some(&[0xff, 0x25, 2, 0, 0, 0, 0x0f, 0x0b]),
+        // auipc t1, 0; ld t1, 16(t1); jr t1
+        Architecture::Rv64 => cfg!(target_arch = "riscv64").then_some(&[0x17, 3, 0, 0, 3, 0x33, 3, 1, 2, 0x83]),
+    }
+}
+
+/// What the C library's `__tls_get_addr` adds to the offset in its argument.
+pub const THREAD_OFFSET_BIAS: u64 = if cfg!(target_arch = "riscv64") { 0x800 } else { 0 };
+
+/// Makes new code visible to the instruction fetch of every core. x86 does that by itself.
+pub fn flush_instruction_cache(code: &mut [u8]) {
+    unsafe extern "C" {
+        fn __clear_cache(start: *mut u8, end: *mut u8);
+    }
+    if !cfg!(target_arch = "x86_64") {
+        let range = code.as_mut_ptr_range();
+        // SAFETY: the range is mapped.
+        unsafe { __clear_cache(range.start, range.end) };
     }
 }

@@ -96,6 +96,7 @@ pub fn link(
     if let Some(thread_data) = &mut thread_data {
         thread_data.initial = initial;
     }
+    host::flush_instruction_cache(&mut memory[..code.size as usize]);
     pages.protect(starts[Segment::Code as usize], code.size, PROT_READ | PROT_EXEC)?;
     pages.protect(starts[Segment::ReadOnly as usize], read_only.size, PROT_READ)?;
     Ok(Linked { pages, thread_data, sections: linker.sections })
@@ -154,7 +155,7 @@ impl Linker<'_> {
     fn write_entries(
         &self,
         memory: &mut [u8],
-        stub_code: [u8; STUB_CODE_SIZE],
+        stub_code: &[u8],
         thread_data: Option<&ThreadData>,
     ) -> Result<(), JitError> {
         for (id, symbol) in self.declarations.symbols.entries() {
@@ -167,7 +168,7 @@ impl Linker<'_> {
                 };
                 entry[..size_of::<Descriptor>()].copy_from_slice(descriptor.bytes().as_flattened());
             } else {
-                entry[..STUB_CODE_SIZE].copy_from_slice(&stub_code);
+                entry[..stub_code.len()].copy_from_slice(stub_code);
                 entry[STUB_CODE_SIZE..][..size_of::<u64>()].copy_from_slice(&address.to_ne_bytes());
             }
         }

@@ -4,6 +4,7 @@
 //! A thread's copy of a module's data is made when it first asks. It lasts through the thread's destructors, until
 //! the module is dropped or a later thread takes over the same `pthread_t`.
 
+use crate::host::THREAD_OFFSET_BIAS;
 use crate::memory::Pages;
 use libc::{c_int, c_void, dl_phdr_info, pid_t, pthread_key_t, pthread_t};
 use rustc_hash::FxHashMap;
@@ -36,7 +37,8 @@ impl Descriptor {
             let offset = search.offset.wrapping_sub(info.dlpi_tls_data.addr() as u64);
             let is_inside = headers.iter().any(|header| header.p_type == libc::PT_TLS && offset < header.p_memsz);
             if is_inside {
-                (search.shared_object, search.offset) = (info.dlpi_tls_modid as u64, offset);
+                (search.shared_object, search.offset) =
+                    (info.dlpi_tls_modid as u64, offset.wrapping_sub(THREAD_OFFSET_BIAS));
             }
             is_inside.into()
         }

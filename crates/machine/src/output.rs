@@ -7,6 +7,8 @@ use tinsmith_ir::{SourceLocation, Symbol};
 pub enum Architecture {
     /// x86-64, System V.
     X64,
+    /// RV64GC, LP64D.
+    Rv64,
 }
 
 /// What an object file needs to know of a target.
@@ -57,6 +59,20 @@ pub enum RelocationKind {
     X64GotThreadOffset,
     /// As `Relative32`, to the argument that `__tls_get_addr` needs for `S` (general dynamic).
     X64ThreadDescriptor,
+    /// `S + A - P` in an `auipc` and the load or `addi` after it.
+    Rv64Address,
+    /// `S + A - P` in an `auipc` and the store after it.
+    Rv64Store,
+    /// `S + A - P` in an `auipc` and the `jalr` after it, through the procedure linkage table if need be.
+    Rv64Call,
+    /// As `Rv64Address`, to a word that holds `S`.
+    Rv64GotLoad,
+    /// The offset of `S + A` from the thread pointer, in a `lui` and the `addi` after it (local exec).
+    Rv64ThreadOffset,
+    /// As `Rv64Address`, to a word that holds the offset of `S` from the thread pointer (initial exec).
+    Rv64GotThreadOffset,
+    /// As `Rv64Address`, to the argument that `__tls_get_addr` needs for `S` (general dynamic).
+    Rv64ThreadDescriptor,
 }
 
 /// A field that the linker fills in.

@@ -323,6 +323,12 @@ impl<'a, T: Target> Selector<'a, T> {
         self.function.block_of(inst).is_some_and(in_same_loop)
     }
 
+    /// Whether the block in hand is in a loop.
+    #[inline]
+    pub fn is_in_loop(&self) -> bool {
+        self.loops.innermost(self.block).is_some()
+    }
+
     /// Whether an instruction is in the block in hand.
     #[inline]
     pub fn is_local(&self, inst: Value) -> bool {

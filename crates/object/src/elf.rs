@@ -3,9 +3,9 @@
 //! The file holds the header, each section followed by its relocations, the symbol and string tables, and the section
 //! headers. The layout's sections come first among the headers, and each has a section symbol with the same index.
 
-use crate::layout::{Anchor, Field, Layout, Table};
+use crate::layout::{Anchor, Field, Layout, Place, Table};
 use crate::sections::{STACK_NOTE, Section, SectionId, SectionKind, check_name};
-use crate::targets::Encoding;
+use crate::targets::{Encoding, Sequel};
 use crate::{ObjectError, dwarf};
 use object::write::elf::{Encoder, FileHeader, FileHeaderLayout, Rel, SectionHeader, Sym};
 use object::{LittleEndian, elf};
@@ -59,6 +59,9 @@ struct Writer<'a> {
     symbols: Vec<Symbol>,
     symbol_indices: IdVec<Symbol, u32>,
     first_global: u32,
+    /// The fields whose second relocation refers to a label on them. Those labels follow the section symbols.
+    labels: Vec<Place>,
+    next_label: u32,
     /// Starts with the null header.
     headers: Vec<SectionHeader>,
     section_names: Strings,
@@ -76,10 +79,14 @@ impl<'a> Writer<'a> {
             symbol.is_defined() && (symbol.linkage == Linkage::Export || !symbol.name().starts_with(".L"))
         };
         let mut listed: IdVec<Symbol, bool> = declared.iter().map(is_listed).collect();
-        let mut field_count = 0;
+        let (mut field_count, mut labels) = (0, Vec::new());
         for &section in &sections {
             layout.for_each_field(section, |field| {
                 field_count += 1;
+                if field.kind.sequel().is_some_and(|sequel| sequel.is_by_label) {
+                    labels.push(Place { section, offset: field.offset });
+                    field_count += 2;
+                }
                 if let Anchor::Symbol(symbol) = field.anchor {
                     listed[symbol] |= field.kind.route.needs_symbol() || !declared[symbol].is_defined();
                 }
@@ -87,7 +94,8 @@ impl<'a> Writer<'a> {
         }
         let listed = || declared.ids().filter(|&symbol| listed[symbol]);
         let mut symbols: Vec<Symbol> = listed().filter(|&symbol| is_private(&declared[symbol])).collect();
-        let first_symbol = sections.len() as u32 + 1;
+        let next_label = sections.len() as u32 + 1;
+        let first_symbol = next_label + labels.len() as u32;
         let first_global = first_symbol + symbols.len() as u32;
         symbols.extend(listed().filter(|&symbol| !is_private(&declared[symbol])));
         let mut symbol_indices = IdVec::filled(declared.len(), 0);
@@ -112,6 +120,8 @@ impl<'a> Writer<'a> {
             symbols,
             symbol_indices,
             first_global,
+            labels,
+            next_label,
             headers,
             section_names,
         }
@@ -202,6 +212,7 @@ impl<'a> Writer<'a> {
             Anchor::Symbol(symbol) => Some(self.symbol_indices[symbol]),
             Anchor::Section(_) => None,
         };
+        let sequel = field.kind.sequel();
         let (r_sym, r_addend) =
             match named.filter(|&index| index >= self.first_global || field.kind.route.needs_symbol()) {
                 Some(index) => (index, field.addend),
@@ -209,6 +220,7 @@ impl<'a> Writer<'a> {
                     let place = self.layout.place(field.anchor);
                     let address = place.offset.wrapping_add_signed(field.addend);
                     if place.section == section
+                        && sequel.is_none()
                         && !matches!(field.kind.encoding, Encoding::Absolute(_))
                         && field.kind.encoding.store(
                             &mut self.file[(start + field.offset) as usize..],
@@ -223,6 +235,12 @@ impl<'a> Writer<'a> {
             };
         let relocation = Rel { r_offset: field.offset, r_sym, r_type: field.kind.elf_type, r_addend };
         self.encoder.relocation(&mut self.file, true, &relocation);
+        if let Some(Sequel { elf_type, is_by_label }) = sequel {
+            let (r_sym, r_addend) = if is_by_label { (self.next_label, 0) } else { (r_sym, r_addend) };
+            self.next_label += u32::from(is_by_label);
+            let relocation = Rel { r_offset: field.offset + 4, r_sym, r_type: elf_type, r_addend };
+            self.encoder.relocation(&mut self.file, true, &relocation);
+        }
     }
 
     fn write_symbols(&mut self) -> Result<(), ObjectError> {
@@ -240,6 +258,13 @@ impl<'a> Writer<'a> {
         self.encoder.null_symbol(&mut self.file);
         for index in 1..=self.sections.len() as u32 {
             write(&mut self.file, &Sym { section: Some(index), ..blank_symbol(elf::STB_LOCAL, elf::STT_SECTION) });
+        }
+        // Linkers leave out names that start like this.
+        let st_name = if self.labels.is_empty() { 0 } else { names.add("", ".Lpair") };
+        for label in &self.labels {
+            let (section, blank) =
+                (Some(self.section_indices[label.section]), blank_symbol(elf::STB_LOCAL, elf::STT_NOTYPE));
+            write(&mut self.file, &Sym { st_name, section, st_value: label.offset, ..blank });
         }
         for &symbol in &self.symbols {
             let name = self.layout.module.declarations.symbols[symbol].name();

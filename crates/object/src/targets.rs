@@ -23,6 +23,13 @@ pub(crate) fn conventions(architecture: Architecture) -> &'static Conventions {
             relative32: elf::R_X86_64_PC32,
             instruction_unit: 1,
         },
+        Architecture::Rv64 => &Conventions {
+            machine: elf::EM_RISCV,
+            file_flags: elf::FileFlags(elf::EF_RISCV_RVC.0 | elf::EF_RISCV_FLOAT_ABI_DOUBLE.0),
+            absolute: [elf::R_RISCV_SET8, elf::R_RISCV_SET16, elf::R_RISCV_32, elf::R_RISCV_64],
+            relative32: elf::R_RISCV_32_PCREL,
+            instruction_unit: 2,
+        },
     }
 }
 
@@ -56,6 +63,27 @@ pub enum Encoding {
     Absolute(u8),
     /// Less the field's own address, in 32 bits.
     Relative32,
+    /// Less the field's own address, in a RISC-V `auipc` and the instruction after it.
+    Rv64Pair(LowPart),
+}
+
+/// The instruction that holds the low 12 bits of a RISC-V address.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum LowPart {
+    /// A load or an `addi`.
+    Immediate,
+    /// A store.
+    Store,
+    /// A `jalr`.
+    Jump,
+}
+
+/// A second relocation that ELF needs for a field, 4 bytes after the first.
+#[derive(Clone, Copy)]
+pub(crate) struct Sequel {
+    pub elf_type: elf::RelocationType,
+    /// Whether it refers to a label on the field, and not to what the first does.
+    pub is_by_label: bool,
 }
 
 impl Encoding {
@@ -75,6 +103,20 @@ impl Encoding {
                 field[..4].copy_from_slice(&(distance as i32).to_le_bytes());
                 i32::try_from(distance).is_ok()
             }
+            Self::Rv64Pair(low_part) => {
+                let distance = address.wrapping_sub(place) as i64;
+                // The low part is signed, so the upper one is rounded.
+                let (upper, low) = (distance.wrapping_add(0x800), distance as u32);
+                let (mask, bits) = match low_part {
+                    LowPart::Store => (0xfe00_0f80, low << 20 & 0xfe00_0000 | low << 7 & 0xf80),
+                    _ => (0xfff0_0000, low << 20),
+                };
+                let parts = [(0xffff_f000, upper as u32 & 0xffff_f000), (mask, bits)];
+                for (word, (mask, bits)) in field.as_chunks_mut().0.iter_mut().zip(parts) {
+                    *word = (u32::from_le_bytes(*word) & !mask | bits).to_le_bytes();
+                }
+                i32::try_from(upper).is_ok()
+            }
         }
     }
 }
@@ -87,6 +129,20 @@ pub struct FieldKind {
     /// How it holds that.
     pub encoding: Encoding,
     pub(crate) elf_type: elf::RelocationType,
+}
+
+impl FieldKind {
+    /// RISC-V gives each instruction of a pair its own relocation, unless they are a call.
+    #[inline]
+    pub(crate) fn sequel(self) -> Option<Sequel> {
+        let (elf_type, is_by_label) = match self.encoding {
+            Encoding::Rv64Pair(_) if self.elf_type == elf::R_RISCV_TPREL_HI20 => (elf::R_RISCV_TPREL_LO12_I, false),
+            Encoding::Rv64Pair(LowPart::Immediate) => (elf::R_RISCV_PCREL_LO12_I, true),
+            Encoding::Rv64Pair(LowPart::Store) => (elf::R_RISCV_PCREL_LO12_S, true),
+            _ => return None,
+        };
+        Some(Sequel { elf_type, is_by_label })
+    }
 }
 
 impl Conventions {
@@ -110,6 +166,13 @@ impl Conventions {
             Kind::X64ThreadOffset => (ThreadOffset, Absolute(4), elf::R_X86_64_TPOFF32),
             Kind::X64GotThreadOffset => (ThreadOffset, Relative32, elf::R_X86_64_GOTTPOFF),
             Kind::X64ThreadDescriptor => (ThreadDescriptor, Relative32, elf::R_X86_64_TLSGD),
+            Kind::Rv64Address => (Direct, Rv64Pair(LowPart::Immediate), elf::R_RISCV_PCREL_HI20),
+            Kind::Rv64Store => (Direct, Rv64Pair(LowPart::Store), elf::R_RISCV_PCREL_HI20),
+            Kind::Rv64Call => (Call, Rv64Pair(LowPart::Jump), elf::R_RISCV_CALL_PLT),
+            Kind::Rv64GotLoad => (AddressWord, Rv64Pair(LowPart::Immediate), elf::R_RISCV_GOT_HI20),
+            Kind::Rv64ThreadOffset => (ThreadOffset, Rv64Pair(LowPart::Immediate), elf::R_RISCV_TPREL_HI20),
+            Kind::Rv64GotThreadOffset => (ThreadOffset, Rv64Pair(LowPart::Immediate), elf::R_RISCV_TLS_GOT_HI20),
+            Kind::Rv64ThreadDescriptor => (ThreadDescriptor, Rv64Pair(LowPart::Immediate), elf::R_RISCV_TLS_GD_HI20),
         };
         FieldKind { route, encoding, elf_type }
     }

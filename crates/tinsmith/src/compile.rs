@@ -11,6 +11,7 @@ use tinsmith_machine::assembly::Names;
 use tinsmith_machine::frame::Frame;
 use tinsmith_machine::output::MachineCode;
 use tinsmith_machine::{GenerateError, Generator, Settings, Unit, abi};
+use tinsmith_rv64::Rv64;
 use tinsmith_x64::X64;
 
 const TLS_GET_ADDR: &str = "__tls_get_addr";
@@ -31,6 +32,7 @@ macro_rules! for_target {
     ($target:expr, $function:ident $arguments:tt) => {
         match $target {
             Target::X64 => $function::<X64> $arguments,
+            Target::Rv64 => $function::<Rv64> $arguments,
         }
     };
 }

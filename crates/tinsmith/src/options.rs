@@ -67,11 +67,12 @@ impl Options {
 }
 
 /// An instruction set, with its calling convention and object format.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Target {
     /// x86-64 with the System V convention and ELF.
-    #[default]
     X64,
+    /// RV64GC with the LP64D convention and ELF.
+    Rv64,
 }
 
 /// What a compile produces.
@@ -168,7 +169,7 @@ impl FromStr for Emit {
 
 impl Target {
     /// Each target with its name in QBE.
-    const NAMES: [(&str, Self); 1] = [("amd64_sysv", Self::X64)];
+    const NAMES: [(&str, Self); 2] = [("amd64_sysv", Self::X64), ("rv64", Self::Rv64)];
 
     /// The target of a triple such as `x86_64-unknown-linux-gnu`.
     fn from_triple(triple: &str) -> Option<Self> {
@@ -192,10 +193,18 @@ impl Target {
         let mut parts = triple.split('-');
         let target = match parts.next()? {
             "x86_64" | "amd64" => Self::X64,
+            "riscv64" | "riscv64gc" => Self::Rv64,
             _ => return None,
         };
         let is_version = |character: char| character.is_ascii_digit() || character == '.';
         parts.all(|part| USUAL.contains(&part.trim_end_matches(is_version))).then_some(target)
+    }
+}
+
+impl Default for Target {
+    /// The machine that this runs on, or x86-64 if that is not a target.
+    fn default() -> Self {
+        std::env::consts::ARCH.parse().unwrap_or(Self::X64)
     }
 }
 
@@ -223,6 +232,9 @@ mod tests {
     fn targets_have_qbe_names_and_triples() {
         for name in ["amd64_sysv", "x86_64", "x86_64-linux-gnu", "x86_64-unknown-linux-musl", "amd64-pc-freebsd14.1"] {
             assert_eq!(name.parse(), Ok(Target::X64), "{name}");
+        }
+        for name in ["rv64", "riscv64-linux-gnu", "riscv64gc-unknown-linux-musl"] {
+            assert_eq!(name.parse(), Ok(Target::Rv64), "{name}");
         }
         for name in ["", "amd64_apple", "x86_64-apple-darwin", "x86_64-pc-windows-gnu", "x86_64-linux-gnux32", "mips"] {
             assert!(name.parse::<Target>().unwrap_err().to_string().contains("amd64_sysv"), "{name}");

@@ -147,9 +147,12 @@ impl Lowering<'_> {
         let aggregate = self.aggregate(original);
         match (route, aggregate) {
             (Route::Pieces(pieces), Some(SlotData { size, alignment })) => {
-                let size = pieces.iter().map(|piece| piece.offset + piece.ty.bytes()).fold(size, u32::max);
+                let size = pieces.iter().map(|piece| piece.offset + stored_type(piece).bytes()).fold(size, u32::max);
                 let address = new_slot(editor.function, SlotData { size, alignment });
-                pieces.iter().for_each(|piece| editor.store(address, piece.offset as i32, next()));
+                for piece in pieces {
+                    let value = editor.convert(next(), stored_type(piece), Opcode::Zext);
+                    editor.store(address, piece.offset as i32, value);
+                }
                 address
             }
             (Route::OnStack(_), Some(SlotData { alignment, .. })) if alignment > STACK_ALIGNMENT => {
@@ -176,6 +179,11 @@ impl Lowering<'_> {
 fn new_slot(function: &mut Function, data: SlotData) -> Value {
     let slot = function.slots.push(data);
     function.intern(Node::slot_addr(Type::I64, slot, 0))
+}
+
+/// The narrowest type that holds a piece, so that storing it spares the next one.
+fn stored_type(piece: &Piece) -> Type {
+    Type::int_of_bytes(piece.bytes.next_power_of_two()).filter(|_| piece.ty.is_int()).unwrap_or(piece.ty)
 }
 
 /// Loads a piece without reading past it: 7 bytes are 4, 2 and 1.

@@ -3,6 +3,7 @@
 //! Afterward no slot is aligned beyond the stack, the operations that would see a narrow integer's unspecified upper
 //! bits work on `i32`, and every `switch` is a jump table whose `i64` operand is in range.
 
+pub mod shifts;
 mod switches;
 
 use crate::Target;
@@ -20,10 +21,15 @@ pub(crate) fn run<T: Target>(function: &mut Function) {
                 switches::lower(function, block);
                 break;
             }
-            let mut editor = Editor::before(function, inst);
-            if let Some(value) = widen(&mut editor, node).or_else(|| T::legalize(&mut editor, node)) {
+            let (previous, mut editor) = (function.previous(inst), Editor::before(function, inst));
+            let widened = widen(&mut editor, node);
+            if let Some(value) = widened.or_else(|| T::legalize(&mut editor, node)) {
                 function.replace(inst, value);
                 forwarded = true;
+            }
+            // The target may lack the wider operation too.
+            if widened.is_some() {
+                cursor = previous.map_or(function.first(block), |previous| function.next(previous));
             }
         }
     }

@@ -1,0 +1,359 @@
+//! The instructions: one row for each mnemonic, which the encoder and the printer read.
+
+use crate::registers::ZERO;
+use tinsmith_ir::Symbol;
+use tinsmith_machine::Register;
+use tinsmith_machine::body::Operand;
+use tinsmith_machine::frame::FrameObject;
+
+/// A relation between two registers. There are no flags: a branch compares.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Condition {
+    Equal,
+    NotEqual,
+    Less,
+    GreaterOrEqual,
+    Below,
+    AboveOrEqual,
+}
+
+impl Condition {
+    /// Each is beside its opposite.
+    pub const ALL: &[Self] =
+        &[Self::Equal, Self::NotEqual, Self::Less, Self::GreaterOrEqual, Self::Below, Self::AboveOrEqual];
+
+    pub fn name(self) -> &'static str {
+        ["eq", "ne", "lt", "ge", "ltu", "geu"][self as usize]
+    }
+
+    /// Its number in the encoding.
+    #[inline]
+    pub fn code(self) -> u32 {
+        [0, 1, 4, 5, 6, 7][self as usize]
+    }
+
+    #[inline]
+    pub fn negated(self) -> Self {
+        Self::ALL[self as usize ^ 1]
+    }
+}
+
+/// Which operands a mnemonic has.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Format {
+    /// `rd, rs1, rs2`
+    Registers,
+    /// `rd, rs1`
+    Unary,
+    /// `rd, rs1`, rounding toward zero.
+    Truncating,
+    /// `rd, rs1, immediate`, in 12 bits.
+    Immediate,
+    /// `rd, rs1, immediate`, below `width`.
+    Shift { width: u8 },
+    /// `rd, immediate`, which has only bits 12 and up.
+    Upper,
+    /// `rd, immediate(rs1)`
+    Load,
+    /// `rs2, immediate(rs1)`
+    Store,
+    /// Jumps to `rs1 + immediate`, and leaves the return address in `rd`.
+    Indirect,
+    /// A jump to a label. `is_conditional` compares `rs1` with `rs2`.
+    ToLabel { is_conditional: bool },
+    /// No operands.
+    Plain,
+    /// `expand` replaces it.
+    Pseudo,
+}
+
+/// The two-byte forms of a mnemonic, with their fixed bits.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Short {
+    No,
+    /// It has no other form.
+    Always,
+    /// `c.addi`, `c.li`, `c.mv` and two additions to `sp`.
+    AddImmediate,
+    /// `c.add` and `c.mv`.
+    Add,
+    /// `c.lui`
+    Lui,
+    /// `c.jr` and `c.jalr`.
+    Jump,
+    /// Changes any register by a six-bit immediate.
+    AnyInPlace(u16),
+    /// Changes one of eight registers by a six-bit immediate.
+    InPlace(u16),
+    /// Changes one of eight registers by another.
+    Pair {
+        bits: u16,
+        is_commutative: bool,
+    },
+    /// Accesses this many bytes, through `sp` or with two of eight registers.
+    Access {
+        bits: u16,
+        bytes: u8,
+    },
+}
+
+pub struct Row {
+    pub name: &'static str,
+    pub format: Format,
+    /// The encoding with every operand zero.
+    pub bits: u32,
+    pub short: Short,
+}
+
+macro_rules! instructions {
+    ($($(#[$doc:meta])* $op:ident = $name:literal { format: $format:expr $(, bits: $bits:expr)? $(, short: $short:expr)? },)*) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub enum Op { $($(#[$doc])* $op,)* }
+
+        impl Op {
+            #[cfg(test)]
+            pub const ALL: &[Self] = &[$(Self::$op,)*];
+        }
+
+        const ROWS: &[Row] = {
+            use Format::*;
+            use Short::*;
+            const fn commutative(bits: u16) -> Short { Pair { bits, is_commutative: true } }
+            const fn ordered(bits: u16) -> Short { Pair { bits, is_commutative: false } }
+            &[$(Row { name: $name, format: $format, bits: [$($bits,)? 0][0], short: [$($short,)? No][0] },)*]
+        };
+    };
+}
+
+instructions! {
+    Add = "add" { format: Registers, bits: 0x0000_0033, short: Add },
+    Sub = "sub" { format: Registers, bits: 0x4000_0033, short: ordered(0x8c01) },
+    Sll = "sll" { format: Registers, bits: 0x0000_1033 },
+    Slt = "slt" { format: Registers, bits: 0x0000_2033 },
+    Sltu = "sltu" { format: Registers, bits: 0x0000_3033 },
+    Xor = "xor" { format: Registers, bits: 0x0000_4033, short: commutative(0x8c21) },
+    Srl = "srl" { format: Registers, bits: 0x0000_5033 },
+    Sra = "sra" { format: Registers, bits: 0x4000_5033 },
+    Or = "or" { format: Registers, bits: 0x0000_6033, short: commutative(0x8c41) },
+    And = "and" { format: Registers, bits: 0x0000_7033, short: commutative(0x8c61) },
+    Addw = "addw" { format: Registers, bits: 0x0000_003b, short: commutative(0x9c21) },
+    Subw = "subw" { format: Registers, bits: 0x4000_003b, short: ordered(0x9c01) },
+    Sllw = "sllw" { format: Registers, bits: 0x0000_103b },
+    Srlw = "srlw" { format: Registers, bits: 0x0000_503b },
+    Sraw = "sraw" { format: Registers, bits: 0x4000_503b },
+    Mul = "mul" { format: Registers, bits: 0x0200_0033 },
+    Mulh = "mulh" { format: Registers, bits: 0x0200_1033 },
+    Mulhu = "mulhu" { format: Registers, bits: 0x0200_3033 },
+    Div = "div" { format: Registers, bits: 0x0200_4033 },
+    Divu = "divu" { format: Registers, bits: 0x0200_5033 },
+    Rem = "rem" { format: Registers, bits: 0x0200_6033 },
+    Remu = "remu" { format: Registers, bits: 0x0200_7033 },
+    Mulw = "mulw" { format: Registers, bits: 0x0200_003b },
+    Divw = "divw" { format: Registers, bits: 0x0200_403b },
+    Divuw = "divuw" { format: Registers, bits: 0x0200_503b },
+    Remw = "remw" { format: Registers, bits: 0x0200_603b },
+    Remuw = "remuw" { format: Registers, bits: 0x0200_703b },
+    Addi = "addi" { format: Immediate, bits: 0x0000_0013, short: AddImmediate },
+    Slti = "slti" { format: Immediate, bits: 0x0000_2013 },
+    Sltiu = "sltiu" { format: Immediate, bits: 0x0000_3013 },
+    Xori = "xori" { format: Immediate, bits: 0x0000_4013 },
+    Ori = "ori" { format: Immediate, bits: 0x0000_6013 },
+    Andi = "andi" { format: Immediate, bits: 0x0000_7013, short: InPlace(0x8801) },
+    Addiw = "addiw" { format: Immediate, bits: 0x0000_001b, short: AnyInPlace(0x2001) },
+    Slli = "slli" { format: Shift { width: 64 }, bits: 0x0000_1013, short: AnyInPlace(0x0002) },
+    Srli = "srli" { format: Shift { width: 64 }, bits: 0x0000_5013, short: InPlace(0x8001) },
+    Srai = "srai" { format: Shift { width: 64 }, bits: 0x4000_5013, short: InPlace(0x8401) },
+    Slliw = "slliw" { format: Shift { width: 32 }, bits: 0x0000_101b },
+    Srliw = "srliw" { format: Shift { width: 32 }, bits: 0x0000_501b },
+    Sraiw = "sraiw" { format: Shift { width: 32 }, bits: 0x4000_501b },
+    Lui = "lui" { format: Upper, bits: 0x0000_0037, short: Lui },
+    Auipc = "auipc" { format: Upper, bits: 0x0000_0017 },
+    Lb = "lb" { format: Load, bits: 0x0000_0003 },
+    Lh = "lh" { format: Load, bits: 0x0000_1003 },
+    Lw = "lw" { format: Load, bits: 0x0000_2003, short: Access { bits: 0x4000, bytes: 4 } },
+    Ld = "ld" { format: Load, bits: 0x0000_3003, short: Access { bits: 0x6000, bytes: 8 } },
+    Lbu = "lbu" { format: Load, bits: 0x0000_4003 },
+    Lhu = "lhu" { format: Load, bits: 0x0000_5003 },
+    Lwu = "lwu" { format: Load, bits: 0x0000_6003 },
+    Sb = "sb" { format: Store, bits: 0x0000_0023 },
+    Sh = "sh" { format: Store, bits: 0x0000_1023 },
+    Sw = "sw" { format: Store, bits: 0x0000_2023, short: Access { bits: 0xc000, bytes: 4 } },
+    Sd = "sd" { format: Store, bits: 0x0000_3023, short: Access { bits: 0xe000, bytes: 8 } },
+    /// A call, a return or a jump through a register.
+    Jalr = "jalr" { format: Indirect, bits: 0x0000_0067, short: Jump },
+    Jump = "j" { format: ToLabel { is_conditional: false }, bits: 0x0000_006f },
+    Branch = "b" { format: ToLabel { is_conditional: true }, bits: 0x0000_0063 },
+    Unimp = "unimp" { format: Plain, bits: 0x0000, short: Always },
+
+    Flw = "flw" { format: Load, bits: 0x0000_2007 },
+    Fld = "fld" { format: Load, bits: 0x0000_3007, short: Access { bits: 0x2000, bytes: 8 } },
+    Fsw = "fsw" { format: Store, bits: 0x0000_2027 },
+    Fsd = "fsd" { format: Store, bits: 0x0000_3027, short: Access { bits: 0xa000, bytes: 8 } },
+    FaddS = "fadd.s" { format: Registers, bits: 0x0000_7053 },
+    FaddD = "fadd.d" { format: Registers, bits: 0x0200_7053 },
+    FsubS = "fsub.s" { format: Registers, bits: 0x0800_7053 },
+    FsubD = "fsub.d" { format: Registers, bits: 0x0a00_7053 },
+    FmulS = "fmul.s" { format: Registers, bits: 0x1000_7053 },
+    FmulD = "fmul.d" { format: Registers, bits: 0x1200_7053 },
+    FdivS = "fdiv.s" { format: Registers, bits: 0x1800_7053 },
+    FdivD = "fdiv.d" { format: Registers, bits: 0x1a00_7053 },
+    FsqrtS = "fsqrt.s" { format: Unary, bits: 0x5800_7053 },
+    FsqrtD = "fsqrt.d" { format: Unary, bits: 0x5a00_7053 },
+    /// With one register twice, a copy.
+    FsgnjD = "fsgnj.d" { format: Registers, bits: 0x2200_0053 },
+    /// With one register twice, a negation.
+    FsgnjnS = "fsgnjn.s" { format: Registers, bits: 0x2000_1053 },
+    FsgnjnD = "fsgnjn.d" { format: Registers, bits: 0x2200_1053 },
+    /// With one register twice, its magnitude.
+    FsgnjxS = "fsgnjx.s" { format: Registers, bits: 0x2000_2053 },
+    FsgnjxD = "fsgnjx.d" { format: Registers, bits: 0x2200_2053 },
+    FleS = "fle.s" { format: Registers, bits: 0xa000_0053 },
+    FleD = "fle.d" { format: Registers, bits: 0xa200_0053 },
+    FltS = "flt.s" { format: Registers, bits: 0xa000_1053 },
+    FltD = "flt.d" { format: Registers, bits: 0xa200_1053 },
+    FeqS = "feq.s" { format: Registers, bits: 0xa000_2053 },
+    FeqD = "feq.d" { format: Registers, bits: 0xa200_2053 },
+    FcvtSD = "fcvt.s.d" { format: Unary, bits: 0x4010_7053 },
+    FcvtDS = "fcvt.d.s" { format: Unary, bits: 0x4200_0053 },
+    FcvtWS = "fcvt.w.s" { format: Truncating, bits: 0xc000_1053 },
+    FcvtWuS = "fcvt.wu.s" { format: Truncating, bits: 0xc010_1053 },
+    FcvtLS = "fcvt.l.s" { format: Truncating, bits: 0xc020_1053 },
+    FcvtLuS = "fcvt.lu.s" { format: Truncating, bits: 0xc030_1053 },
+    FcvtWD = "fcvt.w.d" { format: Truncating, bits: 0xc200_1053 },
+    FcvtWuD = "fcvt.wu.d" { format: Truncating, bits: 0xc210_1053 },
+    FcvtLD = "fcvt.l.d" { format: Truncating, bits: 0xc220_1053 },
+    FcvtLuD = "fcvt.lu.d" { format: Truncating, bits: 0xc230_1053 },
+    FcvtSW = "fcvt.s.w" { format: Unary, bits: 0xd000_7053 },
+    FcvtSWu = "fcvt.s.wu" { format: Unary, bits: 0xd010_7053 },
+    FcvtSL = "fcvt.s.l" { format: Unary, bits: 0xd020_7053 },
+    FcvtSLu = "fcvt.s.lu" { format: Unary, bits: 0xd030_7053 },
+    FcvtDW = "fcvt.d.w" { format: Unary, bits: 0xd200_0053 },
+    FcvtDWu = "fcvt.d.wu" { format: Unary, bits: 0xd210_0053 },
+    FcvtDL = "fcvt.d.l" { format: Unary, bits: 0xd220_7053 },
+    FcvtDLu = "fcvt.d.lu" { format: Unary, bits: 0xd230_7053 },
+    FmvXW = "fmv.x.w" { format: Unary, bits: 0xe000_0053 },
+    FmvXD = "fmv.x.d" { format: Unary, bits: 0xe200_0053 },
+    FmvWX = "fmv.w.x" { format: Unary, bits: 0xf000_0053 },
+    FmvDX = "fmv.d.x" { format: Unary, bits: 0xf200_0053 },
+
+    /// Does nothing, and takes no room.
+    Nothing = "" { format: Pseudo },
+    /// `rd` becomes the immediate, which a short sequence can make.
+    Constant = "" { format: Pseudo },
+    /// If the condition holds for `rs1` and `rs2`, `rd` becomes `rs3` plus the immediate.
+    MoveIf = "" { format: Pseudo },
+    /// `rd` becomes a symbol's address from the global offset table, plus the immediate.
+    FarAddress = "" { format: Pseudo },
+    /// Copies as many bytes as the immediate says to `t1` from `t2`, and destroys those and `t3`.
+    CopyLoop = "" { format: Pseudo },
+    /// Moves the stack pointer down by the size in `rd`, which becomes the address of the new memory.
+    Allocate = "" { format: Pseudo },
+}
+
+impl Op {
+    #[inline]
+    pub fn row(self) -> &'static Row {
+        &ROWS[self as usize]
+    }
+}
+
+/// What the immediate of a load, a store, an `addi` or a `jalr` is added to.
+///
+/// An immediate has 12 bits, so from `Literals` on, the instruction stands for two: the first puts the upper bits of the
+/// address in `rs1`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Base {
+    /// `rs1`
+    Register,
+    /// Replaced by the frame pointer or the stack pointer before encoding.
+    Frame(FrameObject),
+    /// The function's literals.
+    Literals,
+    Symbol(Symbol),
+    /// The word of the global offset table that holds the symbol's address.
+    Got(Symbol),
+    /// The symbol's offset from the thread pointer.
+    ThreadOffset(Symbol),
+    /// The word of the global offset table that holds that offset.
+    GotThreadOffset(Symbol),
+    /// The argument of `__tls_get_addr`.
+    ThreadDescriptor(Symbol),
+}
+
+/// Where the register that the allocator chooses for an operand goes.
+pub mod field {
+    pub const RD: u8 = 0;
+    pub const RS1: u8 = 1;
+    pub const RS2: u8 = 2;
+    pub const RS3: u8 = 3;
+}
+
+/// Whether a number fits an instruction's 12 bits.
+#[inline]
+pub fn is_small(number: i64) -> bool {
+    low_part(number) == number
+}
+
+/// The low 12 bits of a number, read as signed.
+#[inline]
+pub fn low_part(number: i64) -> i64 {
+    number << 52 >> 52
+}
+
+/// An instruction. A register field that nothing has set is `zero`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Inst {
+    pub op: Op,
+    pub condition: Condition,
+    pub rd: Register,
+    pub rs1: Register,
+    pub rs2: Register,
+    pub rs3: Register,
+    pub base: Base,
+    pub immediate: i64,
+}
+
+impl Inst {
+    /// An instruction whose registers are still to be chosen.
+    #[inline]
+    pub const fn plain(op: Op) -> Self {
+        let (condition, base) = (Condition::Equal, Base::Register);
+        Self { op, condition, rd: ZERO, rs1: ZERO, rs2: ZERO, rs3: ZERO, base, immediate: 0 }
+    }
+
+    #[inline]
+    pub const fn registers(op: Op, rd: Register, rs1: Register, rs2: Register) -> Self {
+        Self { rd, rs1, rs2, ..Self::plain(op) }
+    }
+
+    #[inline]
+    pub const fn immediate(op: Op, rd: Register, rs1: Register, immediate: i64) -> Self {
+        Self { rd, rs1, immediate, ..Self::plain(op) }
+    }
+
+    #[inline]
+    pub const fn store(op: Op, rs2: Register, rs1: Register, immediate: i64) -> Self {
+        Self { rs1, rs2, immediate, ..Self::plain(op) }
+    }
+
+    #[inline]
+    pub const fn at(self, base: Base, immediate: i64) -> Self {
+        Self { base, immediate, ..self }
+    }
+
+    #[inline]
+    pub const fn when(self, condition: Condition) -> Self {
+        Self { condition, ..self }
+    }
+
+    #[inline]
+    pub fn set_operand(&mut self, field: u8, operand: Operand) {
+        let Operand::Register(register) = operand else { unreachable!("only loads and stores reach memory") };
+        match field {
+            field::RD => self.rd = register,
+            field::RS1 => self.rs1 = register,
+            field::RS2 => self.rs2 = register,
+            _ => self.rs3 = register,
+        }
+    }
+}

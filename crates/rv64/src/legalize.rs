@@ -1,0 +1,22 @@
+//! Expands the operations that RV64GC lacks.
+
+use crate::abi::va_list;
+use tinsmith_ir::{Editor, Node, Opcode, Type, Value};
+use tinsmith_machine::legalize::shifts;
+
+#[inline]
+pub fn expand(editor: &mut Editor<'_>, node: Node) -> Option<Value> {
+    match node.op {
+        Opcode::Rotl | Opcode::Rotr => Some(shifts::rotate(editor, node)),
+        Opcode::Bswap => Some(shifts::swap_bytes(editor, node.first())),
+        Opcode::VaArg => Some(next_argument(editor, node.first(), node.ty)),
+        _ => None,
+    }
+}
+
+fn next_argument(editor: &mut Editor<'_>, list: Value, ty: Type) -> Value {
+    let address = editor.load(Type::I64, list, 0);
+    let advanced = editor.binary_constant(Opcode::Iadd, address, va_list::STEP.into());
+    editor.store(list, 0, advanced);
+    editor.load(ty, address, 0)
+}

@@ -1,0 +1,68 @@
+//! Floating-point arithmetic and conversions.
+
+use super::Selector;
+use super::operands::{Operation, address, low_bits};
+use crate::instructions::Op;
+use crate::moves;
+use tinsmith_ir::{Node, Opcode, Type, Value};
+
+pub fn by_precision(ty: Type, single: Op, double: Op) -> Op {
+    if ty == Type::F32 { single } else { double }
+}
+
+pub fn binary(selector: &mut Selector<'_>, inst: Value, node: Node) {
+    let op = match node.op {
+        Opcode::Fadd => by_precision(node.ty, Op::FaddS, Op::FaddD),
+        Opcode::Fsub => by_precision(node.ty, Op::FsubS, Op::FsubD),
+        Opcode::Fmul => by_precision(node.ty, Op::FmulS, Op::FmulD),
+        _ => by_precision(node.ty, Op::FdivS, Op::FdivD),
+    };
+    Operation::binary(op, selector.register(node.first()), selector.register(node.second())).define(selector, inst);
+}
+
+pub fn change_sign(selector: &mut Selector<'_>, inst: Value, node: Node) {
+    let op = match node.op {
+        Opcode::Fneg => by_precision(node.ty, Op::FsgnjnS, Op::FsgnjnD),
+        _ => by_precision(node.ty, Op::FsgnjxS, Op::FsgnjxD),
+    };
+    let operand = selector.register(node.first());
+    Operation::binary(op, operand, operand).define(selector, inst);
+}
+
+pub fn unary(selector: &mut Selector<'_>, inst: Value, node: Node) {
+    let op = match node.op {
+        Opcode::Sqrt => by_precision(node.ty, Op::FsqrtS, Op::FsqrtD),
+        _ => by_precision(node.ty, Op::FcvtSD, Op::FcvtDS),
+    };
+    Operation::unary(op, selector.register(node.first())).define(selector, inst);
+}
+
+pub fn convert(selector: &mut Selector<'_>, inst: Value, node: Node) {
+    let from = selector.function.ty(node.first());
+    let (float, int) = if from.is_float() { (from, node.ty) } else { (node.ty, from) };
+    let (single, double) = match (node.op, int) {
+        (Opcode::FloatToSint, Type::I32) => (Op::FcvtWS, Op::FcvtWD),
+        (Opcode::FloatToSint, _) => (Op::FcvtLS, Op::FcvtLD),
+        (Opcode::FloatToUint, Type::I32) => (Op::FcvtWuS, Op::FcvtWuD),
+        (Opcode::FloatToUint, _) => (Op::FcvtLuS, Op::FcvtLuD),
+        (Opcode::SintToFloat, Type::I32) => (Op::FcvtSW, Op::FcvtDW),
+        (Opcode::SintToFloat, _) => (Op::FcvtSL, Op::FcvtDL),
+        (_, Type::I32) => (Op::FcvtSWu, Op::FcvtDWu),
+        _ => (Op::FcvtSLu, Op::FcvtDLu),
+    };
+    Operation::unary(by_precision(float, single, double), low_bits(selector, node.first())).define(selector, inst);
+}
+
+pub fn bitcast(selector: &mut Selector<'_>, inst: Value, node: Node) {
+    let op = match node.ty {
+        Type::F32 => Op::FmvWX,
+        Type::F64 => Op::FmvDX,
+        Type::I32 => Op::FmvXW,
+        _ => Op::FmvXD,
+    };
+    match selector.foldable_load(node.first()) {
+        Some(load) => Operation::at(moves::load_op(node.ty), address(selector, load.first(), load.offset())),
+        None => Operation::unary(op, low_bits(selector, node.first())),
+    }
+    .define(selector, inst);
+}
