@@ -3,9 +3,23 @@
 //! Functions are optimized callees first, in the order of a [`Schedule`], so that what gets inlined is already small.
 //! Any number of threads can share that work, each with its own [`Optimizer`], and the result is the same.
 
+mod alias;
+mod builtins;
+mod copier;
+mod duplicate;
+mod hoist;
+mod if_conversion;
+mod inline;
 mod pipeline;
 mod references;
+mod rotate;
 mod schedule;
+mod simplify;
+mod sink;
+mod slots;
+mod switches;
+mod threading;
+mod tidy;
 
 pub use pipeline::{Optimizer, Unit};
 pub use references::drop_unreachable;
@@ -30,6 +44,8 @@ pub enum Level {
 pub struct Settings {
     /// How hard to optimize.
     pub level: Level,
+    /// Whether calls to undefined `memcpy`, `sqrt` and their kin mean what they do in C.
+    pub builtins: bool,
     /// How many rewrites an [`Optimizer`] makes before it stops, to bisect to the one that breaks a program.
     pub rewrite_limit: Option<u64>,
 }

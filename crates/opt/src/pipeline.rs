@@ -1,8 +1,66 @@
 //! The passes in order, and the driver that runs them.
 
-use crate::schedule::{Finished, Summary};
-use crate::{Schedule, Settings};
+use crate::Level::{O1, O2};
+use crate::schedule::Finished;
+use crate::{Level, Schedule, Settings};
+use crate::{
+    alias, builtins, copier, duplicate, hoist, if_conversion, inline, rotate, simplify, sink, slots, switches,
+    threading, tidy,
+};
+use tinsmith_ir::analysis::Analyses;
+use tinsmith_ir::ssa::SsaBuilder;
 use tinsmith_ir::{Data, DataId, Declarations, Function, FunctionId, IdVec, Observer};
+
+const BUILTINS: Pass = Pass::new("builtins", O1, builtins::run);
+const PROMOTE_SLOTS: Pass = Pass::new("promote-slots", O1, slots::promote);
+const SIMPLIFY: Pass = Pass::new("simplify", O1, simplify::run);
+const TIDY: Pass = Pass::new("tidy", O1, tidy::run);
+
+const PIPELINE: &[Pass] = &[
+    // Front ends leave many empty blocks, which every analysis would pay for.
+    Pass::new("tidy-blocks", O1, tidy::blocks),
+    BUILTINS,
+    PROMOTE_SLOTS,
+    // Before simplify, whose branch facts would break up the comparison trees.
+    Pass::new("recover-switches", O1, switches::recover),
+    Pass::new("inline", O1, inline::run),
+    SIMPLIFY,
+    // Inlining and folding show more constant lengths and offsets, and slots whose address goes nowhere.
+    BUILTINS,
+    PROMOTE_SLOTS.then(&[SIMPLIFY]),
+    TIDY,
+    Pass::new("thread-jumps", O1, threading::run).then(&[TIDY]),
+    Pass::new("if-conversion", O1, if_conversion::run).then(&[Pass::new("tidy-blocks", O1, tidy::blocks)]),
+    Pass::new("rotate-loops", O2, rotate::run),
+    SIMPLIFY.from(O2),
+    TIDY.from(O2),
+    Pass::new("hoist", O1, hoist::run),
+    Pass::new("sink", O1, sink::run),
+];
+
+struct Pass {
+    name: &'static str,
+    /// The lowest level that runs it.
+    level: Level,
+    /// Tells whether it changed the function.
+    run: fn(&mut Context<'_>) -> bool,
+    /// What runs next if it did.
+    after_change: &'static [Pass],
+}
+
+impl Pass {
+    const fn new(name: &'static str, level: Level, run: fn(&mut Context<'_>) -> bool) -> Self {
+        Self { name, level, run, after_change: &[] }
+    }
+
+    const fn from(self, level: Level) -> Self {
+        Self { level, ..self }
+    }
+
+    const fn then(self, after_change: &'static [Self]) -> Self {
+        Self { after_change, ..self }
+    }
+}
 
 /// What the functions of a module share while they are optimized.
 pub struct Unit<'a> {
@@ -16,24 +74,107 @@ pub struct Unit<'a> {
     pub settings: Settings,
 }
 
+/// What a pass works with.
+pub(crate) struct Context<'a> {
+    pub id: FunctionId,
+    pub function: &'a mut Function,
+    pub unit: &'a Unit<'a>,
+    pub analyses: &'a mut Analyses,
+    pub scratch: &'a mut Scratch,
+    pub fuel: &'a mut Fuel,
+}
+
+/// Each pass's memory, kept between functions.
+#[derive(Default)]
+pub(crate) struct Scratch {
+    pub aliases: alias::Escapes,
+    pub copier: copier::Copier,
+    pub duplicator: duplicate::Duplicator,
+    pub simplify: simplify::Scratch,
+    pub sink: sink::Scratch,
+    pub slots: slots::Scratch,
+    pub ssa: SsaBuilder,
+    pub tidy: tidy::Scratch,
+}
+
+/// Counts rewrites against [`Settings::rewrite_limit`]. Each run of a pass is one, and so is each rule that fires.
+#[derive(Default)]
+pub(crate) struct Fuel {
+    used: u64,
+    limit: u64,
+    /// The name of the latest rewrite.
+    pub latest: &'static str,
+}
+
+impl Fuel {
+    #[inline]
+    pub fn is_left(&self) -> bool {
+        self.used < self.limit
+    }
+
+    #[inline]
+    pub fn spend(&mut self, rewrite: &'static str) {
+        self.used += 1;
+        self.latest = rewrite;
+    }
+}
+
 /// The optimizer for one thread, with memory that is reused between functions.
 #[derive(Default)]
-pub struct Optimizer {}
+pub struct Optimizer {
+    analyses: Analyses,
+    scratch: Scratch,
+    fuel: Fuel,
+    spare: Function,
+}
 
 impl Optimizer {
     /// Optimizes a function in which `ptr` is erased, and tells whether it changed.
     pub fn run(
         &mut self,
-        _id: FunctionId,
-        _function: &mut Function,
-        _unit: &Unit<'_>,
-        _observer: &mut dyn Observer,
+        id: FunctionId,
+        function: &mut Function,
+        unit: &Unit<'_>,
+        observer: &mut dyn Observer,
     ) -> bool {
-        false
+        let Self { analyses, scratch, fuel, .. } = self;
+        analyses.forget();
+        fuel.limit = unit.settings.rewrite_limit.unwrap_or(u64::MAX);
+        run_passes(PIPELINE, &mut Context { id, function, unit, analyses, scratch, fuel }, observer)
     }
 
-    /// Hands an optimized function to the schedule, for its callers to inline.
-    pub fn finish(&mut self, id: FunctionId, function: Function, _declarations: &Declarations, schedule: &Schedule) {
-        schedule.finish(id, Finished { function, summary: Summary::default() });
+    /// Hands the function that was optimized last to the schedule, for its callers to inline.
+    pub fn finish(&mut self, id: FunctionId, function: Function, declarations: &Declarations, schedule: &Schedule) {
+        self.scratch.copier.compact(&function, self.analyses.loops(&function).1.order(), &mut self.spare);
+        drop(function);
+        let summary = inline::summarize(&self.spare, declarations);
+        schedule.finish(id, Finished { function: self.spare.clone(), summary });
     }
+
+    /// How many rewrites it has made, and the name of the latest.
+    pub fn rewrites(&self) -> (u64, &'static str) {
+        (self.fuel.used, self.fuel.latest)
+    }
+
+    /// Each rule of `simplify`, and how often it has fired.
+    pub fn rule_counts(&self) -> impl Iterator<Item = (&'static str, u64)> {
+        self.scratch.simplify.rule_counts()
+    }
+}
+
+fn run_passes(passes: &[Pass], context: &mut Context<'_>, observer: &mut dyn Observer) -> bool {
+    let mut changed = false;
+    for pass in passes {
+        if context.unit.settings.level < pass.level || !context.fuel.is_left() {
+            continue;
+        }
+        observer.begin(pass.name);
+        context.fuel.spend(pass.name);
+        if (pass.run)(context) {
+            observer.changed(context.function);
+            run_passes(pass.after_change, context, observer);
+            changed = true;
+        }
+    }
+    changed
 }

@@ -19,6 +19,9 @@ pub(crate) struct Finished {
 pub(crate) struct Summary {
     /// About how many machine instructions it takes, unless it cannot be inlined.
     pub inline_cost: Option<u32>,
+    /// The bytes of its stack slots.
+    pub frame_size: u64,
+    pub never_returns: bool,
 }
 
 #[derive(Default)]

@@ -21,7 +21,7 @@ pub fn optimize_function(module: &mut Module, id: FunctionId, level: Level) -> R
 }
 
 fn settings(options: &Options) -> Settings {
-    Settings { level: options.level, rewrite_limit: options.rewrite_limit }
+    Settings { level: options.level, builtins: true, rewrite_limit: options.rewrite_limit }
 }
 
 /// `prepare` gets each function first, with `ptr` erased.

@@ -1,0 +1,154 @@
+//! Tells whether two accesses can touch the same bytes.
+//!
+//! An address is a base value plus an offset. A base that adds something to the address of a slot or a symbol stays
+//! within that object, unless what it adds is a difference, which may lead from one object to another.
+
+use tinsmith_graph::BitSet;
+use tinsmith_ir::{Block, Declarations, Function, Node, Opcode, Slot, Symbol, Value};
+
+/// How many additions are followed to find an address's object.
+const DEEPEST_SUM: u32 = 3;
+
+/// What an address points into.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Object {
+    Slot(Slot),
+    Symbol(Symbol),
+    /// Something that existed before this call of the function.
+    Older,
+    /// Anything but a slot that does not escape.
+    Escaped,
+    Unknown,
+}
+
+/// The bytes that an instruction reads or writes.
+#[derive(Clone, Copy)]
+pub struct Access {
+    pub base: Value,
+    pub offset: i32,
+    pub size: u32,
+    pub region: u8,
+    pub object: Object,
+}
+
+impl Access {
+    /// What a load or a store touches.
+    #[inline]
+    pub fn of(function: &Function, node: &Node) -> Self {
+        let ty = if node.op == Opcode::Load { node.ty } else { function.ty(node.second()) };
+        Self { offset: node.offset(), region: node.region(), ..Self::span(function, node.first(), ty.bytes()) }
+    }
+
+    /// Some bytes from an address on.
+    #[inline]
+    pub fn span(function: &Function, base: Value, size: u32) -> Self {
+        Self { base, offset: 0, size, region: 0, object: object_of(function, base, DEEPEST_SUM) }
+    }
+
+    #[inline]
+    fn end(&self) -> i64 {
+        i64::from(self.offset) + i64::from(self.size)
+    }
+
+    /// Whether all of `other` is among these bytes.
+    #[inline]
+    pub fn covers(&self, other: &Self) -> bool {
+        self.base == other.base && self.offset <= other.offset && other.end() <= self.end()
+    }
+}
+
+#[inline]
+fn object_of(function: &Function, value: Value, depth: u32) -> Object {
+    let node = &function[value];
+    match node.op {
+        Opcode::SlotAddr => Object::Slot(node.slot()),
+        Opcode::SymbolAddr | Opcode::ThreadAddr => Object::Symbol(node.symbol()),
+        Opcode::Param if function.block_of(value) == Some(Block::ENTRY) => Object::Older,
+        Opcode::Iadd if depth > 0 => object_of_sum(function, node, depth - 1),
+        Opcode::Iadd | Opcode::Isub | Opcode::Select | Opcode::Or | Opcode::Forward => Object::Unknown,
+        _ => Object::Escaped,
+    }
+}
+
+fn object_of_sum(function: &Function, sum: &Node, depth: u32) -> Object {
+    let is_index = |value: Value| {
+        matches!(function[value].op, Opcode::Iconst | Opcode::Sext | Opcode::Zext | Opcode::Shl | Opcode::Imul)
+    };
+    match (object_of(function, sum.first(), depth), object_of(function, sum.second(), depth)) {
+        (Object::Unknown, _) | (_, Object::Unknown) => Object::Unknown,
+        (object, _) if is_index(sum.second()) => object,
+        (_, object) if is_index(sum.first()) => object,
+        (Object::Older | Object::Escaped, Object::Older | Object::Escaped) => Object::Escaped,
+        (object, Object::Older | Object::Escaped) | (Object::Older | Object::Escaped, object) => object,
+        _ => Object::Unknown,
+    }
+}
+
+/// The slots whose address goes anywhere but into accesses.
+#[derive(Default)]
+pub struct Escapes {
+    slots: BitSet<Slot>,
+}
+
+/// Answers for one function, while no pass gives the address of a slot new kinds of uses.
+#[derive(Clone, Copy)]
+pub struct Aliases<'a> {
+    escapes: &'a Escapes,
+    declarations: &'a Declarations,
+}
+
+impl Escapes {
+    pub fn analyze<'a>(
+        &'a mut self,
+        function: &Function,
+        declarations: &'a Declarations,
+        blocks: &[Block],
+    ) -> Aliases<'a> {
+        self.slots.reset(function.slots.len());
+        let has_slots = function.slots.iter().any(|slot| slot.size > 0);
+        for inst in blocks.iter().filter(|_| has_slots).flat_map(|&block| function.insts(block)) {
+            let node = &function[inst];
+            let mut escape = |value: Value| {
+                if let Object::Slot(slot) = object_of(function, value, DEEPEST_SUM) {
+                    self.slots.insert(slot);
+                }
+            };
+            match node.op {
+                Opcode::Load | Opcode::Copy | Opcode::Icmp => {}
+                Opcode::Store => escape(node.second()),
+                Opcode::Iadd if matches!(object_of(function, inst, DEEPEST_SUM), Object::Slot(_)) => {}
+                _ => function.for_each_use(inst, escape),
+            }
+        }
+        Aliases { escapes: self, declarations }
+    }
+}
+
+impl Aliases<'_> {
+    #[inline]
+    pub fn may_overlap(&self, a: &Access, b: &Access) -> bool {
+        if a.base == b.base {
+            return i64::from(a.offset) < b.end() && i64::from(b.offset) < a.end();
+        }
+        if a.region != b.region && a.region != 0 && b.region != 0 {
+            return false;
+        }
+        match (a.object, b.object) {
+            (Object::Unknown, _) | (_, Object::Unknown) => true,
+            (Object::Slot(slot), other) | (other, Object::Slot(slot)) => {
+                other == Object::Slot(slot) || other == Object::Escaped && self.escapes.slots.contains(slot)
+            }
+            // Another module may give one object two names.
+            (Object::Symbol(a), Object::Symbol(b)) => {
+                a == b || [a, b].iter().all(|&each| !self.declarations.symbols[each].is_defined())
+            }
+            _ => true,
+        }
+    }
+
+    /// Whether a call can read or write the bytes.
+    #[inline]
+    pub fn is_visible_to_calls(&self, access: &Access) -> bool {
+        !matches!(access.object, Object::Slot(slot) if !self.escapes.slots.contains(slot))
+    }
+}

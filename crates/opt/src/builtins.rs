@@ -1,0 +1,142 @@
+//! Replaces calls to a few C functions, and short copies, by plain instructions.
+//!
+//! A name counts only where the module leaves it undefined and the call has the C function's signature.
+
+use crate::pipeline::Context;
+use smallvec::SmallVec;
+use tinsmith_ir::Type::{F32, F64, I32, I64};
+use tinsmith_ir::{AbiType, Declarations, Editor, FloatCondition, Function, Node, Opcode, Type, Value};
+
+/// A longer `memcpy` is left to the C library.
+const LONGEST_COPY: u64 = 128;
+/// A copy to or from a slot becomes loads and stores up to this length, so that the slot can be split.
+const LONGEST_SPLIT: u64 = 64;
+const LONGEST_MOVE: u64 = 32;
+const LONGEST_FILL: u64 = 64;
+
+#[derive(Clone, Copy)]
+enum Builtin {
+    Memcpy,
+    Memmove,
+    Memset,
+    Fabs,
+    Sqrt,
+}
+
+pub fn run(Context { function, unit, .. }: &mut Context<'_>) -> bool {
+    let mut changed = false;
+    for inst in function.values() {
+        let node = function[inst];
+        if (node.op == Opcode::Copy || node.op.is_call()) && function.block_of(inst).is_some() {
+            function.resolve_uses(inst);
+            changed |= match recognize(function, unit.declarations, inst).filter(|_| unit.settings.builtins) {
+                Some(builtin) => expand(function, inst, builtin),
+                None => node.op == Opcode::Copy && split_copy(function, inst),
+            };
+        }
+    }
+    if changed {
+        function.resolve_all();
+    }
+    changed
+}
+
+fn recognize(function: &Function, declarations: &Declarations, call: Value) -> Option<Builtin> {
+    let callee = function[call].op.is_call().then(|| function.callee(call)).flatten()?;
+    let symbol = Some(&declarations.symbols[callee]).filter(|symbol| !symbol.is_defined())?;
+    let (builtin, params, result): (_, &[Type], _) = match symbol.name() {
+        "memcpy" => (Builtin::Memcpy, &[I64, I64, I64], I64),
+        "memmove" => (Builtin::Memmove, &[I64, I64, I64], I64),
+        "memset" => (Builtin::Memset, &[I64, I32, I64], I64),
+        "fabs" => (Builtin::Fabs, &[F64], F64),
+        "fabsf" => (Builtin::Fabs, &[F32], F32),
+        "sqrt" => (Builtin::Sqrt, &[F64], F64),
+        "sqrtf" => (Builtin::Sqrt, &[F32], F32),
+        _ => return None,
+    };
+    let signature = &declarations.signatures[function[call].signature()];
+    let is_plain = |each: &AbiType, ty: Type| AbiType { ty: each.ty.erased(), ..*each } == ty.into();
+    let has_params = signature.params.len() == params.len()
+        && signature.params.iter().zip(params).all(|(each, &ty)| is_plain(each, ty));
+    let has_result = signature.results.len() <= 1 && signature.results.iter().all(|each| is_plain(each, result));
+    (has_params && has_result && signature.fixed_params.is_none()).then_some(builtin)
+}
+
+fn expand(function: &mut Function, call: Value, builtin: Builtin) -> bool {
+    let args: SmallVec<[Value; 3]> = function.operands(call)[1..].into();
+    let length = args.get(2).and_then(|&length| function.as_int(length));
+    let has_result = function.ty(call) != Type::Void;
+    let mut editor = Editor::before(function, call);
+    let mut result = args[0];
+    match (builtin, length) {
+        (Builtin::Memcpy, Some(length @ ..=LONGEST_COPY)) => {
+            let copy = editor.insert(Node::copy(args[0], args[1], length as u32));
+            split_copy(function, copy);
+        }
+        (Builtin::Memmove, Some(length @ ..=LONGEST_MOVE)) => {
+            let loaded: SmallVec<[_; 8]> =
+                pieces(length).map(|(offset, ty)| (offset, editor.load(ty, args[1], offset))).collect();
+            loaded.into_iter().for_each(|(offset, value)| editor.store(args[0], offset, value));
+        }
+        (Builtin::Memset, Some(length @ ..=LONGEST_FILL)) => {
+            let byte = editor.convert(args[1], I64, Opcode::Zext);
+            let byte = editor.binary_constant(Opcode::And, byte, 0xff);
+            let repeated = editor.binary_constant(Opcode::Imul, byte, u64::MAX / 0xff);
+            for (offset, ty) in pieces(length) {
+                let value = editor.convert(repeated, ty, Opcode::Zext);
+                editor.store(args[0], offset, value);
+            }
+        }
+        (Builtin::Fabs, _) if has_result => result = editor.unary(Opcode::Fabs, editor.function.ty(call), args[0]),
+        (Builtin::Sqrt, _) => return has_result && guard_square_root(function, call, args[0]),
+        _ => return false,
+    }
+    function.replace(call, result);
+    true
+}
+
+/// `sqrt` sets `errno` for a negative operand, so that case keeps the call, in a cold block.
+fn guard_square_root(function: &mut Function, call: Value, operand: Value) -> bool {
+    let Some(block) = function.block_of(call).filter(|&block| !function.is_cold(block)) else { return false };
+    let (node, location) = (function[call], function.location(call));
+    let mut editor = Editor::before(function, call);
+    let (root, zero) = (editor.unary(Opcode::Sqrt, node.ty, operand), editor.function.constant(node.ty, 0));
+    let is_negative = editor.insert(Node::fcmp(FloatCondition::Lt, operand, zero));
+    let (negative, rest) = (function.create_block(), function.create_block());
+    let result = function.add_param(rest, node.ty);
+    function.move_tail(call, rest);
+    function.replace(call, result);
+    let branch = function.brnz_node(is_negative, (negative, &[]), (rest, &[root]));
+    function.append(block, branch, location);
+    let called = function.append(negative, node, location);
+    let jump = function.jump_node(rest, &[called]);
+    function.append(negative, jump, location);
+    function.set_cold(negative);
+    true
+}
+
+fn split_copy(function: &mut Function, copy: Value) -> bool {
+    let node = function[copy];
+    let has_slot = node.operands().iter().any(|&address| function[address].op == Opcode::SlotAddr);
+    let length = u64::from(node.length());
+    if length > if has_slot { LONGEST_SPLIT } else { 8 } {
+        return false;
+    }
+    let mut editor = Editor::before(function, copy);
+    for (offset, ty) in pieces(length) {
+        let value = editor.load(ty, node.second(), offset);
+        editor.store(node.first(), offset, value);
+    }
+    function.remove(copy);
+    true
+}
+
+/// The offsets and types that cover a length, widest first.
+fn pieces(length: u64) -> impl Iterator<Item = (i32, Type)> {
+    let mut offset = 0;
+    std::iter::from_fn(move || {
+        let ty = Type::int_of_bytes(1 << (length - offset).checked_ilog2()?.min(3))?;
+        offset += u64::from(ty.bytes());
+        Some((offset as i32 - ty.bytes() as i32, ty))
+    })
+}

@@ -1,0 +1,161 @@
+//! Copies instructions, within a function or from another one.
+
+use smallvec::SmallVec;
+use tinsmith_ir::{Block, Case, Edge, Function, Graph, Id, IdVec, Location, Node, Opcode, Slot, Value};
+
+type Values = SmallVec<[Value; 8]>;
+
+/// What each value and block of the original has become. Others stand for themselves.
+#[derive(Default)]
+pub struct Copier {
+    values: IdVec<Value, Value>,
+    blocks: IdVec<Block, Block>,
+    mapped_values: Vec<Value>,
+    mapped_blocks: Vec<Block>,
+    slots: IdVec<Slot, Slot>,
+    /// Where the other function's locations start in this one.
+    first_location: u32,
+}
+
+impl Copier {
+    /// Forgets all mappings, to copy within a function.
+    pub fn start(&mut self, function: &Function) {
+        self.mapped_values.drain(..).for_each(|value| self.values[value] = Value::NONE);
+        self.mapped_blocks.drain(..).for_each(|block| self.blocks[block] = Block::NONE);
+        self.values.grow(function.value_count(), Value::NONE);
+        self.blocks.grow(function.block_count(), Block::NONE);
+        self.first_location = 0;
+    }
+
+    /// Forgets all mappings, to copy from `source` into another function.
+    fn start_from(&mut self, source: &Function, into: &mut Function) {
+        self.start(source);
+        self.slots.reset(source.slots.len(), Slot::NONE);
+        self.first_location = into.locations.len() as u32;
+        source.locations.iter().for_each(|&location| _ = into.locations.push(location));
+    }
+
+    #[inline]
+    pub fn map_value(&mut self, original: Value, copy: Value) {
+        self.values[original] = copy;
+        self.mapped_values.push(original);
+    }
+
+    /// The copy of a value of the same function.
+    #[inline]
+    pub fn value(&self, original: Value) -> Value {
+        self.values.get(original).and_then(|copy| copy.some()).unwrap_or(original)
+    }
+
+    /// The copy of a block.
+    #[inline]
+    pub fn block(&self, original: Block) -> Block {
+        self.blocks.get(original).and_then(|copy| copy.some()).unwrap_or(original)
+    }
+
+    /// Makes an empty block with the same parameters, and maps them. Without `source`, the original is in `into`.
+    pub fn copy_header(&mut self, source: Option<&Function>, into: &mut Function, original: Block) -> Block {
+        let copy = into.create_block();
+        for position in 0..source.unwrap_or(into).params(original).len() {
+            let param = source.unwrap_or(into).params(original)[position];
+            let copied = into.add_param(copy, source.unwrap_or(into).ty(param));
+            self.map_value(param, copied);
+        }
+        if source.unwrap_or(into).is_cold(original) {
+            into.set_cold(copy);
+        }
+        copy
+    }
+
+    /// Edges to `original` lead to `copy` in what is copied from now on.
+    pub fn map_block(&mut self, original: Block, copy: Block) {
+        self.blocks[original] = copy;
+        self.mapped_blocks.push(original);
+    }
+
+    /// Appends copies of a block's instructions to another block. The values that they use have been copied.
+    pub fn copy_insts(&mut self, source: Option<&Function>, into: &mut Function, original: Block, copy: Block) {
+        let mut cursor = source.unwrap_or(into).first(original);
+        while let Some(inst) = cursor {
+            cursor = source.unwrap_or(into).next(inst);
+            let node = self.copy_node(source, into, inst, original);
+            let location =
+                source.unwrap_or(into).location(inst).some().map(|location| Location(self.first_location + location.0));
+            let copied = into.append(copy, node, location.unwrap_or_default());
+            self.map_value(inst, copied);
+        }
+    }
+
+    #[inline]
+    fn copy_node(&mut self, source: Option<&Function>, into: &mut Function, inst: Value, block: Block) -> Node {
+        let mut node = source.unwrap_or(into)[inst];
+        for operand in node.operands_mut() {
+            *operand = self.operand(source, into, *operand);
+        }
+        if node.op.has_list() {
+            let operands = self.list(source, into, source.unwrap_or(into).operands(inst).into());
+            return match node.op {
+                Opcode::Return => into.return_node(&operands),
+                _ => into.call_node(node.op, node.ty, node.signature(), &operands).with_flags(node.flags),
+            };
+        }
+        if !node.op.is_terminator() || node.op == Opcode::Trap {
+            return node;
+        }
+        let first = Edge::new(into.edge_count());
+        for edge in source.unwrap_or(into).edges(block) {
+            let from = source.unwrap_or(into);
+            let (target, weight) = (self.block(from.target(edge)), from.weight(edge));
+            let args = self.list(source, into, from.args(edge).into());
+            let copy = into.create_edge(target, &args);
+            into.set_weight(copy, weight);
+        }
+        match node.op {
+            Opcode::Jump => Function::jump_along(first),
+            Opcode::Brnz => Function::brnz_along(node.first(), first),
+            _ => {
+                let cases: Vec<Case> = source.unwrap_or(into).cases(block).into();
+                into.switch_node(node.first(), first, &cases)
+            }
+        }
+    }
+
+    #[inline]
+    fn list(&mut self, source: Option<&Function>, into: &mut Function, mut values: Values) -> Values {
+        values.iter_mut().for_each(|value| *value = self.operand(source, into, *value));
+        values
+    }
+
+    /// Another function's constants are copied at their first use.
+    #[inline]
+    fn operand(&mut self, source: Option<&Function>, into: &mut Function, original: Value) -> Value {
+        let Some(source) = source.filter(|_| self.values[original] == Value::NONE) else { return self.value(original) };
+        let mut node = source[original];
+        if node.op == Opcode::SlotAddr {
+            if self.slots[node.slot()] == Slot::NONE {
+                self.slots[node.slot()] = into.slots.push(source.slots[node.slot()]);
+            }
+            node = Node::slot_addr(node.ty, self.slots[node.slot()], node.offset());
+        }
+        let copy = into.intern(node);
+        self.map_value(original, copy);
+        copy
+    }
+
+    /// Copies blocks of another function, listed with each after its dominators.
+    pub fn copy_body(&mut self, source: &Function, into: &mut Function, blocks: impl Iterator<Item = Block> + Clone) {
+        self.start_from(source, into);
+        for block in blocks.clone() {
+            let copy = self.copy_header(Some(source), into, block);
+            self.map_block(block, copy);
+        }
+        blocks.for_each(|block| self.copy_insts(Some(source), into, block, self.block(block)));
+    }
+
+    /// Makes `into` a copy with nothing unreachable or removed, and with its blocks numbered in `order`.
+    pub fn compact(&mut self, source: &Function, order: &[Block], into: &mut Function) {
+        into.reset(source.symbol, source.signature);
+        (into.section, into.inlining) = (source.section.clone(), source.inlining);
+        self.copy_body(source, into, order.iter().copied());
+    }
+}

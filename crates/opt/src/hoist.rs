@@ -1,0 +1,170 @@
+//! Moves what a loop computes anew on every turn to the block before it, where that block runs less often.
+//!
+//! An instruction that may trap moves only if it is certain to run once the loop is entered, and a load only if
+//! nothing in the loop can write its bytes.
+
+use crate::alias::{Access, Aliases};
+use crate::pipeline::Context;
+use smallvec::SmallVec;
+use tinsmith_ir::analysis::{Cfg, Flow, Loop, Loops};
+use tinsmith_ir::{Block, Definition, Effects, Function, Graph, IdVec, Opcode, Value};
+
+/// A hoisted value takes a register throughout the loop, so it has to save more than a little.
+const LEAST_GAIN: f32 = 1.5;
+/// A loop with more stores is taken to write everything.
+const MOST_STORES: usize = 32;
+/// How many loops an instruction leaves at most.
+const MOST_LEVELS: usize = 6;
+
+/// What a loop and those inside it do to memory.
+#[derive(Clone, Default)]
+pub struct Writes {
+    stores: SmallVec<[Access; 4]>,
+    has_calls: bool,
+    is_unknown: bool,
+}
+
+impl Writes {
+    pub fn of_loops(function: &Function, loops: &Loops) -> IdVec<Loop, Self> {
+        let mut writes: IdVec<Loop, Self> = IdVec::filled(loops.ids().len(), Self::default());
+        for (block, id) in loops.order().iter().filter_map(|&block| Some((block, loops.innermost(block)?))) {
+            for node in function.insts(block).map(|inst| &function[inst]).filter(|node| !node.op.is_terminator()) {
+                match node.op {
+                    Opcode::Store if !node.effects().any(Effects::OBSERVABLE) => {
+                        writes[id].add(Access::of(function, node))
+                    }
+                    Opcode::Copy => writes[id].add(Access::span(function, node.first(), node.length())),
+                    Opcode::Load | Opcode::Store => writes[id].is_unknown |= node.effects().is_needed(),
+                    _ => writes[id].has_calls |= node.effects().is_needed(),
+                }
+            }
+        }
+        for (id, parent) in loops.ids().filter_map(|id| Some((id, loops[id].parent.some()?))) {
+            let inner = writes[id].clone();
+            inner.stores.iter().for_each(|&store| writes[parent].add(store));
+            writes[parent].has_calls |= inner.has_calls;
+            writes[parent].is_unknown |= inner.is_unknown;
+        }
+        writes
+    }
+
+    fn add(&mut self, store: Access) {
+        self.is_unknown |= self.stores.len() == MOST_STORES;
+        self.stores.extend((!self.is_unknown).then_some(store));
+    }
+
+    pub fn may_change(&self, aliases: Aliases<'_>, access: &Access) -> bool {
+        self.is_unknown
+            || self.has_calls && aliases.is_visible_to_calls(access)
+            || self.stores.iter().any(|store| aliases.may_overlap(store, access))
+    }
+}
+
+/// Gives each reducible loop a block that only jumps to its header and is the one way in.
+pub fn add_preheaders(function: &mut Function, cfg: &Cfg, loops: &Loops) {
+    for id in loops.ids().filter(|&id| loops[id].reducible) {
+        let header = loops[id].header;
+        let entries = || cfg.incoming(header).iter().filter(|each| !loops.contains(id, each.from));
+        if entries().count() == 1 && entries().all(|each| function.edges(each.from).len() == 1) {
+            continue;
+        }
+        let preheader = function.create_block();
+        let mut args: SmallVec<[Value; 8]> = function.params(header).into();
+        if let (Some(only), 1) = (entries().next(), entries().count()) {
+            args.copy_from_slice(function.args(only.edge));
+            function.retain_args(only.edge, |_| false);
+        } else {
+            args.iter_mut().for_each(|arg| *arg = function.add_param(preheader, function.ty(*arg)));
+        }
+        let jump = function.jump_node(header, &args);
+        function.append(preheader, jump, function.location(function.terminator(header)));
+        entries().for_each(|each| function.set_target(each.edge, preheader));
+    }
+}
+
+pub fn run(Context { function, unit, analyses, scratch, .. }: &mut Context<'_>) -> bool {
+    let (cfg, loops) = analyses.loops(function);
+    if loops.ids().len() == 0 {
+        return false;
+    }
+    let revision = function.revision();
+    add_preheaders(function, cfg, loops);
+    let flow = analyses.flow(function);
+    let aliases = scratch.aliases.analyze(function, unit.declarations, flow.loops.order());
+    let hoister = Hoister { flow, aliases, writes: Writes::of_loops(function, flow.loops), unit };
+    let mut changed = function.revision() != revision;
+    for &block in flow.loops.order().iter().filter(|&&block| flow.loops.innermost(block).is_some()) {
+        // Whether all that precedes the instruction in hand is sure to complete.
+        let mut is_first = true;
+        let mut cursor = function.first(block);
+        while let Some(inst) = cursor {
+            cursor = function.next(inst);
+            if function[inst].effects().is_needed() {
+                is_first &= !function[inst].effects().any(Effects::OBSERVABLE);
+            } else if let Some(destination) = hoister.destination(function, inst, block, is_first) {
+                function[inst].flags = Default::default();
+                function.move_before(function.terminator(destination), inst);
+                changed = true;
+            }
+        }
+    }
+    changed
+}
+
+struct Hoister<'a> {
+    flow: Flow<'a>,
+    aliases: Aliases<'a>,
+    writes: IdVec<Loop, Writes>,
+    unit: &'a crate::Unit<'a>,
+}
+
+impl Hoister<'_> {
+    /// The preheader outside the most loops that the instruction can and should move to.
+    #[inline]
+    fn destination(&self, function: &Function, inst: Value, block: Block, mut is_first: bool) -> Option<Block> {
+        let Flow { loops, dominators, frequencies, .. } = self.flow;
+        let node = function[inst];
+        let (mut best, mut current) = (block, block);
+        for _ in 0..if node.op == Opcode::Result { 0 } else { MOST_LEVELS } {
+            let Some(id) = loops.innermost(current).filter(|&id| loops[id].reducible) else { break };
+            let is_inside =
+                |&operand: &Value| function.block_of(operand).is_some_and(|defining| loops.contains(id, defining));
+            if node.operands().iter().any(is_inside) {
+                break;
+            }
+            let is_certain = is_first && current == loops[id].header;
+            let is_safe = match node.op {
+                Opcode::Load => {
+                    let access = Access::of(function, &node);
+                    (is_certain || self.is_always_readable(function, &access))
+                        && !self.writes[id].may_change(self.aliases, &access)
+                }
+                _ => is_certain || !node.effects().any(Effects::MAY_TRAP),
+            };
+            let Some(preheader) = dominators.immediate(loops[id].header).filter(|_| is_safe) else { break };
+            if LEAST_GAIN * frequencies.of_block(preheader) <= frequencies.of_block(best) {
+                best = preheader;
+            }
+            is_first &= loops
+                .innermost(preheader)
+                .is_some_and(|outer| !self.writes[outer].has_calls && !self.writes[outer].is_unknown);
+            current = preheader;
+        }
+        (best != block).then_some(best)
+    }
+
+    /// Whether the bytes are within a slot, or within data of this module.
+    fn is_always_readable(&self, function: &Function, access: &Access) -> bool {
+        let base = function[access.base];
+        let size = match base.op {
+            Opcode::SlotAddr => function.slots[base.slot()].size.into(),
+            Opcode::SymbolAddr => match self.unit.declarations.symbols[base.symbol()].definition {
+                Definition::Data(id) if self.unit.data[id].items.len() <= MOST_STORES => self.unit.data[id].size(),
+                _ => return false,
+            },
+            _ => return false,
+        };
+        u64::try_from(i64::from(base.offset()) + i64::from(access.offset))
+            .is_ok_and(|start| start + u64::from(access.size) <= size)
+    }
+}

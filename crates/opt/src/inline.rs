@@ -1,0 +1,224 @@
+//! Replaces calls by the optimized bodies of their callees, and ends blocks at calls that never return.
+//!
+//! A callee is inlined if its cost is below a threshold that grows with how often the call runs and with its constant
+//! arguments, or if this is its only call. The caller's growth has a budget.
+
+use crate::Level;
+use crate::copier::Copier;
+use crate::pipeline::Context;
+use crate::schedule::{Finished, Summary, function_id};
+use smallvec::SmallVec;
+use tinsmith_ir::{
+    AbiType, Block, Declarations, Editor, Function, Inlining, Node, Opcode, Passing, SlotData, Type, Value,
+};
+
+/// Thresholds on a callee's cost, beyond what the call itself costs.
+struct Thresholds {
+    cold: u32,
+    usual: u32,
+    hot: u32,
+    per_constant_argument: u32,
+    only_call: u32,
+}
+
+const AT_O1: Thresholds = Thresholds { cold: 2, usual: 14, hot: 50, per_constant_argument: 8, only_call: 120 };
+const AT_O2: Thresholds = Thresholds { cold: 2, usual: 30, hot: 120, per_constant_argument: 16, only_call: 1000 };
+
+/// Frequencies of a call, for one call of the caller.
+const COLD: f32 = 0.03;
+const HOT: f32 = 3.0;
+/// A caller may grow by this much plus its own size, not counting callees that shrink it or go away.
+const GROWTH_BUDGET: u32 = 1500;
+/// Nothing grows a function past this many values.
+const LARGEST_CALLER: usize = 200_000;
+/// Inlined slots stay in the caller's frame even while it recurses.
+const FRAME_BUDGET: u64 = 1024;
+const CALL_COST: u32 = 3;
+
+/// C functions that never return. Calls to them are only taken as cold, in case the name means something else.
+const USUALLY_FINAL: [&str; 8] =
+    ["abort", "exit", "_exit", "longjmp", "_longjmp", "siglongjmp", "__assert_fail", "__stack_chk_fail"];
+
+/// Sums up a compacted function.
+pub fn summarize(function: &Function, declarations: &Declarations) -> Summary {
+    let mut can_inline =
+        function.inlining != Inlining::Never && declarations.signatures[function.signature].fixed_params.is_none();
+    let (mut cost, mut never_returns) = (0, true);
+    for value in function.values() {
+        let op = function[value].op;
+        never_returns &= op != Opcode::Return;
+        can_inline &= op != Opcode::Alloca;
+        cost += match op {
+            Opcode::Call | Opcode::CallIndirect => {
+                can_inline &= !function.callee(value).is_some_and(|callee| declarations.symbols[callee].returns_twice);
+                call_cost(function, value)
+            }
+            Opcode::Switch => {
+                CALL_COST + function.block_of(value).map_or(0, |block| function.cases(block).len() as u32)
+            }
+            Opcode::Param | Opcode::Result | Opcode::Trunc | Opcode::Zext | Opcode::Jump | Opcode::Return => 0,
+            _ => u32::from(!op.is_constant()),
+        };
+    }
+    let frame_size = function.slots.iter().map(|slot| u64::from(slot.size)).sum();
+    Summary { inline_cost: can_inline.then_some(cost), frame_size, never_returns }
+}
+
+fn call_cost(function: &Function, call: Value) -> u32 {
+    CALL_COST + function.operands(call).len() as u32 - 1
+}
+
+struct Site<'a> {
+    call: Value,
+    callee: &'a Finished,
+    /// How much it adds to the module.
+    growth: u32,
+    frequency: f32,
+}
+
+pub fn run(context: &mut Context<'_>) -> bool {
+    let revision = context.function.revision();
+    let mut sites = find_sites(context);
+    let Context { function, unit, scratch, .. } = context;
+    if !sites.is_empty() {
+        keep_within_budget(function, &mut sites);
+        // Splitting a block moves what follows the call, so the last call goes first.
+        sites.sort_unstable_by_key(|site| std::cmp::Reverse(site.call));
+        sites.iter().for_each(|site| {
+            inline(function, unit.declarations, &mut scratch.copier, site.call, &site.callee.function)
+        });
+        function.resolve_all();
+    }
+    function.revision() != revision
+}
+
+fn find_sites<'a>(context: &mut Context<'a>) -> Vec<Site<'a>> {
+    let (unit, function) = (context.unit, &mut *context.function);
+    let thresholds = if unit.settings.level == Level::O1 { AT_O1 } else { AT_O2 };
+    let mut candidates = Vec::new();
+    for call in function.values() {
+        if !function[call].op.is_call() {
+            continue;
+        }
+        let (Some(block), Some(symbol)) = (function.block_of(call), function.callee(call)) else { continue };
+        let Some((schedule, id)) = unit.schedule.zip(function_id(unit.declarations, symbol)) else {
+            if !function.is_cold(block) && USUALLY_FINAL.contains(&unit.declarations.symbols[symbol].name()) {
+                function.set_cold(block);
+            }
+            continue;
+        };
+        let Some(callee) = schedule.finished(context.id, id) else { continue };
+        let signatures = &unit.declarations.signatures;
+        let (ours, theirs) = (function[call].signature(), callee.function.signature);
+        if callee.summary.never_returns {
+            end_block_after(function, block, call);
+        } else if let Some(cost) =
+            callee.summary.inline_cost.filter(|_| ours == theirs || signatures[theirs].accepts(&signatures[ours]))
+        {
+            let growth = cost.saturating_sub(call_cost(function, call));
+            let constants =
+                function.operands(call)[1..].iter().filter(|&&arg| function[arg].op.is_constant()).count() as u32;
+            let excess = growth.saturating_sub(constants * thresholds.per_constant_argument);
+            let is_only_call = schedule.calls_to_remove(id) == Some(1);
+            if callee.function.inlining == Inlining::Always || is_only_call && excess <= thresholds.only_call {
+                candidates.push((Site { call, callee, growth: 0, frequency: 1.0 }, 0));
+            } else if excess <= thresholds.hot {
+                candidates.push((Site { call, callee, growth, frequency: 1.0 }, excess));
+            }
+        }
+    }
+    candidates.retain(|(site, _)| function.block_of(site.call).is_some());
+    if candidates.iter().any(|(site, _)| site.growth > thresholds.cold) {
+        let frequencies = context.analyses.frequencies(function).2;
+        candidates.retain_mut(|(site, excess)| {
+            site.frequency = function.block_of(site.call).map_or(0.0, |block| frequencies.of_block(block));
+            match site.frequency {
+                ..COLD => site.growth <= thresholds.cold,
+                HOT.. => true,
+                _ => *excess <= thresholds.usual,
+            }
+        });
+    }
+    candidates.into_iter().map(|candidate| candidate.0).collect()
+}
+
+fn end_block_after(function: &mut Function, block: Block, call: Value) {
+    let last_kept = function.later_results(call).last().unwrap_or(call);
+    if function.next(last_kept).is_some_and(|next| function[next].op != Opcode::Trap) {
+        while let Some(dead) = function.previous(function.terminator(block)).filter(|&dead| dead != last_kept) {
+            function.remove(dead);
+        }
+        function.set_terminator(block, Node::trap());
+    }
+}
+
+/// Keeps the sites that gain the most for their size.
+fn keep_within_budget(function: &Function, sites: &mut Vec<Site<'_>>) {
+    let merit = |site: &Site<'_>| site.frequency / site.growth as f32;
+    sites.sort_by(|a, b| merit(b).total_cmp(&merit(a)));
+    let mut growth_left = GROWTH_BUDGET + function.value_count() as u32 / 4;
+    let (mut frame_left, mut size) = (FRAME_BUDGET, function.value_count());
+    sites.retain(|site| {
+        let Finished { function: callee, summary } = site.callee;
+        let is_forced = callee.inlining == Inlining::Always
+            && summary.frame_size < Function::MAX_FRAME_SIZE / LARGEST_CALLER as u64;
+        let fits = site.growth <= growth_left
+            && (is_forced || summary.frame_size <= frame_left)
+            && size + callee.value_count() <= LARGEST_CALLER;
+        if fits {
+            (growth_left, frame_left) = (growth_left - site.growth, frame_left.saturating_sub(summary.frame_size));
+            size += callee.value_count();
+        }
+        fits
+    });
+}
+
+fn inline(function: &mut Function, declarations: &Declarations, copier: &mut Copier, call: Value, callee: &Function) {
+    let (block, location) = (function.block_of(call).expect("a site is in a block"), function.location(call));
+    let signature = &declarations.signatures[callee.signature];
+    let aggregate = |each: &AbiType| match each.passing {
+        Passing::Aggregate(id) => {
+            Some(SlotData { size: declarations.aggregates[id].size, alignment: declarations.aggregates[id].alignment })
+        }
+        _ => None,
+    };
+    let mut args: SmallVec<[Value; 8]> = function.operands(call)[1..].into();
+    for (arg, data) in args.iter_mut().zip(&signature.params).filter_map(|(arg, param)| Some((arg, aggregate(param)?)))
+    {
+        *arg = copy_to_new_slot(Editor::before(function, call), *arg, data);
+    }
+
+    let rest = function.create_block();
+    let mut results: SmallVec<[Value; 2]> =
+        signature.results.iter().map(|result| function.add_param(rest, result.ty.erased())).collect();
+    function.move_tail(call, rest);
+    if let Some(data) = signature.results.first().and_then(aggregate) {
+        results[0] = copy_to_new_slot(Editor::before(function, call), results[0], data);
+    }
+    while let Some(result) = { function.later_results(call).next() } {
+        function.replace(result, results[function[result].result_index()]);
+    }
+    match results.first() {
+        Some(&first) => function.replace(call, first),
+        None => function.remove(call),
+    }
+
+    copier.copy_body(callee, function, callee.blocks());
+    let jump = function.jump_node(copier.block(Block::ENTRY), &args);
+    function.append(block, jump, location);
+    for copy in callee.blocks().map(|original| copier.block(original)) {
+        let terminator = function.terminator(copy);
+        if function[terminator].op == Opcode::Return {
+            let returned: SmallVec<[Value; 2]> = function.operands(terminator).into();
+            let jump = function.jump_node(rest, &returned);
+            function.set_terminator(copy, jump);
+        }
+    }
+}
+
+fn copy_to_new_slot(mut editor: Editor<'_>, address: Value, data: SlotData) -> Value {
+    let slot = editor.function.slots.push(data);
+    let copy = editor.function.intern(Node::slot_addr(Type::I64, slot, 0));
+    editor.insert(Node::copy(copy, address, data.size));
+    copy
+}

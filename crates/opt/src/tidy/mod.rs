@@ -1,0 +1,35 @@
+//! Removes what other passes leave behind: needless parameters, dead code and empty blocks.
+
+mod blocks;
+mod values;
+
+use crate::pipeline::Context;
+use tinsmith_graph::BitSet;
+use tinsmith_ir::{Block, IdVec, Value};
+
+#[derive(Default)]
+pub struct Scratch {
+    live: BitSet<Value>,
+    work: Vec<Value>,
+    /// For each parameter, its position in its block.
+    positions: IdVec<Value, u32>,
+    kept: Vec<bool>,
+    transparent: BitSet<Block>,
+}
+
+pub fn run(context: &mut Context<'_>) -> bool {
+    let Context { function, analyses, scratch, .. } = context;
+    let cfg = analyses.cfg(function);
+    values::forward_constant_params(function, cfg)
+        | values::remove_dead(function, cfg, &mut scratch.tidy)
+        | blocks(context)
+}
+
+/// Tidies the graph alone.
+pub fn blocks(Context { function, analyses, scratch, .. }: &mut Context<'_>) -> bool {
+    let (revision, cfg) = (function.revision(), analyses.cfg(function));
+    blocks::find_transparent(function, cfg, &mut scratch.tidy.transparent);
+    blocks::merge_chains(function, cfg);
+    blocks::skip_empty(function, cfg, &scratch.tidy.transparent);
+    function.revision() != revision
+}
