@@ -10,6 +10,8 @@ pub fn stub_code(architecture: Architecture) -> Option<&'static [u8]> {
     match architecture {
         // jmp *2(%rip); ud2
         Architecture::X64 => cfg!(target_arch = "x86_64").then_some(&[0xff, 0x25, 2, 0, 0, 0, 0x0f, 0x0b]),
+        // ldr x16, .+8; br x16
+        Architecture::Arm64 => cfg!(target_arch = "aarch64").then_some(&[0x50, 0, 0, 0x58, 0, 2, 0x1f, 0xd6]),
         // auipc t1, 0; ld t1, 16(t1); jr t1
         Architecture::Rv64 => cfg!(target_arch = "riscv64").then_some(&[0x17, 3, 0, 0, 3, 0x33, 3, 1, 2, 0x83]),
     }

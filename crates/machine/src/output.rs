@@ -7,6 +7,8 @@ use tinsmith_ir::{SourceLocation, Symbol};
 pub enum Architecture {
     /// x86-64, System V.
     X64,
+    /// AArch64, AAPCS64.
+    Arm64,
     /// RV64GC, LP64D.
     Rv64,
 }
@@ -59,6 +61,34 @@ pub enum RelocationKind {
     X64GotThreadOffset,
     /// As `Relative32`, to the argument that `__tls_get_addr` needs for `S` (general dynamic).
     X64ThreadDescriptor,
+    /// `S + A - P` in a `bl`, through the procedure linkage table if need be.
+    Arm64Call,
+    /// The distance in pages from `P` to `S + A`, in an `adrp`.
+    Arm64Page,
+    /// The place of `S + A` in its page, in an `add`.
+    Arm64AddLow,
+    /// The place of `S + A` in its page, in a load of 8 aligned bytes.
+    Arm64LoadLow,
+    /// As `Arm64Page`, for a word that holds `S`.
+    Arm64GotPage,
+    /// As `Arm64LoadLow`, for a word that holds `S`.
+    Arm64GotLow,
+    /// The upper 16 of the 32 bits of the offset of `S + A` from the thread pointer, in a `movz` (local exec).
+    Arm64ThreadOffsetHigh,
+    /// The lower 16 bits of that offset, in a `movk`.
+    Arm64ThreadOffsetLow,
+    /// As `Arm64Page`, for a word that holds the offset of `S` from the thread pointer (initial exec).
+    Arm64GotThreadOffsetPage,
+    /// As `Arm64LoadLow`, for that word.
+    Arm64GotThreadOffsetLow,
+    /// As `Arm64Page`, for the descriptor whose function finds the offset of `S` from the thread pointer.
+    Arm64DescriptorPage,
+    /// As `Arm64LoadLow`, for that descriptor.
+    Arm64DescriptorLoadLow,
+    /// As `Arm64AddLow`, for that descriptor.
+    Arm64DescriptorAddLow,
+    /// Marks the call of that descriptor's function.
+    Arm64DescriptorCall,
     /// `S + A - P` in an `auipc` and the load or `addi` after it.
     Rv64Address,
     /// `S + A - P` in an `auipc` and the store after it.

@@ -131,3 +131,26 @@ pub trait Target: Sized + 'static {
     /// Prints an instruction as whole lines. A branch comes with its label.
     fn print(inst: &Self::Inst, label: Option<Label>, printer: &mut Printer<'_>);
 }
+
+/// Declares the `Condition` of a target with flags, from its names in the order of the encoding.
+#[macro_export]
+macro_rules! conditions {
+    ($($condition:ident = $name:literal,)*) => {
+        /// A test of the flags, by its number in the encoding. Flipping the lowest bit negates it.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub enum Condition { $($condition,)* }
+
+        impl Condition {
+            pub const ALL: &[Self] = &[$(Self::$condition,)*];
+
+            pub fn name(self) -> &'static str {
+                [$($name,)*][self as usize]
+            }
+
+            #[inline]
+            pub fn negated(self) -> Self {
+                Self::ALL[self as usize ^ 1]
+            }
+        }
+    };
+}

@@ -5,7 +5,7 @@
 
 use crate::layout::{Anchor, Field, Layout, Place, Table};
 use crate::sections::{STACK_NOTE, Section, SectionId, SectionKind, check_name};
-use crate::targets::{Encoding, Sequel};
+use crate::targets::Sequel;
 use crate::{ObjectError, dwarf};
 use object::write::elf::{Encoder, FileHeader, FileHeaderLayout, Rel, SectionHeader, Sym};
 use object::{LittleEndian, elf};
@@ -221,7 +221,7 @@ impl<'a> Writer<'a> {
                     let address = place.offset.wrapping_add_signed(field.addend);
                     if place.section == section
                         && sequel.is_none()
-                        && !matches!(field.kind.encoding, Encoding::Absolute(_))
+                        && field.kind.encoding.is_relative()
                         && field.kind.encoding.store(
                             &mut self.file[(start + field.offset) as usize..],
                             field.offset,

@@ -23,6 +23,13 @@ pub(crate) fn conventions(architecture: Architecture) -> &'static Conventions {
             relative32: elf::R_X86_64_PC32,
             instruction_unit: 1,
         },
+        Architecture::Arm64 => &Conventions {
+            machine: elf::EM_AARCH64,
+            file_flags: elf::FileFlags(0),
+            absolute: [elf::R_AARCH64_NONE, elf::R_AARCH64_ABS16, elf::R_AARCH64_ABS32, elf::R_AARCH64_ABS64],
+            relative32: elf::R_AARCH64_PREL32,
+            instruction_unit: 4,
+        },
         Architecture::Rv64 => &Conventions {
             machine: elf::EM_RISCV,
             file_flags: elf::FileFlags(elf::EF_RISCV_RVC.0 | elf::EF_RISCV_FLOAT_ABI_DOUBLE.0),
@@ -63,6 +70,8 @@ pub enum Encoding {
     Absolute(u8),
     /// Less the field's own address, in 32 bits.
     Relative32,
+    /// In part of an AArch64 instruction.
+    Arm64(Arm64Part),
     /// Less the field's own address, in a RISC-V `auipc` and the instruction after it.
     Rv64Pair(LowPart),
 }
@@ -86,12 +95,59 @@ pub(crate) struct Sequel {
     pub is_by_label: bool,
 }
 
+/// What an AArch64 instruction holds of an address.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Arm64Part {
+    /// Its distance in instructions.
+    Branch,
+    /// Its distance in pages of 4 KiB.
+    Page,
+    /// Its place in its page, in units of two to this power.
+    Low(u8),
+    /// Its 16 bits from this one up.
+    Half(u8),
+    /// Nothing.
+    Mark,
+}
+
+impl Arm64Part {
+    fn store(self, field: &mut [u8], place: u64, address: u64) -> bool {
+        let (steps, pages) = (address.wrapping_sub(place) as i64 >> 2, (address >> 12) as i64 - (place >> 12) as i64);
+        let fits_in = |value: i64, bits: u8| matches!(value >> (bits - 1), 0 | -1);
+        let (mask, bits, fits) = match self {
+            Self::Branch => (0x3ff_ffff, steps as u32, fits_in(steps, 26) && address.is_multiple_of(4)),
+            Self::Page => (0x60ff_ffe0, (pages as u32) << 29 | (pages as u32 >> 2 & 0x7_ffff) << 5, fits_in(pages, 21)),
+            Self::Low(scale) => {
+                (0x3f_fc00, (address as u32 & 0xfff) >> scale << 10, address.is_multiple_of(1 << scale))
+            }
+            Self::Half(shift) => (0x1f_ffe0, ((address >> shift) as u32) << 5, address >> 32 == 0),
+            Self::Mark => (0, 0, true),
+        };
+        let word = field.first_chunk_mut().expect("the field is an instruction");
+        if fits {
+            *word = (u32::from_le_bytes(*word) & !mask | bits & mask).to_le_bytes();
+        }
+        fits
+    }
+}
+
 impl Encoding {
+    /// Whether the field stays the same if it moves by any distance, together with what it refers to.
+    #[inline]
+    pub(crate) fn is_relative(self) -> bool {
+        match self {
+            Self::Absolute(_) => false,
+            Self::Arm64(part) => part == Arm64Part::Branch,
+            _ => true,
+        }
+    }
+
     /// Stores `address` at the start of `field`, which is at `place`. Returns whether it fits.
     #[inline]
     #[must_use]
     pub fn store(self, field: &mut [u8], place: u64, address: u64) -> bool {
         match self {
+            Self::Arm64(part) => part.store(field, place, address),
             Self::Absolute(size) => {
                 let bytes = address.to_le_bytes();
                 let (kept, lost) = bytes.split_at(size.into());
@@ -156,7 +212,7 @@ impl Conventions {
     /// A field in a compiled function.
     #[inline]
     pub fn field(&self, kind: RelocationKind) -> FieldKind {
-        use {Encoding::*, RelocationKind as Kind, Route::*};
+        use {Arm64Part::*, Encoding::*, RelocationKind as Kind, Route::*};
         let (route, encoding, elf_type) = match kind {
             Kind::Relative32 => (Direct, Relative32, self.relative32),
             Kind::X64Call => (Call, Relative32, elf::R_X86_64_PLT32),
@@ -166,6 +222,20 @@ impl Conventions {
             Kind::X64ThreadOffset => (ThreadOffset, Absolute(4), elf::R_X86_64_TPOFF32),
             Kind::X64GotThreadOffset => (ThreadOffset, Relative32, elf::R_X86_64_GOTTPOFF),
             Kind::X64ThreadDescriptor => (ThreadDescriptor, Relative32, elf::R_X86_64_TLSGD),
+            Kind::Arm64Call => (Call, Arm64(Branch), elf::R_AARCH64_CALL26),
+            Kind::Arm64Page => (Direct, Arm64(Page), elf::R_AARCH64_ADR_PREL_PG_HI21),
+            Kind::Arm64AddLow => (Direct, Arm64(Low(0)), elf::R_AARCH64_ADD_ABS_LO12_NC),
+            Kind::Arm64LoadLow => (Direct, Arm64(Low(3)), elf::R_AARCH64_LDST64_ABS_LO12_NC),
+            Kind::Arm64GotPage => (AddressWord, Arm64(Page), elf::R_AARCH64_ADR_GOT_PAGE),
+            Kind::Arm64GotLow => (AddressWord, Arm64(Low(3)), elf::R_AARCH64_LD64_GOT_LO12_NC),
+            Kind::Arm64ThreadOffsetHigh => (ThreadOffset, Arm64(Half(16)), elf::R_AARCH64_TLSLE_MOVW_TPREL_G1),
+            Kind::Arm64ThreadOffsetLow => (ThreadOffset, Arm64(Half(0)), elf::R_AARCH64_TLSLE_MOVW_TPREL_G0_NC),
+            Kind::Arm64GotThreadOffsetPage => (ThreadOffset, Arm64(Page), elf::R_AARCH64_TLSIE_ADR_GOTTPREL_PAGE21),
+            Kind::Arm64GotThreadOffsetLow => (ThreadOffset, Arm64(Low(3)), elf::R_AARCH64_TLSIE_LD64_GOTTPREL_LO12_NC),
+            Kind::Arm64DescriptorPage => (ThreadDescriptor, Arm64(Page), elf::R_AARCH64_TLSDESC_ADR_PAGE21),
+            Kind::Arm64DescriptorLoadLow => (ThreadDescriptor, Arm64(Low(3)), elf::R_AARCH64_TLSDESC_LD64_LO12),
+            Kind::Arm64DescriptorAddLow => (ThreadDescriptor, Arm64(Low(0)), elf::R_AARCH64_TLSDESC_ADD_LO12),
+            Kind::Arm64DescriptorCall => (ThreadDescriptor, Arm64(Mark), elf::R_AARCH64_TLSDESC_CALL),
             Kind::Rv64Address => (Direct, Rv64Pair(LowPart::Immediate), elf::R_RISCV_PCREL_HI20),
             Kind::Rv64Store => (Direct, Rv64Pair(LowPart::Store), elf::R_RISCV_PCREL_HI20),
             Kind::Rv64Call => (Call, Rv64Pair(LowPart::Jump), elf::R_RISCV_CALL_PLT),

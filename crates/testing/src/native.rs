@@ -23,6 +23,10 @@ struct Toolchain {
 fn toolchain(target: Target) -> Toolchain {
     match target {
         Target::X64 => Toolchain { compiler: &["cc"], launcher: &[] },
+        Target::Arm64 => Toolchain {
+            compiler: &["aarch64-linux-gnu-gcc"],
+            launcher: &["qemu-aarch64", "-L", "/usr/aarch64-linux-gnu"],
+        },
         Target::Rv64 => Toolchain {
             compiler: &["riscv64-linux-gnu-gcc"],
             launcher: &["qemu-riscv64", "-L", "/usr/riscv64-linux-gnu"],

@@ -7,6 +7,7 @@ use crate::{
 };
 use std::sync::LazyLock;
 use std::time::Duration;
+use tinsmith_arm64::Arm64;
 use tinsmith_machine::assembly::Names;
 use tinsmith_machine::frame::Frame;
 use tinsmith_machine::output::MachineCode;
@@ -32,6 +33,7 @@ macro_rules! for_target {
     ($target:expr, $function:ident $arguments:tt) => {
         match $target {
             Target::X64 => $function::<X64> $arguments,
+            Target::Arm64 => $function::<Arm64> $arguments,
             Target::Rv64 => $function::<Rv64> $arguments,
         }
     };

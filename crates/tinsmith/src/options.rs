@@ -71,6 +71,8 @@ impl Options {
 pub enum Target {
     /// x86-64 with the System V convention and ELF.
     X64,
+    /// AArch64 with the AAPCS64 convention and ELF.
+    Arm64,
     /// RV64GC with the LP64D convention and ELF.
     Rv64,
 }
@@ -169,7 +171,7 @@ impl FromStr for Emit {
 
 impl Target {
     /// Each target with its name in QBE.
-    const NAMES: [(&str, Self); 2] = [("amd64_sysv", Self::X64), ("rv64", Self::Rv64)];
+    const NAMES: [(&str, Self); 3] = [("amd64_sysv", Self::X64), ("arm64", Self::Arm64), ("rv64", Self::Rv64)];
 
     /// The target of a triple such as `x86_64-unknown-linux-gnu`.
     fn from_triple(triple: &str) -> Option<Self> {
@@ -193,6 +195,7 @@ impl Target {
         let mut parts = triple.split('-');
         let target = match parts.next()? {
             "x86_64" | "amd64" => Self::X64,
+            "aarch64" | "arm64" => Self::Arm64,
             "riscv64" | "riscv64gc" => Self::Rv64,
             _ => return None,
         };
@@ -232,6 +235,9 @@ mod tests {
     fn targets_have_qbe_names_and_triples() {
         for name in ["amd64_sysv", "x86_64", "x86_64-linux-gnu", "x86_64-unknown-linux-musl", "amd64-pc-freebsd14.1"] {
             assert_eq!(name.parse(), Ok(Target::X64), "{name}");
+        }
+        for name in ["arm64", "aarch64", "aarch64-linux-gnu", "aarch64-unknown-linux-musl"] {
+            assert_eq!(name.parse(), Ok(Target::Arm64), "{name}");
         }
         for name in ["rv64", "riscv64-linux-gnu", "riscv64gc-unknown-linux-musl"] {
             assert_eq!(name.parse(), Ok(Target::Rv64), "{name}");

@@ -38,23 +38,7 @@ impl Size {
     }
 }
 
-macro_rules! conditions {
-    ($($condition:ident = $name:literal,)*) => {
-        /// A test of the flags, by its number in the encoding. Flipping the lowest bit negates it.
-        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-        pub enum Condition { $($condition,)* }
-
-        impl Condition {
-            pub const ALL: &[Self] = &[$(Self::$condition,)*];
-
-            pub fn name(self) -> &'static str {
-                [$($name,)*][self as usize]
-            }
-        }
-    };
-}
-
-conditions! {
+tinsmith_machine::conditions! {
     Overflow = "o", NoOverflow = "no",
     Below = "b", AboveOrEqual = "ae",
     Equal = "e", NotEqual = "ne",
@@ -68,11 +52,6 @@ conditions! {
 }
 
 impl Condition {
-    #[inline]
-    pub fn negated(self) -> Self {
-        Self::ALL[self as usize ^ 1]
-    }
-
     #[inline]
     pub fn of(condition: IntCondition) -> Self {
         match condition {

@@ -2,6 +2,7 @@
 
 use crate::abi::va_list;
 use tinsmith_ir::{Editor, IntCondition, Node, Opcode, Type, Value, eval};
+use tinsmith_machine::legalize::variadic;
 
 #[inline]
 pub fn expand(editor: &mut Editor<'_>, node: Node) -> Option<Value> {
@@ -43,26 +44,11 @@ fn unsigned_to_float(editor: &mut Editor<'_>, int: Value, ty: Type) -> Value {
     editor.select(is_large, doubled, float)
 }
 
-/// Reads from the register save area while that lasts, and then from the stack.
 fn next_argument(editor: &mut Editor<'_>, list: Value, ty: Type) -> Value {
-    let (field, step, end) = match ty.is_float() {
+    let (offset_field, step, end) = match ty.is_float() {
         true => (va_list::FLOAT_OFFSET, va_list::FLOAT_STEP, va_list::FLOATS_END),
         false => (va_list::INT_OFFSET, va_list::INT_STEP, va_list::INTS_END),
     };
-    let offset = editor.load(Type::I32, list, field);
-    let save_area = editor.load(Type::I64, list, va_list::SAVE_AREA);
-    let on_stack = editor.load(Type::I64, list, va_list::STACK_AREA);
-    let is_saved = editor.compare_constant(IntCondition::Ult, offset, end.into());
-
-    let advanced = editor.binary_constant(Opcode::Iadd, offset, step.into());
-    let next_offset = editor.select(is_saved, advanced, offset);
-    editor.store(list, field, next_offset);
-    let advanced = editor.binary_constant(Opcode::Iadd, on_stack, 8);
-    let next_on_stack = editor.select(is_saved, on_stack, advanced);
-    editor.store(list, va_list::STACK_AREA, next_on_stack);
-
-    let offset = editor.unary(Opcode::Zext, Type::I64, offset);
-    let saved = editor.binary(Opcode::Iadd, save_area, offset);
-    let address = editor.select(is_saved, saved, on_stack);
-    editor.load(ty, address, 0)
+    let (base_field, stack_field) = (va_list::SAVE_AREA, va_list::STACK_AREA);
+    variadic::next_argument(editor, list, ty, variadic::Fields { offset_field, base_field, stack_field, step, end })
 }

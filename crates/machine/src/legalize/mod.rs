@@ -5,6 +5,7 @@
 
 pub mod shifts;
 mod switches;
+pub mod variadic;
 
 use crate::Target;
 use crate::frame::STACK_ALIGNMENT;

@@ -1,0 +1,506 @@
+//! The instructions: one row for each mnemonic, which the encoder and the printer read.
+
+use crate::registers::ZERO;
+use tinsmith_ir::{IntCondition, Type};
+use tinsmith_machine::body::Operand;
+use tinsmith_machine::frame::FrameObject;
+use tinsmith_machine::output::{Referent, RelocationKind};
+use tinsmith_machine::{Class, Register};
+
+/// The width of a register operand.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Size {
+    Word,
+    Double,
+    Vector,
+}
+
+impl Size {
+    /// The size in which registers of this type are worked on. No operation is narrower than a word.
+    #[inline]
+    pub fn of(ty: Type) -> Self {
+        if ty.bytes() > 4 { Self::Double } else { Self::Word }
+    }
+
+    #[inline]
+    pub fn bits(self) -> u8 {
+        32 << self as u8
+    }
+}
+
+tinsmith_machine::conditions! {
+    Equal = "eq", NotEqual = "ne",
+    HigherOrSame = "hs", Lower = "lo",
+    Minus = "mi", Plus = "pl",
+    Overflow = "vs", NoOverflow = "vc",
+    Higher = "hi", LowerOrSame = "ls",
+    GreaterOrEqual = "ge", Less = "lt",
+    Greater = "gt", LessOrEqual = "le",
+}
+
+impl Condition {
+    #[inline]
+    pub fn of(condition: IntCondition) -> Self {
+        match condition {
+            IntCondition::Eq => Self::Equal,
+            IntCondition::Ne => Self::NotEqual,
+            IntCondition::Slt => Self::Less,
+            IntCondition::Sle => Self::LessOrEqual,
+            IntCondition::Sgt => Self::Greater,
+            IntCondition::Sge => Self::GreaterOrEqual,
+            IntCondition::Ult => Self::Lower,
+            IntCondition::Ule => Self::LowerOrSame,
+            IntCondition::Ugt => Self::Higher,
+            IntCondition::Uge => Self::HigherOrSame,
+        }
+    }
+
+    /// Values of the flags N, Z, C and V, from the highest bit, under which it holds.
+    pub fn satisfying_flags(self) -> u8 {
+        match self {
+            Self::Minus | Self::Less => 0b1000,
+            Self::Equal | Self::LessOrEqual => 0b0100,
+            Self::HigherOrSame | Self::Higher => 0b0010,
+            Self::Overflow => 0b0001,
+            _ => 0,
+        }
+    }
+}
+
+/// How what follows the registers is encoded and printed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Format {
+    /// Nothing follows.
+    Plain,
+    /// This text follows, which the bits include.
+    Text(&'static str),
+    /// `add` and its kin: an immediate, a shifted or extended register, or the low bits of an address.
+    Arithmetic,
+    /// `and` and its kin: a shifted register, or with `has_immediate` a pattern of bits.
+    Logical { has_immediate: bool },
+    /// 16 bits for one place in the register.
+    MoveWide,
+    /// A field that moves to the bottom of the result.
+    Extract,
+    /// A field that the bottom of the input moves to.
+    Insert,
+    /// A count.
+    ShiftLeft,
+    /// A count.
+    ShiftRight,
+    /// A count. The input is encoded twice.
+    Rotate,
+    /// A condition.
+    Select,
+    /// A condition, which is encoded as its opposite.
+    Set,
+    /// A register or 5 bits, the flags to set if the condition fails, and the condition.
+    ConditionalCompare,
+    /// The address of `1 << scale` bytes, or without a scale of as many as the register has.
+    Access { scale: Option<u8> },
+    /// The address of two registers.
+    Pair,
+    /// A float.
+    FloatImmediate,
+    /// Nothing follows. The input is encoded twice, and the registers are printed as vectors of bytes.
+    WholeCopy,
+    /// A symbol, or the page that it is in.
+    Linked,
+    /// A label, at a distance in instructions that has `bits` bits. A bit's number or a condition may come first.
+    ToLabel { bits: u8 },
+    /// `expand` replaces it.
+    Pseudo,
+}
+
+/// What an instruction does with the condition flags.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FlagUse {
+    Keeps,
+    Reads,
+    Writes,
+    /// Reads them, and then writes them.
+    Updates,
+}
+
+/// A register operand of a row.
+#[derive(Clone, Copy, Debug)]
+pub struct Slot {
+    pub field: u8,
+    pub class: Class,
+    /// Its size, where that is not the instruction's.
+    pub size: Option<Size>,
+    pub is_read: bool,
+    pub is_written: bool,
+}
+
+impl Slot {
+    const fn input(field: u8) -> Self {
+        Self { field, class: Class::Int, size: None, is_read: true, is_written: false }
+    }
+
+    const fn output(field: u8) -> Self {
+        Self { is_read: false, is_written: true, ..Self::input(field) }
+    }
+
+    const fn float(self) -> Self {
+        Self { class: Class::Float, ..self }
+    }
+
+    const fn sized(self, size: Size) -> Self {
+        Self { size: Some(size), ..self }
+    }
+}
+
+pub struct Row {
+    pub name: &'static str,
+    pub format: Format,
+    /// The instruction for words, with zeros for its operands.
+    pub bits: u32,
+    /// The bits that flip for double words.
+    pub wide: u32,
+    /// The registers, in the order of the text. Those of an address or a flexible operand are not among them.
+    pub slots: &'static [Slot],
+    pub flags: FlagUse,
+}
+
+const USUAL: Row = Row { name: "", format: Format::Plain, bits: 0, wide: 1 << 31, slots: &[], flags: FlagUse::Keeps };
+
+macro_rules! instructions {
+    ($($(#[$doc:meta])* $op:ident = $name:literal [$($slot:expr),*] { $($field:ident: $value:expr),* },)*) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub enum Op { $($(#[$doc])* $op,)* }
+
+        impl Op {
+            #[cfg(test)]
+            pub const ALL: &[Self] = &[$(Self::$op,)*];
+        }
+
+        const ROWS: &[Row] = {
+            use {FlagUse::*, Format::*, Size::*};
+            // As in the manual: the destination, the inputs, and what a store or a branch reads in its place.
+            const D: Slot = Slot::output(field::D);
+            const N: Slot = Slot::input(field::N);
+            const M: Slot = Slot::input(field::M);
+            const A: Slot = Slot::input(field::A);
+            const T: Slot = Slot::input(field::D);
+            /// The second register of a loaded pair.
+            const D2: Slot = Slot::output(field::A);
+            /// A destination that keeps some of its bits.
+            const KEPT: Slot = Slot { is_read: true, ..D };
+            const FD: Slot = D.float();
+            const FN: Slot = N.float();
+            const FM: Slot = M.float();
+            const FT: Slot = T.float();
+            const WN: Slot = N.sized(Word);
+            const WM: Slot = M.sized(Word);
+            const XD: Slot = D.sized(Double);
+            const XN: Slot = N.sized(Double);
+            const PRECISION: u32 = 1 << 22;
+            const BOTH: u32 = 1 << 31 | 1 << 22;
+            const WHOLE: Format = Access { scale: None };
+            const BYTE: Format = Access { scale: Some(0) };
+            const HALF: Format = Access { scale: Some(1) };
+            const MASK: Format = Logical { has_immediate: true };
+            const INVERTED: Format = Logical { has_immediate: false };
+            &[$(Row { name: $name, slots: &[$($slot),*], $($field: $value,)* ..USUAL },)*]
+        };
+    };
+}
+
+instructions! {
+    Add = "add" [D, N] { format: Arithmetic, bits: 0x0000_0000 },
+    Adds = "adds" [D, N] { format: Arithmetic, bits: 0x2000_0000, flags: Writes },
+    Sub = "sub" [D, N] { format: Arithmetic, bits: 0x4000_0000 },
+    Subs = "subs" [D, N] { format: Arithmetic, bits: 0x6000_0000, flags: Writes },
+    Cmn = "cmn" [N] { format: Arithmetic, bits: 0x2000_001f, flags: Writes },
+    Cmp = "cmp" [N] { format: Arithmetic, bits: 0x6000_001f, flags: Writes },
+    Neg = "neg" [D] { format: Arithmetic, bits: 0x4000_03e0 },
+    And = "and" [D, N] { format: MASK, bits: 0x0000_0000 },
+    Orr = "orr" [D, N] { format: MASK, bits: 0x2000_0000 },
+    Eor = "eor" [D, N] { format: MASK, bits: 0x4000_0000 },
+    Tst = "tst" [N] { format: MASK, bits: 0x6000_001f, flags: Writes },
+    Bic = "bic" [D, N] { format: INVERTED, bits: 0x0020_0000 },
+    Orn = "orn" [D, N] { format: INVERTED, bits: 0x2020_0000 },
+    Eon = "eon" [D, N] { format: INVERTED, bits: 0x4020_0000 },
+    Mvn = "mvn" [D] { format: INVERTED, bits: 0x2020_03e0 },
+    Mov = "mov" [D, M] { bits: 0x2a00_03e0 },
+    /// A `mov` to or from the stack pointer.
+    MovStack = "mov" [XD, XN] { bits: 0x9100_0000, wide: 0 },
+    Movn = "movn" [D] { format: MoveWide, bits: 0x1280_0000 },
+    Movz = "movz" [D] { format: MoveWide, bits: 0x5280_0000 },
+    Movk = "movk" [KEPT] { format: MoveWide, bits: 0x7280_0000 },
+    Sbfx = "sbfx" [D, N] { format: Extract, bits: 0x1300_0000, wide: BOTH },
+    Bfxil = "bfxil" [KEPT, N] { format: Extract, bits: 0x3300_0000, wide: BOTH },
+    Ubfx = "ubfx" [D, N] { format: Extract, bits: 0x5300_0000, wide: BOTH },
+    Sbfiz = "sbfiz" [D, N] { format: Insert, bits: 0x1300_0000, wide: BOTH },
+    Bfi = "bfi" [KEPT, N] { format: Insert, bits: 0x3300_0000, wide: BOTH },
+    Ubfiz = "ubfiz" [D, N] { format: Insert, bits: 0x5300_0000, wide: BOTH },
+    Lsl = "lsl" [D, N] { format: ShiftLeft, bits: 0x5300_0000, wide: BOTH },
+    Lsr = "lsr" [D, N] { format: ShiftRight, bits: 0x5300_0000, wide: BOTH },
+    Asr = "asr" [D, N] { format: ShiftRight, bits: 0x1300_0000, wide: BOTH },
+    Ror = "ror" [D, N] { format: Rotate, bits: 0x1380_0000, wide: BOTH },
+    Lslv = "lsl" [D, N, M] { bits: 0x1ac0_2000 },
+    Lsrv = "lsr" [D, N, M] { bits: 0x1ac0_2400 },
+    Asrv = "asr" [D, N, M] { bits: 0x1ac0_2800 },
+    Rorv = "ror" [D, N, M] { bits: 0x1ac0_2c00 },
+    Sxtb = "sxtb" [D, WN] { bits: 0x1300_1c00, wide: BOTH },
+    Sxth = "sxth" [D, WN] { bits: 0x1300_3c00, wide: BOTH },
+    Sxtw = "sxtw" [XD, WN] { bits: 0x9340_7c00, wide: 0 },
+    Rev = "rev" [D, N] { bits: 0x5ac0_0800, wide: 1 << 31 | 1 << 10 },
+    Mul = "mul" [D, N, M] { bits: 0x1b00_7c00 },
+    Madd = "madd" [D, N, M, A] { bits: 0x1b00_0000 },
+    Msub = "msub" [D, N, M, A] { bits: 0x1b00_8000 },
+    Smull = "smull" [XD, WN, WM] { bits: 0x9b20_7c00, wide: 0 },
+    Umull = "umull" [XD, WN, WM] { bits: 0x9ba0_7c00, wide: 0 },
+    Smaddl = "smaddl" [XD, WN, WM, A.sized(Double)] { bits: 0x9b20_0000, wide: 0 },
+    Umaddl = "umaddl" [XD, WN, WM, A.sized(Double)] { bits: 0x9ba0_0000, wide: 0 },
+    Smulh = "smulh" [XD, XN, M.sized(Double)] { bits: 0x9b40_7c00, wide: 0 },
+    Umulh = "umulh" [XD, XN, M.sized(Double)] { bits: 0x9bc0_7c00, wide: 0 },
+    Udiv = "udiv" [D, N, M] { bits: 0x1ac0_0800 },
+    Sdiv = "sdiv" [D, N, M] { bits: 0x1ac0_0c00 },
+    Csel = "csel" [D, N, M] { format: Select, bits: 0x1a80_0000, flags: Reads },
+    Csinc = "csinc" [D, N, M] { format: Select, bits: 0x1a80_0400, flags: Reads },
+    Csinv = "csinv" [D, N, M] { format: Select, bits: 0x5a80_0000, flags: Reads },
+    Csneg = "csneg" [D, N, M] { format: Select, bits: 0x5a80_0400, flags: Reads },
+    Cset = "cset" [D] { format: Set, bits: 0x1a9f_07e0, flags: Reads },
+    Csetm = "csetm" [D] { format: Set, bits: 0x5a9f_03e0, flags: Reads },
+    Ccmn = "ccmn" [N] { format: ConditionalCompare, bits: 0x3a40_0000, flags: Updates },
+    Ccmp = "ccmp" [N] { format: ConditionalCompare, bits: 0x7a40_0000, flags: Updates },
+    Ldrb = "ldrb" [D.sized(Word)] { format: BYTE, bits: 0x3940_0000, wide: 0 },
+    Ldrh = "ldrh" [D.sized(Word)] { format: HALF, bits: 0x7940_0000, wide: 0 },
+    Ldr = "ldr" [D] { format: WHOLE, bits: 0xb940_0000, wide: 1 << 30 },
+    Ldrsb = "ldrsb" [D] { format: BYTE, bits: 0x39c0_0000, wide: 1 << 22 },
+    Ldrsh = "ldrsh" [D] { format: HALF, bits: 0x79c0_0000, wide: 1 << 22 },
+    Ldrsw = "ldrsw" [XD] { format: Access { scale: Some(2) }, bits: 0xb980_0000, wide: 0 },
+    Strb = "strb" [T.sized(Word)] { format: BYTE, bits: 0x3900_0000, wide: 0 },
+    Strh = "strh" [T.sized(Word)] { format: HALF, bits: 0x7900_0000, wide: 0 },
+    Str = "str" [T] { format: WHOLE, bits: 0xb900_0000, wide: 1 << 30 },
+    Ldp = "ldp" [D, D2] { format: Pair, bits: 0x2940_0000 },
+    Stp = "stp" [T, A] { format: Pair, bits: 0x2900_0000 },
+    Adrp = "adrp" [XD] { format: Linked, bits: 0x9000_0000, wide: 0 },
+    /// The register becomes the address of this instruction.
+    AdrHere = "adr" [XD] { format: Text("."), bits: 0x1000_0000, wide: 0 },
+    ReadThreadPointer = "mrs" [XD] { format: Text("tpidr_el0"), bits: 0xd53b_d040, wide: 0 },
+    Blr = "blr" [XN] { bits: 0xd63f_0000, wide: 0, flags: Writes },
+    Br = "br" [XN] { bits: 0xd61f_0000, wide: 0 },
+    Bl = "bl" [] { format: Linked, bits: 0x9400_0000, wide: 0, flags: Writes },
+    Jump = "b" [] { format: ToLabel { bits: 26 }, bits: 0x1400_0000, wide: 0 },
+    Branch = "b." [] { format: ToLabel { bits: 19 }, bits: 0x5400_0000, wide: 0, flags: Reads },
+    Cbz = "cbz" [T] { format: ToLabel { bits: 19 }, bits: 0x3400_0000 },
+    Cbnz = "cbnz" [T] { format: ToLabel { bits: 19 }, bits: 0x3500_0000 },
+    /// Its size is that of the smallest register that has the bit.
+    Tbz = "tbz" [T] { format: ToLabel { bits: 14 }, bits: 0x3600_0000 },
+    Tbnz = "tbnz" [T] { format: ToLabel { bits: 14 }, bits: 0x3700_0000 },
+    Ret = "ret" [] { bits: 0xd65f_03c0, wide: 0 },
+    Brk = "brk" [] { format: Text("#1000"), bits: 0xd420_7d00, wide: 0 },
+    Nop = "nop" [] { bits: 0xd503_201f, wide: 0 },
+
+    LdrFloat = "ldr" [FD] { format: WHOLE, bits: 0xbd40_0000, wide: 1 << 30 },
+    StrFloat = "str" [FT] { format: WHOLE, bits: 0xbd00_0000, wide: 1 << 30 },
+    LdpFloat = "ldp" [FD, D2.float()] { format: Pair, bits: 0x2d40_0000, wide: 1 << 30 },
+    StpFloat = "stp" [FT, A.float()] { format: Pair, bits: 0x2d00_0000, wide: 1 << 30 },
+    LdrVector = "ldr" [FD.sized(Vector)] { format: WHOLE, bits: 0x3dc0_0000, wide: 0 },
+    StrVector = "str" [FT.sized(Vector)] { format: WHOLE, bits: 0x3d80_0000, wide: 0 },
+    LdpVector = "ldp" [FD.sized(Vector), D2.float().sized(Vector)] { format: Pair, bits: 0xad40_0000, wide: 0 },
+    StpVector = "stp" [FT.sized(Vector), A.float().sized(Vector)] { format: Pair, bits: 0xad00_0000, wide: 0 },
+    MovVector = "mov" [FD, FN] { format: WholeCopy, bits: 0x4ea0_1c00, wide: 0 },
+    ClearFloat = "movi" [FD.sized(Double)] { format: Text("#0"), bits: 0x2f00_e400, wide: 0 },
+    FmovImmediate = "fmov" [FD] { format: FloatImmediate, bits: 0x1e20_1000, wide: PRECISION },
+    MovToFloat = "fmov" [FD, N] { bits: 0x1e27_0000, wide: BOTH },
+    MovFromFloat = "fmov" [D, FN] { bits: 0x1e26_0000, wide: BOTH },
+    Fabs = "fabs" [FD, FN] { bits: 0x1e20_c000, wide: PRECISION },
+    Fneg = "fneg" [FD, FN] { bits: 0x1e21_4000, wide: PRECISION },
+    Fsqrt = "fsqrt" [FD, FN] { bits: 0x1e21_c000, wide: PRECISION },
+    Fmul = "fmul" [FD, FN, FM] { bits: 0x1e20_0800, wide: PRECISION },
+    Fdiv = "fdiv" [FD, FN, FM] { bits: 0x1e20_1800, wide: PRECISION },
+    Fadd = "fadd" [FD, FN, FM] { bits: 0x1e20_2800, wide: PRECISION },
+    Fsub = "fsub" [FD, FN, FM] { bits: 0x1e20_3800, wide: PRECISION },
+    Fcsel = "fcsel" [FD, FN, FM] { format: Select, bits: 0x1e20_0c00, wide: PRECISION, flags: Reads },
+    Fcmp = "fcmp" [FN, FM] { bits: 0x1e20_2000, wide: PRECISION, flags: Writes },
+    FcmpZero = "fcmp" [FN] { format: Text("#0.0"), bits: 0x1e20_2008, wide: PRECISION, flags: Writes },
+    Promote = "fcvt" [FD.sized(Double), FN.sized(Word)] { bits: 0x1e22_c000, wide: 0 },
+    Demote = "fcvt" [FD.sized(Word), FN.sized(Double)] { bits: 0x1e62_4000, wide: 0 },
+    // The size of a conversion is that of its integer.
+    SignedToSingle = "scvtf" [FD.sized(Word), N] { bits: 0x1e22_0000 },
+    SignedToDouble = "scvtf" [FD.sized(Double), N] { bits: 0x1e62_0000 },
+    UnsignedToSingle = "ucvtf" [FD.sized(Word), N] { bits: 0x1e23_0000 },
+    UnsignedToDouble = "ucvtf" [FD.sized(Double), N] { bits: 0x1e63_0000 },
+    SingleToSigned = "fcvtzs" [D, FN.sized(Word)] { bits: 0x1e38_0000 },
+    DoubleToSigned = "fcvtzs" [D, FN.sized(Double)] { bits: 0x1e78_0000 },
+    SingleToUnsigned = "fcvtzu" [D, FN.sized(Word)] { bits: 0x1e39_0000 },
+    DoubleToUnsigned = "fcvtzu" [D, FN.sized(Double)] { bits: 0x1e79_0000 },
+
+    /// Does nothing, and takes no room.
+    Nothing = "" [] { format: Pseudo },
+    /// The register becomes the immediate.
+    Constant = "" [D] { format: Pseudo },
+    /// The register becomes the immediate's bits, by way of an integer register.
+    FloatConstant = "" [FD] { format: Pseudo },
+    /// The register becomes the literal that the tail names.
+    LoadLiteral = "" [FD] { format: Pseudo },
+    /// The register becomes the address in the tail, which is a place in the frame or an address near the code.
+    Address = "" [XD] { format: Pseudo },
+    /// The register becomes a symbol's address from the global offset table, plus the offset.
+    FarAddress = "" [XD] { format: Pseudo },
+    /// The register becomes the distance from the thread pointer to the data in the tail, by its relocation's model.
+    ThreadOffset = "" [XD] { format: Pseudo, flags: Writes },
+    /// Copies the immediate's number of bytes, a multiple of 16, to the first address from the second.
+    CopyLoop = "" [FD, XN, M] { format: Pseudo },
+    /// Moves the stack pointer down by a size, and gives the address of the new memory. The immediate aligns it.
+    Allocate = "" [XD, XN] { format: Pseudo, flags: Writes },
+}
+
+impl Op {
+    #[inline]
+    pub fn row(self) -> &'static Row {
+        &ROWS[self as usize]
+    }
+}
+
+/// What happens to a register on its way into an operation, by its number in the encoding.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Shift {
+    Left,
+    Right,
+    SignedRight,
+    Rotate,
+}
+
+/// The low bits of a register, widened on their way into an operation or an address.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Extension {
+    pub from: Type,
+    pub is_signed: bool,
+}
+
+impl Extension {
+    /// Takes all of the register. The stack pointer can only be added to an extended operand.
+    pub const NONE: Self = Self { from: Type::I64, is_signed: false };
+
+    /// Its number in the encoding.
+    pub fn number(self) -> u32 {
+        u32::from(self.is_signed) << 2 | self.from.bytes().ilog2()
+    }
+}
+
+/// What follows the registers of a row. For a load or a store, it is added to the base register `N`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Tail {
+    None,
+    Immediate(i64),
+    /// The register `M`, shifted by a count.
+    Shifted(Shift, u8),
+    /// The register `M`, extended and then shifted left by a count.
+    Extended(Extension, u8),
+    /// An offset that is added to the base register for good, before the access.
+    Before(i32),
+    /// An offset that is added to the base register for good, after the access.
+    After(i32),
+    /// A place in the frame, which becomes a base register and an offset before encoding.
+    Frame(FrameObject, i32),
+    /// A part of an address plus an offset, which the linker fills in.
+    Linked(RelocationKind, Referent, i32),
+    /// Some adjacent bits.
+    Field {
+        low: u8,
+        width: u8,
+    },
+    /// 16 bits, shifted left.
+    Half {
+        bits: u16,
+        shift: u8,
+    },
+    /// What a conditional comparison compares with, if not `M`, and the flags that it sets if it does not compare.
+    Conditional {
+        immediate: Option<u8>,
+        flags: u8,
+    },
+}
+
+impl Tail {
+    /// The register `M` as it is.
+    pub const REGISTER: Self = Self::Shifted(Shift::Left, 0);
+
+    /// Whether it reads the register `M`.
+    #[inline]
+    pub fn has_register(self) -> bool {
+        matches!(self, Self::Shifted(..) | Self::Extended(..) | Self::Conditional { immediate: None, .. })
+    }
+}
+
+/// Where the register that the allocator chooses for an operand goes. The names are the manual's.
+pub mod field {
+    pub const D: u8 = 0;
+    pub const N: u8 = 1;
+    pub const M: u8 = 2;
+    pub const A: u8 = 3;
+}
+
+/// An instruction.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Inst {
+    pub op: Op,
+    pub size: Size,
+    pub condition: Condition,
+    /// By field. One that the allocator does not choose stays the zero register.
+    pub registers: [Register; 4],
+    pub tail: Tail,
+}
+
+impl Inst {
+    /// An instruction whose registers are still to be chosen.
+    #[inline]
+    pub const fn new(op: Op, size: Size, tail: Tail) -> Self {
+        Self { op, size, condition: Condition::Equal, registers: [ZERO; 4], tail }
+    }
+
+    #[inline]
+    pub const fn plain(op: Op) -> Self {
+        Self::new(op, Size::Double, Tail::None)
+    }
+
+    /// The instruction with its first registers, in the order of the fields.
+    #[inline]
+    pub fn on<const COUNT: usize>(mut self, registers: [Register; COUNT]) -> Self {
+        self.registers[..COUNT].copy_from_slice(&registers);
+        self
+    }
+
+    #[inline]
+    pub const fn when(self, condition: Condition) -> Self {
+        Self { condition, ..self }
+    }
+
+    /// The branch that is taken when this one is not.
+    #[inline]
+    pub fn negated(self) -> Self {
+        let op = match self.op {
+            Op::Cbz => Op::Cbnz,
+            Op::Cbnz => Op::Cbz,
+            Op::Tbz => Op::Tbnz,
+            Op::Tbnz => Op::Tbz,
+            _ => return self.when(self.condition.negated()),
+        };
+        Self { op, ..self }
+    }
+
+    #[inline]
+    pub fn register(&self, field: u8) -> Register {
+        self.registers[usize::from(field)]
+    }
+
+    /// The logarithm of the bytes that a load or a store moves for each register.
+    #[inline]
+    pub fn scale(&self) -> u8 {
+        match self.op.row().format {
+            Format::Access { scale: Some(scale) } => scale,
+            _ => 2 + self.op.row().slots[0].size.unwrap_or(self.size) as u8,
+        }
+    }
+
+    #[inline]
+    pub fn set_operand(&mut self, field: u8, operand: Operand) {
+        let Operand::Register(register) = operand else { unreachable!("only loads and stores reach memory") };
+        self.registers[usize::from(field)] = register;
+    }
+}

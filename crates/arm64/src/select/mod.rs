@@ -1,0 +1,56 @@
+//! Instruction selection: one function for each kind of IR instruction.
+
+mod arithmetic;
+mod bit_fields;
+mod calls;
+mod conditions;
+mod floats;
+mod memory;
+mod operands;
+
+pub use calls::entry;
+
+use crate::Arm64;
+use crate::instructions::{Inst, Op};
+use tinsmith_ir::{Opcode, Value};
+
+type Selector<'a> = tinsmith_machine::select::Selector<'a, Arm64>;
+
+pub fn instruction(selector: &mut Selector<'_>, inst: Value) {
+    let node = selector.function[inst];
+    match node.op {
+        Opcode::Iadd | Opcode::Isub => arithmetic::add(selector, inst, node),
+        Opcode::And | Opcode::Or | Opcode::Xor => arithmetic::binary(selector, inst, node),
+        Opcode::Imul => arithmetic::multiply(selector, inst, node),
+        Opcode::Smulhi | Opcode::Umulhi => arithmetic::multiply_high(selector, inst, node),
+        Opcode::Sdiv | Opcode::Udiv | Opcode::Srem | Opcode::Urem => arithmetic::divide(selector, inst, node),
+        Opcode::Shl | Opcode::Ushr | Opcode::Sshr | Opcode::Rotl | Opcode::Rotr => {
+            arithmetic::shift(selector, inst, node)
+        }
+        Opcode::Ineg => arithmetic::negate(selector, inst, node.first()),
+        Opcode::Bswap => operands::operate(selector, Op::Rev, inst, node.operands()),
+        Opcode::Sext | Opcode::Zext => arithmetic::extend(selector, inst, node),
+        Opcode::Fadd | Opcode::Fsub | Opcode::Fmul | Opcode::Fdiv => floats::binary(selector, inst, node),
+        Opcode::Fneg | Opcode::Fabs | Opcode::Sqrt | Opcode::Fpromote | Opcode::Fdemote => {
+            floats::unary(selector, inst, node)
+        }
+        Opcode::FloatToSint | Opcode::FloatToUint | Opcode::SintToFloat | Opcode::UintToFloat => {
+            floats::convert(selector, inst, node)
+        }
+        Opcode::Bitcast => floats::bitcast(selector, inst, node),
+        Opcode::Icmp | Opcode::Fcmp => conditions::comparison(selector, inst),
+        Opcode::Select => conditions::select(selector, inst, node),
+        Opcode::Brnz => conditions::branch(selector, node),
+        Opcode::Switch => conditions::jump_through_table(selector, node),
+        Opcode::Load => memory::load(selector, inst, node),
+        Opcode::Store => memory::store(selector, node),
+        Opcode::Copy => memory::copy(selector, node),
+        Opcode::Alloca => memory::allocate(selector, inst, node),
+        Opcode::ThreadAddr => memory::thread_address(selector, inst, node),
+        Opcode::Call | Opcode::CallIndirect => calls::call(selector, inst),
+        Opcode::VaStart => calls::start_variable_arguments(selector, node),
+        Opcode::Return => calls::return_(selector, inst),
+        Opcode::Trap => selector.emit(Inst::plain(Op::Brk)),
+        _ => unreachable!("`{}` does not reach instruction selection", node.op.name()),
+    }
+}
