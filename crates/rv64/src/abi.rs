@@ -4,6 +4,7 @@ use crate::registers::{A0, FLOAT_ARGUMENTS, FLOAT_RESULTS, INT_ARGUMENTS, INT_RE
 use smallvec::SmallVec;
 use tinsmith_ir::{AbiType, Aggregate, AggregateShape, Declarations, FieldType, Leaf, Passing, Signature, Type};
 use tinsmith_machine::abi::{Convention, Location, Piece, Results, Route, Usage};
+use tinsmith_machine::frame::STACK_ALIGNMENT;
 use tinsmith_machine::{Class, Register};
 
 /// A larger aggregate travels by reference, unless it is flattened.
@@ -78,6 +79,10 @@ impl Assigner {
         let Aggregate { size, alignment, .. } = declarations.aggregates[id];
         if size > LARGEST_BY_VALUE {
             return Route::ByReference(self.word(8));
+        }
+        // An empty struct takes nothing, but GCC aligns the stack for it.
+        if size == 0 {
+            self.usage.take_stack(0, alignment.min(STACK_ALIGNMENT));
         }
         // Saved beside the stack arguments, the pair is then aligned.
         if !is_named && size > 0 && alignment > 8 {

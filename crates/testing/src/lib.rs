@@ -6,9 +6,11 @@ mod file_test;
 mod generate;
 mod native;
 mod reduce;
+mod toolchain;
 
 pub use behaviour::{Behaviour, reference_behaviour};
 pub use check::{Checker, Failure, Trial, Way};
 pub use file_test::file_trial;
 pub use generate::generate;
 pub use reduce::reduce;
+pub use toolchain::{Toolchain, output_of, runnable_targets};

@@ -1,38 +1,16 @@
-//! Runs a target's code. This is the only file that knows how.
+//! Runs a target's code.
 //!
 //! Many programs are linked with `driver.c` into one executable, and run in one child process. When a program takes
 //! the process down, another process goes on with the next.
 
-use crate::Behaviour;
+use crate::{Behaviour, Toolchain, output_of};
 use std::fs::{self, File};
 use std::io;
 use std::os::unix::process::ExitStatusExt;
-use std::path::{Path, PathBuf};
-use std::process::{Command, ExitStatus, Stdio};
+use std::path::PathBuf;
+use std::process::{ExitStatus, Stdio};
 use tempfile::TempDir;
 use tinsmith::{Data, DataItem, Emit, Linkage, Module, Section, Target};
-
-/// The programs that link and run code for a target.
-struct Toolchain {
-    /// A C compiler and its flags.
-    compiler: &'static [&'static str],
-    /// What goes before an executable's path: an emulator, or nothing.
-    launcher: &'static [&'static str],
-}
-
-fn toolchain(target: Target) -> Toolchain {
-    match target {
-        Target::X64 => Toolchain { compiler: &["cc"], launcher: &[] },
-        Target::Arm64 => Toolchain {
-            compiler: &["aarch64-linux-gnu-gcc"],
-            launcher: &["qemu-aarch64", "-L", "/usr/aarch64-linux-gnu"],
-        },
-        Target::Rv64 => Toolchain {
-            compiler: &["riscv64-linux-gnu-gcc"],
-            launcher: &["qemu-riscv64", "-L", "/usr/riscv64-linux-gnu"],
-        },
-    }
-}
 
 /// A compiled module that came through [`prepare`].
 pub struct Compiled {
@@ -55,16 +33,9 @@ pub struct Runner {
     directory: TempDir,
 }
 
-fn command(words: &[&str], path: &Path) -> Command {
-    let mut words = words.iter().map(Path::new).chain([path]);
-    let mut command = Command::new(words.next().unwrap_or(path));
-    command.args(words).stdin(Stdio::null());
-    command
-}
-
 impl Runner {
     pub fn new(target: Target) -> io::Result<Self> {
-        let runner = Self { toolchain: toolchain(target), directory: TempDir::new()? };
+        let runner = Self { toolchain: Toolchain::of(target), directory: TempDir::new()? };
         fs::write(runner.path("driver.c"), include_str!("driver.c"))?;
         runner.compile_c("driver.c", &["-c".into()])?.map_err(io::Error::other)?;
         Ok(runner)
@@ -76,10 +47,10 @@ impl Runner {
 
     /// Runs the C compiler, and gives its complaint if it fails.
     fn compile_c(&self, first_input: &str, args: &[String]) -> io::Result<Result<(), String>> {
-        let compiler = self.toolchain.compiler;
-        let output = command(compiler, &self.path(first_input)).args(args).current_dir(&self.directory).output();
-        let output = output.map_err(|error| io::Error::other(format!("cannot run `{}`: {error}", compiler[0])))?;
-        Ok(if output.status.success() { Ok(()) } else { Err(String::from_utf8_lossy(&output.stderr).into()) })
+        match output_of(self.toolchain.compiler().arg(first_input).args(args).current_dir(&self.directory)) {
+            Err(error) if error.kind() != io::ErrorKind::Other => Err(error),
+            outcome => Ok(outcome.map(drop).map_err(|complaint| complaint.to_string())),
+        }
     }
 
     /// What each program does.
@@ -106,9 +77,9 @@ impl Runner {
     fn run_executable(&self, count: usize) -> io::Result<Vec<Behaviour>> {
         let mut behaviours = Vec::new();
         while behaviours.len() < count {
-            let mut command = command(self.toolchain.launcher, &self.path("programs"));
+            let mut command = self.toolchain.launcher(&[], &self.path("programs"));
             command.arg(behaviours.len().to_string()).stdout(File::create(self.path("output"))?).stderr(Stdio::null());
-            let ending = command.status()?;
+            let ending = command.stdin(Stdio::null()).status()?;
             let printed = fs::read(self.path("output"))?;
             let printed = String::from_utf8_lossy(&printed);
             let mut fields = printed.split('\x1e');

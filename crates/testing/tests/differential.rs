@@ -2,35 +2,42 @@
 
 use std::fs;
 use tinsmith::{Emit, Target, text};
-use tinsmith_testing::{Behaviour, Checker, Trial, Way, file_trial, generate};
+use tinsmith_testing::{Behaviour, Checker, Trial, Way, file_trial, generate, runnable_targets};
 
-fn assert_all_pass(trials: impl Iterator<Item = Trial>) {
-    let trials: Vec<Trial> = trials.collect();
-    assert!(!trials.is_empty());
-    let failures = Checker::new(Target::default()).unwrap().check(trials).unwrap();
-    let reports: Vec<String> = failures.iter().map(ToString::to_string).collect();
-    assert!(reports.is_empty(), "{}", reports.join("\n\n"));
+/// Checks the trials for each target.
+fn assert_all_pass<Trials: Iterator<Item = Trial>>(test: &str, trials: impl Fn(Target) -> Trials) {
+    for target in runnable_targets(test) {
+        let trials: Vec<Trial> = trials(target).collect();
+        assert!(!trials.is_empty());
+        let failures = Checker::new(target).unwrap().check(trials).unwrap();
+        let reports: Vec<String> = failures.iter().map(ToString::to_string).collect();
+        assert!(reports.is_empty(), "{}", reports.join("\n\n"));
+    }
 }
 
 #[test]
 fn generated_programs_agree() {
-    assert_all_pass((0..100).map(|seed| Trial::of_seed(seed, Target::default(), Emit::Object).unwrap()));
+    assert_all_pass("generated programs", |target| {
+        (0..100).map(move |seed| Trial::of_seed(seed, target, Emit::Object).unwrap())
+    });
 }
 
 #[test]
 fn generated_programs_agree_through_assembly() {
-    assert_all_pass((100..110).map(|seed| Trial::of_seed(seed, Target::default(), Emit::Assembly).unwrap()));
+    assert_all_pass("generated programs through assembly", |target| {
+        (100..110).map(move |seed| Trial::of_seed(seed, target, Emit::Assembly).unwrap())
+    });
 }
 
 #[test]
 fn files_do_what_they_say() {
-    let entries = fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../../tests/ir")).unwrap();
-    assert_all_pass(entries.map(|entry| {
-        let path = entry.unwrap().path();
-        let name = format!("tests/ir/{}", path.file_name().unwrap().display());
-        file_trial(&name, &fs::read_to_string(path).unwrap(), Target::default())
-            .unwrap_or_else(|error| panic!("{error}"))
-    }));
+    assert_all_pass("the file tests", |target| {
+        fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../../tests/ir")).unwrap().map(move |entry| {
+            let path = entry.unwrap().path();
+            let name = format!("tests/ir/{}", path.file_name().unwrap().display());
+            file_trial(&name, &fs::read_to_string(path).unwrap(), target).unwrap_or_else(|error| panic!("{error}"))
+        })
+    });
 }
 
 #[test]

@@ -173,6 +173,11 @@ impl Target {
     /// Each target with its name in QBE.
     const NAMES: [(&str, Self); 3] = [("amd64_sysv", Self::X64), ("arm64", Self::Arm64), ("rv64", Self::Rv64)];
 
+    /// Every target.
+    pub fn all() -> impl Iterator<Item = Self> {
+        Self::NAMES.into_iter().map(|(_, target)| target)
+    }
+
     /// The target of a triple such as `x86_64-unknown-linux-gnu`.
     fn from_triple(triple: &str) -> Option<Self> {
         /// Vendors, systems and environments that use ELF and the architecture's usual 64-bit convention.

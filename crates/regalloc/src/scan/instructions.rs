@@ -27,7 +27,8 @@ impl Scan<'_> {
         if instruction.has_fixed || instruction.is_call {
             destroyed = self.satisfy_fixed(operands, first, destroyed, &mut claims);
         }
-        for operand in uses {
+        // A fixed use has its own copy by now.
+        for operand in uses.iter().filter(|operand| !matches!(operand.constraint, Constraint::Fixed(_))) {
             if let Some(register) = self.register_of(operand.value) {
                 claims.inputs |= register;
             }
