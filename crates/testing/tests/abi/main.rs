@@ -1,6 +1,6 @@
 //! Calls between Tinsmith's code and the C compiler's, in both directions, with generated signatures.
 //!
-//! `ABI_SEEDS=20` tries that many suites in place of one.
+//! `ABI_SEEDS="$(seq 20)"` tries other suites.
 
 mod c_side;
 mod il_side;
@@ -51,7 +51,8 @@ fn faults(suite: &Suite, target: Target) -> String {
 #[test]
 fn calls_agree_with_the_c_compiler() {
     let targets = runnable_targets("the ABI test");
-    for seed in 0..env::var("ABI_SEEDS").map_or(1, |count| count.parse().expect("ABI_SEEDS is a number")) {
+    let seeds = env::var("ABI_SEEDS").unwrap_or("0".into());
+    for seed in seeds.split_whitespace().map(|seed| seed.parse().expect("ABI_SEEDS holds numbers")) {
         let suite = Suite::generate(seed, SIGNATURES_IN_SUITE);
         let faults: String = targets.iter().map(|&target| faults(&suite, target)).collect();
         assert!(faults.is_empty(), "seed {seed}\n{}{faults}", il_side::definitions(&suite));
