@@ -71,7 +71,8 @@ impl<'a, K: Id, V> Names<'a, K, V> {
     /// Forgets every name, and keeps the memory.
     pub fn clear(&mut self) {
         self.entries.clear();
-        self.rebuild(Self::FEWEST_BITS);
+        // A tiny text has few names, and would spend its time faulting in the pages of a full table.
+        self.rebuild(Self::FEWEST_BITS.min((self.text.len() + 16).ilog2()));
     }
 
     #[inline(never)]
