@@ -80,8 +80,8 @@ impl Assigner {
         if size > LARGEST_BY_VALUE {
             return Route::ByReference(self.word(8));
         }
-        // An empty struct takes nothing, but GCC aligns the stack for it.
-        if size == 0 {
+        // An empty struct takes nothing, but GCC aligns the stack for a named one.
+        if size == 0 && is_named {
             self.usage.take_stack(0, alignment.min(STACK_ALIGNMENT));
         }
         // Saved beside the stack arguments, the pair is then aligned.

@@ -156,7 +156,9 @@ impl Lowering<'_> {
                 address
             }
             // GCC 12 aligns the copy that it passes by reference no further than the stack.
-            (Route::OnStack(_) | Route::ByReference(_), Some(SlotData { alignment, .. })) if alignment > STACK_ALIGNMENT => {
+            (Route::OnStack(_) | Route::ByReference(_), Some(SlotData { alignment, .. }))
+                if alignment > STACK_ALIGNMENT =>
+            {
                 self.copy_of(editor, original, next())
             }
             _ => editor.convert(next(), original.ty.erased(), Opcode::Zext),

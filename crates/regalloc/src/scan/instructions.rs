@@ -118,7 +118,11 @@ impl Scan<'_> {
         let reusable = self.register_of(source).filter(|_| !self.survives(source));
         claims.dying |= reusable.map_or(NOTHING, Into::into);
         let register = reusable.filter(|_| !home_is_free).unwrap_or_else(|| {
-            let register = self.take_register(def.value, self.position + 1, claims.inputs, NOTHING);
+            // If the inputs fill every register, the source goes to memory and its own becomes the copy.
+            let own = self.register_of(source);
+            let own = own.filter(|own| (self.plan.registers.of_class(own.class()) - claims.inputs).is_empty());
+            let excluded = claims.inputs - own.map_or(NOTHING, Into::into);
+            let register = self.take_register(def.value, self.position + 1, excluded, NOTHING);
             self.emit(source, self.place_of(source), register);
             register
         });
