@@ -209,9 +209,7 @@ macro_rules! instructions {
 
 instructions! {
     Add = "add" [D, N] { format: Arithmetic, bits: 0x0000_0000 },
-    Adds = "adds" [D, N] { format: Arithmetic, bits: 0x2000_0000, flags: Writes },
     Sub = "sub" [D, N] { format: Arithmetic, bits: 0x4000_0000 },
-    Subs = "subs" [D, N] { format: Arithmetic, bits: 0x6000_0000, flags: Writes },
     Cmn = "cmn" [N] { format: Arithmetic, bits: 0x2000_001f, flags: Writes },
     Cmp = "cmp" [N] { format: Arithmetic, bits: 0x6000_001f, flags: Writes },
     Neg = "neg" [D] { format: Arithmetic, bits: 0x4000_03e0 },
@@ -445,13 +443,15 @@ pub struct Inst {
     /// By field. One that the allocator does not choose stays the zero register.
     pub registers: [Register; 4],
     pub tail: Tail,
+    /// Whether it is an access that has to stay as it is.
+    pub is_volatile: bool,
 }
 
 impl Inst {
     /// An instruction whose registers are still to be chosen.
     #[inline]
     pub const fn new(op: Op, size: Size, tail: Tail) -> Self {
-        Self { op, size, condition: Condition::Equal, registers: [ZERO; 4], tail }
+        Self { op, size, condition: Condition::Equal, registers: [ZERO; 4], tail, is_volatile: false }
     }
 
     #[inline]

@@ -20,11 +20,12 @@ mod select;
 use instructions::Inst;
 use tinsmith_ir::{Declarations, Editor, Function, Node, Signature, Value};
 use tinsmith_machine::abi::Convention;
-use tinsmith_machine::body::{Located, Operand};
+use tinsmith_machine::body::Operand;
 use tinsmith_machine::emit::{Encoder, Printer};
 use tinsmith_machine::frame::{Frame, FrameObject};
 use tinsmith_machine::literals::Literals;
 use tinsmith_machine::output::{Architecture, Description, Unwind};
+use tinsmith_machine::peephole::Pattern;
 use tinsmith_machine::select::{Constant, Selector};
 use tinsmith_machine::stream::{Label, Stream};
 use tinsmith_machine::{Register, RegisterSet, Target, Unit, upper_bits};
@@ -47,6 +48,7 @@ impl Target for Arm64 {
     const FRAME_POINTER: Register = registers::FRAME_POINTER;
     const LOOP_ALIGNMENT: u8 = 0;
     const ASSEMBLER_RELAXES: bool = false;
+    const PATTERNS: &'static [Pattern<Inst>] = peephole::PATTERNS;
 
     fn classify(signature: &Signature, declarations: &Declarations) -> Convention {
         abi::classify(signature, declarations)
@@ -91,8 +93,9 @@ impl Target for Arm64 {
         moves::materialize(to, constant, unit, literals)
     }
 
-    fn peephole(block: &mut [Located<Inst>]) {
-        peephole::run(block);
+    #[inline]
+    fn opcode(inst: &Inst) -> u8 {
+        inst.op as u8
     }
 
     fn prologue(stream: &mut Stream<Self>, frame: &Frame) {

@@ -89,6 +89,9 @@ pub struct Tuning {
     /// Print the time of each pass on standard error
     #[arg(long, help_heading = DEBUGGING)]
     time_passes: bool,
+    /// Print the instructions before and after the peephole pass, and the count of each pattern, on standard error
+    #[arg(long, help_heading = DEBUGGING)]
+    stats: bool,
     /// Allocate at most this many registers of each class
     #[arg(long, value_name = "N", help_heading = DEBUGGING)]
     register_limit: Option<u8>,
@@ -120,6 +123,7 @@ impl Tuning {
             functions: self.functions.clone(),
             verify: self.verify,
             time_passes: self.time_passes,
+            statistics: self.stats,
             register_limit: self.register_limit,
             rewrite_limit: self.rewrite_limit,
             ..Options::default()

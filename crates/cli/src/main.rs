@@ -18,7 +18,7 @@ use std::io::{IsTerminal, stdout};
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 use threads::Threads;
-use tinsmith::{Emit, Module, Options, Target};
+use tinsmith::{Emit, Module, Options, Statistics, Target};
 
 /// Does what a command line says, and returns the exit status.
 fn execute(words: impl Iterator<Item = OsString>) -> i32 {
@@ -49,7 +49,7 @@ fn compile(arguments: &Arguments) -> Result<(), Failure> {
         _ => {}
     }
     let (output, reading_time) = build(&arguments.files, &arguments.tuning, options, tinsmith::compile)?;
-    print_findings(&output.dumps, reading_time, &output.pass_times);
+    print_findings(&output.dumps, output.statistics.as_ref(), reading_time, &output.pass_times);
     if arguments.wants_output() {
         files::write_output(arguments.output(), &output.bytes)?;
     }
@@ -75,9 +75,18 @@ fn build<T>(
     Ok((progress::show(&activity, start, || backend(module, &options))?, reading_time))
 }
 
-/// Prints what `-d` and `--time-passes` ask for.
-fn print_findings(dumps: &str, reading_time: Duration, pass_times: &[(&str, Duration)]) {
+/// Prints what `-d`, `--stats` and `--time-passes` ask for.
+fn print_findings(
+    dumps: &str,
+    statistics: Option<&Statistics>,
+    reading_time: Duration,
+    pass_times: &[(&str, Duration)],
+) {
     print_to_stderr(dumps);
+    if let Some(Statistics { instructions_before, instructions_after, patterns }) = statistics {
+        let totals = [("instructions before", *instructions_before), ("instructions after", *instructions_after)];
+        totals.iter().chain(patterns).for_each(|(name, count)| print_to_stderr(&format!("{count:10}  {name}\n")));
+    }
     if pass_times.is_empty() {
         return;
     }

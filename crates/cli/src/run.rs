@@ -39,7 +39,7 @@ pub fn natively(arguments: &RunArguments) -> Result<i32, Failure> {
             }
             Jit::compile(module, options, &imports)
         })?;
-    print_findings(&jit.dumps, reading_time, &jit.pass_times);
+    print_findings(&jit.dumps, jit.statistics.as_ref(), reading_time, &jit.pass_times);
     let words = command_line(arguments).map(|word| CString::new(word).expect("a command line holds C strings"));
     // SAFETY: the user asks for the program to run.
     let Err(error) = unsafe { jit.run_main(words.collect()) };

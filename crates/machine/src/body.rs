@@ -143,7 +143,6 @@ impl<T: Target> Body<T> {
                 BlockFacts { needs_frame: places.needs_frame, ..facts },
                 data.frequency,
                 successors,
-                unit,
             );
         }
         for (block, data) in program.blocks.entries().filter(|&(block, _)| blocks[block].exit != Exit::Jump) {
@@ -154,7 +153,7 @@ impl<T: Target> Body<T> {
                 let is_cold = blocks[successor.block].is_cold;
                 let facts = BlockFacts { exit: Exit::Jump, needs_frame: places.needs_frame, is_cold };
                 self.successors[edge.index()].block =
-                    self.add_block(start, block, facts, successor.frequency, [successor], unit);
+                    self.add_block(start, block, facts, successor.frequency, [successor]);
             }
         }
         self.skip_empty_blocks();
@@ -172,11 +171,7 @@ impl<T: Target> Body<T> {
         BlockFacts { exit, needs_frame, is_cold }: BlockFacts,
         frequency: f32,
         successors: impl IntoIterator<Item = Successor>,
-        unit: &Unit<'_>,
     ) -> Block {
-        if unit.settings.optimize {
-            T::peephole(&mut self.insts[start..]);
-        }
         let first_successor = self.successors.len();
         self.successors.extend(successors);
         let (insts, successors) = (start..self.insts.len(), first_successor..self.successors.len());

@@ -7,6 +7,7 @@ use crate::emit::{Encoder, Finished, Printer};
 use crate::frame::Frame;
 use crate::layout::Layout;
 use crate::output::{AssemblyCode, MachineCode};
+use crate::peephole::{Peephole, Statistics};
 use crate::select::Selection;
 use crate::shrink_wrap::ShrinkWrapper;
 use crate::stream::Stream;
@@ -58,6 +59,7 @@ pub struct Generator<T: Target> {
     allocator: Allocator,
     body: Body<T>,
     shrink_wrapper: ShrinkWrapper,
+    peephole: Peephole,
     layout: Layout,
     stream: Stream<T>,
     encoder: Encoder,
@@ -66,7 +68,8 @@ pub struct Generator<T: Target> {
 impl<T: Target> Default for Generator<T> {
     fn default() -> Self {
         let (analyses, selection, allocator, body, shrink_wrapper, layout, stream, encoder) = Default::default();
-        Self { analyses, selection, allocator, body, shrink_wrapper, layout, stream, encoder }
+        let peephole = Peephole::new::<T>();
+        Self { analyses, selection, allocator, body, shrink_wrapper, peephole, layout, stream, encoder }
     }
 }
 
@@ -105,13 +108,25 @@ impl<T: Target> Generator<T> {
             return Err(GenerateError::FrameTooLarge(size));
         }
         self.body.build(&mut self.selection, allocation, unit);
-
-        observer.begin("lay-out");
         let frame = &self.selection.frame;
         self.shrink_wrapper.run(&mut self.body, settings.optimize && !frame.is_large() && frame.variadic.is_none());
+
+        observer.begin("peephole");
+        if settings.optimize {
+            self.peephole.run(&mut self.body, frame, allocation);
+        } else {
+            self.peephole.skip(&self.body);
+        }
+
+        observer.begin("lay-out");
         self.layout.compute(&self.body);
         self.stream.build(&self.body, &self.layout.order, frame, settings.optimize);
         Ok(())
+    }
+
+    /// What the peephole pass has done to all functions so far.
+    pub fn statistics(&self) -> &Statistics {
+        &self.peephole.statistics
     }
 
     /// The function that was generated last, as bytes.

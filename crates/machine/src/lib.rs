@@ -7,8 +7,9 @@
 //! 2. [`select`] picks instructions, on virtual registers.
 //! 3. The register allocator runs, and [`body`] applies its result.
 //! 4. [`frame`] lays out the stack, and `shrink_wrap` finds the blocks that need it.
-//! 5. `layout` orders the blocks, and [`stream`] flattens them.
-//! 6. [`emit`] writes bytes or text.
+//! 5. [`peephole`] improves each block.
+//! 6. `layout` orders the blocks, and [`stream`] flattens them.
+//! 7. [`emit`] writes bytes or text.
 
 pub mod abi;
 pub mod assembly;
@@ -20,6 +21,7 @@ mod layout;
 pub mod legalize;
 pub mod literals;
 pub mod output;
+pub mod peephole;
 pub mod select;
 mod shrink_wrap;
 pub mod stream;

@@ -58,7 +58,9 @@ impl ShrinkWrapper {
         for block in self.work.drain(..) {
             let original = body.blocks[block].clone();
             self.stand_ins[block] = if copyable[block] {
-                body.blocks.push(BodyBlock { is_framed: false, ..original })
+                let insts = body.insts.len()..body.insts.len() + original.insts.len();
+                body.insts.extend_from_within(original.insts.clone());
+                body.blocks.push(BodyBlock { insts, is_framed: false, ..original })
             } else {
                 let successors = body.successors.len()..body.successors.len() + 1;
                 body.successors.push(Successor { block, frequency: original.frequency.min(1.0) });

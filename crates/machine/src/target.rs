@@ -1,11 +1,12 @@
 //! What a target provides, and the settings that it obeys.
 
 use crate::abi::Convention;
-use crate::body::{Located, Operand};
+use crate::body::Operand;
 use crate::emit::{Encoder, Printer};
 use crate::frame::{Frame, FrameObject};
 use crate::literals::Literals;
 use crate::output::{Description, Unwind};
+use crate::peephole::Pattern;
 use crate::select::{Constant, Selector};
 use crate::stream::{Label, Stream};
 use crate::{Register, RegisterSet, Unit};
@@ -74,6 +75,8 @@ pub trait Target: Sized + 'static {
     const LOOP_ALIGNMENT: u8;
     /// Whether GNU as makes a branch of any distance reach. If not, the printer is told the encoder's choice.
     const ASSEMBLER_RELAXES: bool;
+    /// The peephole patterns. Those for one opcode are tried in this order.
+    const PATTERNS: &'static [Pattern<Self::Inst>];
 
     /// Where the arguments and results of a signature travel.
     fn classify(signature: &Signature, declarations: &Declarations) -> Convention;
@@ -98,8 +101,8 @@ pub trait Target: Sized + 'static {
     fn reload(to: Register, from: FrameObject) -> Self::Inst;
     /// Puts a constant in a register, leaving the condition flags alone.
     fn materialize(to: Register, constant: Constant, unit: &Unit<'_>, literals: &mut Literals) -> Self::Inst;
-    /// Improves the instructions of a block.
-    fn peephole(block: &mut [Located<Self::Inst>]);
+    /// The number by which [`Self::PATTERNS`] name the kind of an instruction.
+    fn opcode(inst: &Self::Inst) -> u8;
 
     /// Sets up the frame, with the unwinding rules for each step.
     fn prologue(stream: &mut Stream<Self>, frame: &Frame);

@@ -65,6 +65,12 @@ impl Allocation {
         &self.edge_moves[self.edges[edge].start as usize..self.edges[edge].end as usize]
     }
 
+    /// The registers that hold values where a block starts. For a block that the program does not have, all do.
+    pub fn registers_at_start(&self, block: Block) -> RegisterSet {
+        let registers = |range| self.residents(range).iter().map(|resident| resident.register).collect();
+        self.entries.get(block).map_or(RegisterSet::ALL, registers)
+    }
+
     #[inline]
     pub(crate) fn residents(&self, range: &Range<u32>) -> &[Resident] {
         &self.residents[range.start as usize..range.end as usize]

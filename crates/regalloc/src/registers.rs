@@ -70,6 +70,9 @@ impl RegisterSet {
     /// No register.
     pub const EMPTY: Self = Self(0);
 
+    /// Every register.
+    pub const ALL: Self = Self(u64::MAX);
+
     /// These registers.
     pub const fn of(mut registers: &[Register]) -> Self {
         let mut bits = 0;

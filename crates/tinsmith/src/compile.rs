@@ -3,7 +3,8 @@
 use crate::optimize::optimize_module;
 use crate::watch::{Report, Watcher};
 use crate::{
-    Emit, Error, Function, Image, Imports, Level, Module, Observer, Options, Target, text, verify, views, workers,
+    Emit, Error, Function, Image, Imports, Level, Module, Observer, Options, Statistics, Target, text, verify, views,
+    workers,
 };
 use std::sync::LazyLock;
 use std::time::Duration;
@@ -26,6 +27,8 @@ pub struct Output {
     pub dumps: String,
     /// The time of each pass, if [`Options::time_passes`] is set.
     pub pass_times: Vec<(&'static str, Duration)>,
+    /// What the peephole pass did, if [`Options::statistics`] is set.
+    pub statistics: Option<Statistics>,
 }
 
 /// Calls a function that is generic over the machine target.
@@ -92,7 +95,12 @@ pub(crate) fn compile_to_image(
 
 fn into_output(bytes: Vec<u8>, mut report: Report) -> Output {
     report.dumps.sort_by_key(|dump| dump.0);
-    Output { bytes, dumps: report.dumps.into_iter().map(|dump| dump.1).collect(), pass_times: report.times }
+    Output {
+        bytes,
+        dumps: report.dumps.into_iter().map(|dump| dump.1).collect(),
+        pass_times: report.times,
+        statistics: report.statistics,
+    }
 }
 
 fn assembly<T: tinsmith_machine::Target>(
@@ -183,6 +191,10 @@ fn generate<T: tinsmith_machine::Target, Code: Send>(
             });
             result.inspect_err(|_| *generator = Generator::default())
         });
+    if options.statistics {
+        let total = report.statistics.insert(Statistics::default());
+        states.iter().for_each(|(generator, _)| total.add(generator.statistics()));
+    }
     states.into_iter().for_each(|(_, watcher)| report.merge(watcher.report));
     results.into_iter().collect()
 }

@@ -1,7 +1,7 @@
 //! Compiles a module into this process.
 
 use crate::compile::compile_to_image;
-use crate::{Error, Image, Imports, Module, Options, Output};
+use crate::{Error, Image, Imports, Module, Options, Output, Statistics};
 use std::ops::Deref;
 use std::time::Duration;
 
@@ -24,14 +24,16 @@ pub struct Jit {
     pub dumps: String,
     /// The time of each pass, if [`Options::time_passes`] is set.
     pub pass_times: Vec<(&'static str, Duration)>,
+    /// What the peephole pass did, if [`Options::statistics`] is set.
+    pub statistics: Option<Statistics>,
 }
 
 impl Jit {
     /// Compiles, maps and links a module, and runs none of it. `imports` has the symbols that it does not define.
     pub fn compile(module: Module, options: &Options, imports: &Imports) -> Result<Self, Error> {
         let options = Options { pic: true, ..options.clone() };
-        let (image, Output { dumps, pass_times, .. }) = compile_to_image(module, &options, imports)?;
-        Ok(Self { image, dumps, pass_times })
+        let (image, Output { dumps, pass_times, statistics, .. }) = compile_to_image(module, &options, imports)?;
+        Ok(Self { image, dumps, pass_times, statistics })
     }
 }
 

@@ -33,4 +33,5 @@ pub use source::{Language, Source, read, read_with_lines};
 pub use tinsmith_interp as interpreter;
 pub use tinsmith_ir::*;
 pub use tinsmith_jit::{Image, Imports, JitError};
+pub use tinsmith_machine::peephole::Statistics;
 pub use tinsmith_object::ObjectError;

@@ -36,6 +36,8 @@ pub struct Options {
     pub functions: Vec<String>,
     /// Whether to fill [`Output::pass_times`](crate::Output::pass_times).
     pub time_passes: bool,
+    /// Whether to fill [`Output::statistics`](crate::Output::statistics).
+    pub statistics: bool,
 }
 
 impl Default for Options {
@@ -55,6 +57,7 @@ impl Default for Options {
             dump: String::new(),
             functions: Vec::new(),
             time_passes: false,
+            statistics: false,
         }
     }
 }

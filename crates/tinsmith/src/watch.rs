@@ -1,7 +1,7 @@
 //! Watches the passes: times them, verifies and dumps their results, and names the one that fails.
 
 use crate::text::{self, Numbering};
-use crate::{Declarations, Emit, Error, Function, Observer, Options, Symbol, verify};
+use crate::{Declarations, Emit, Error, Function, Observer, Options, Statistics, Symbol, verify};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::{Duration, Instant};
 use tinsmith_view::{Content, Snapshot, Stage};
@@ -25,6 +25,7 @@ pub(crate) struct Report {
     pub dumps: Vec<(Symbol, String)>,
     /// Likewise, the columns of the page that [`Emit::Html`] asks for.
     pub stages: Vec<(Symbol, Stage)>,
+    pub statistics: Option<Statistics>,
 }
 
 impl Report {

@@ -15,7 +15,7 @@ pub fn instruction(stream: &mut Stream<X64>, mut inst: Inst, frame: &Frame) {
     }
     let Inst { size, reg, rm, condition, immediate, .. } = inst;
     match inst.op {
-        Op::Nothing | Op::FlagsAreSet => {}
+        Op::Nothing => {}
         Op::SetWhole => {
             stream.inst(Inst::unary(Op::Set, Size::Byte, reg).when(condition));
             stream.inst(Inst::reg_rm(Op::MovzxByte, Size::Long, reg, reg));

@@ -234,8 +234,6 @@ instructions! {
 
     /// Does nothing, and takes no room.
     Nothing = "" { format: Pseudo, flags: Keeps },
-    /// Takes no room, and marks the flags of the instruction before it as the ones to test.
-    FlagsAreSet = "" { format: Pseudo, flags: Destroys },
     /// The register becomes 1 if the condition holds, and otherwise 0.
     SetWhole = "" { format: Pseudo, flags: Reads },
     /// A `cmov` for floats.

@@ -6,7 +6,7 @@ use super::operands::Memory;
 use crate::abi::va_list;
 use crate::instructions::{Inst, Op, Size, Tail, field};
 use crate::moves;
-use tinsmith_ir::{Node, SlotData, Type, Value};
+use tinsmith_ir::{Flags, Node, SlotData, Type, Value};
 use tinsmith_machine::frame::FrameObject;
 use tinsmith_machine::output::{Referent, RelocationKind};
 use tinsmith_machine::select::Constant;
@@ -21,7 +21,7 @@ pub fn call(selector: &mut Selector<'_>, inst: Value) {
         let memory = Memory::at(Tail::Frame(FrameObject::Outgoing, offset));
         match size {
             Some(size) => copy_to(selector, memory, value, size),
-            None => store_value(selector, memory, value),
+            None => store_value(selector, memory, value, Flags::NONE),
         }
     }
     let call = match selector.function.callee(inst) {

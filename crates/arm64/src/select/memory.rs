@@ -5,7 +5,7 @@ use super::operands::{Memory, ZERO, address, compute, computed, operate_with, re
 use crate::instructions::{Inst, Op, Size, Tail, field};
 use crate::moves;
 use crate::registers::x;
-use tinsmith_ir::{Node, Opcode, Type, Value};
+use tinsmith_ir::{Flags, Node, Opcode, Type, Value};
 use tinsmith_machine::output::{Referent, RelocationKind};
 use tinsmith_machine::select::Constant;
 use tinsmith_machine::{Class, Role, Virtual};
@@ -23,24 +23,30 @@ pub fn load(selector: &mut Selector<'_>, inst: Value, node: Node) {
 pub fn load_with(selector: &mut Selector<'_>, inst: Inst, result: Value, load: Node) {
     let (result, memory) =
         (selector.register(result), address(selector, load.first(), load.offset(), Some(inst.scale())));
-    compute(selector, Inst { tail: memory.tail, ..inst }, result, &memory.registers);
+    compute(
+        selector,
+        Inst { tail: memory.tail, is_volatile: load.flags.has(Flags::VOLATILE), ..inst },
+        result,
+        &memory.registers,
+    );
 }
 
 /// No instruction changes memory in place, so a store takes in nothing but its address.
 pub fn store(selector: &mut Selector<'_>, node: Node) {
     let scale = selector.function.ty(node.second()).bytes().ilog2() as u8;
     let memory = address(selector, node.first(), node.offset(), Some(scale));
-    store_value(selector, memory, node.second());
+    store_value(selector, memory, node.second(), node.flags);
 }
 
-pub fn store_value(selector: &mut Selector<'_>, memory: Memory, value: Value) {
+pub fn store_value(selector: &mut Selector<'_>, memory: Memory, value: Value, flags: Flags) {
     let node = selector.function[value];
     let (ty, register) = match node.op {
         Opcode::Bitcast => (selector.function.ty(node.first()), register_or_zero(selector, node.first())),
         Opcode::Fconst if node.bits() == 0 => (node.ty.as_int(), ZERO),
         _ => (node.ty, register_or_zero(selector, value)),
     };
-    write_register(selector, moves::store(ty, Tail::None), memory, register);
+    let store = Inst { is_volatile: flags.has(Flags::VOLATILE), ..moves::store(ty, Tail::None) };
+    write_register(selector, store, memory, register);
 }
 
 pub fn write_register(selector: &mut Selector<'_>, store: Inst, memory: Memory, value: Virtual) {

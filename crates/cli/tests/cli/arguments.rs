@@ -55,6 +55,15 @@ fn dumps_and_times_go_to_standard_error() {
 }
 
 #[test]
+fn statistics_count_instructions_and_patterns() {
+    let folder = Folder::new();
+    let report = folder.run("tinsmith --stats -t amd64_sysv $EXAMPLES/hello.ssa").stderr;
+    let count = |name| report.lines().find_map(|line| line.strip_suffix(name)?.trim().parse::<u32>().ok()).unwrap();
+    assert!(count("instructions before") >= count("instructions after") && count("instructions after") > 0, "{report}");
+    assert_eq!(count("clear-by-xor") as usize, folder.stdout("tinsmith $EXAMPLES/hello.ssa").matches("xorl").count());
+}
+
+#[test]
 fn a_wrong_command_line_ends_with_1() {
     let folder = Folder::new();
     folder.assert_refused("tinsmith -t amd64_apple next.ssa", "no target `amd64_apple`; the choices are amd64_sysv");
