@@ -16,7 +16,6 @@ const PAIRABLE: &[u8] = &[Op::Ldr as u8, Op::Str as u8, Op::LdrFloat as u8, Op::
 pub const PATTERNS: &[Pattern<Inst>] = &[
     Pattern { name: "repeated-comparison", opcodes: COMPARISONS, apply: repeated_comparison },
     Pattern { name: "forward-result", opcodes: &[Op::Mov as u8], apply: forward_result },
-    Pattern { name: "extend-in-load", opcodes: &[Op::Sxtw as u8], apply: extend_in_load },
     Pattern { name: "pair-accesses", opcodes: PAIRABLE, apply: pair_accesses },
     Pattern { name: "step-in-access", opcodes: &[Op::Add as u8, Op::Sub as u8], apply: step_in_access },
 ];
@@ -29,14 +28,6 @@ fn forward_result(window: &mut Window<'_>) -> Option<()> {
     let is_plain = result.is_written && !result.is_read && !matches!(row.format, Format::Pair | Format::Pseudo);
     (is_plain && !steps_base(&maker) && window.is_dead(from))
         .then(|| window.replace_before(1, maker.on([to])).remove())?
-}
-
-/// `ldr a, [slot]; sxtw b, a` → `ldrsw b, [slot]`
-fn extend_in_load(window: &mut Window<'_>) -> Option<()> {
-    let ([to, from, ..], load) = (window.current().registers, window.before(1)?);
-    let is_reload = load.op == Op::Ldr && matches!(load.tail, Tail::Frame(..)) && !load.is_volatile;
-    (is_reload && load.register(field::D) == from && (to == from || window.is_dead(from)))
-        .then(|| window.replace_before(1, Inst::new(Op::Ldrsw, Size::Double, load.tail).on([to])).remove())?
 }
 
 /// `ldr a, [p]; ldr b, [p, 8]` → `ldp a, b, [p]`, and likewise for stores
