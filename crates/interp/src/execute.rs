@@ -35,6 +35,10 @@ impl Interpreter<'_> {
                     *inst = self.branch(function, base, *inst, first);
                     continue;
                 }
+                Opcode::Store if function.ty(node.second()).is_vector() => self.on_vectors(function, base, *inst)?,
+                op if node.ty.is_vector() || op == Opcode::ExtractLane || op.reduced_by().is_some() => {
+                    self.on_vectors(function, base, *inst)?
+                }
                 Opcode::Load => self.memory.load(displaced(first), node.ty)?,
                 Opcode::Store => self.memory.store(displaced(first), function.ty(node.second()), second).map(|()| 0)?,
                 Opcode::Copy => self.memory.copy(first, second, node.length().into()).map(|()| 0)?,
@@ -55,8 +59,13 @@ impl Interpreter<'_> {
         let target = function.target(edge);
         // An argument may be one of the parameters, so all are read before any is written.
         self.gather(base, function.args(edge));
-        for (param, &bits) in function.params(target).iter().zip(&self.transit) {
+        let mut has_vectors = false;
+        for (&param, &bits) in function.params(target).iter().zip(&self.transit) {
             self.registers[base + param.index()] = bits;
+            has_vectors |= function.ty(param).is_vector();
+        }
+        if has_vectors {
+            self.pass_vectors(function, base, edge);
         }
         function.first(target).unwrap_or_default()
     }
@@ -69,7 +78,7 @@ impl Interpreter<'_> {
     }
 
     #[inline]
-    fn compute(&mut self, node: &Node, operand_type: Type, operands: [u64; 3]) -> Outcome<u64> {
+    pub(crate) fn compute(&mut self, node: &Node, operand_type: Type, operands: [u64; 3]) -> Outcome<u64> {
         match eval::evaluate(node, operand_type, operands) {
             Ok(bits) if node.ty.is_float() && self.options.noise != 0 && is_unspecified_nan(node, bits) => {
                 Ok(eval::float_bits(node.ty, f64::NAN) | self.memory.unspecified() & node.ty.mask())

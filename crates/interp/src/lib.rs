@@ -25,6 +25,7 @@ mod execute;
 mod library;
 mod load;
 mod memory;
+mod vectors;
 
 pub use error::{Cause, Error, Position};
 
@@ -62,6 +63,8 @@ pub struct Interpreter<'a> {
     calls_made: u64,
     /// The values of every frame.
     registers: Vec<u64>,
+    /// Runs parallel to `registers`, once a vector is computed.
+    vectors: Vec<tinsmith_ir::eval::Lanes>,
     /// The slots, `alloca`s and copied aggregates of every frame.
     stack_objects: Vec<u64>,
     stack_size: u64,
@@ -91,6 +94,7 @@ impl<'a> Interpreter<'a> {
             nesting: 0,
             calls_made: 0,
             registers: Vec::new(),
+            vectors: Vec::new(),
             stack_objects: Vec::new(),
             stack_size: 0,
             transit: Vec::new(),

@@ -35,7 +35,8 @@ impl<'a> Editor<'a> {
     /// An operation on a value and a constant of its type.
     pub fn binary_constant(&mut self, op: Opcode, left: Value, right: u64) -> Value {
         let is_identity = right == 0 && matches!(op, Opcode::Iadd | Opcode::Isub | Opcode::Shl | Opcode::Ushr);
-        let right = self.function.constant(self.function.ty(left), right);
+        let ty = self.function.ty(left);
+        let right = self.function.constant(if op.is_shift() { ty.lane() } else { ty }, right);
         if is_identity { left } else { self.binary(op, left, right) }
     }
 

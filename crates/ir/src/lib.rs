@@ -22,6 +22,7 @@ pub mod ssa;
 pub mod text;
 mod type_rule;
 mod types;
+mod vector_support;
 pub mod verify;
 
 pub use builder::{Access, BuildError, FunctionBuilder, Results, SwitchArm};
@@ -41,4 +42,5 @@ pub use signature::{
 pub use source_error::SourceError;
 pub use tinsmith_graph::{Block, Edge, Graph, Id, IdRange, IdVec};
 pub use types::Type;
+pub use vector_support::{VectorCost, VectorSupport};
 pub use verify::VerifyError;

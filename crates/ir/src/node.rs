@@ -36,7 +36,7 @@ pub struct Node {
     pub ty: Type,
     /// Marks that change the operation's meaning.
     pub flags: Flags,
-    /// A condition, an alias region or the logarithm of an alignment.
+    /// A condition, a lane, an alias region or the logarithm of an alignment.
     pub(crate) detail: u8,
     /// The operands, then the immediates.
     pub(crate) fields: [Value; 3],
@@ -70,10 +70,15 @@ impl Node {
         Self::raw(op, ty, [left, right, UNUSED])
     }
 
-    /// An `iconst` or an `fconst` with the low bits of `bits`.
+    /// An `iconst`, an `fconst` or a `vconst` with the low bits of `bits`.
     #[inline]
     pub const fn constant(ty: Type, bits: u64) -> Self {
-        let (op, bits) = (if ty.is_float() { Opcode::Fconst } else { Opcode::Iconst }, bits & ty.mask());
+        let op = match ty {
+            Type::F32 | Type::F64 => Opcode::Fconst,
+            _ if ty.is_vector() => Opcode::Vconst,
+            _ => Opcode::Iconst,
+        };
+        let bits = bits & ty.mask();
         Self::raw(op, ty, [Value(bits as u32), Value((bits >> 32) as u32), UNUSED])
     }
 
@@ -105,6 +110,30 @@ impl Node {
     #[inline]
     pub const fn fcmp(condition: FloatCondition, left: Value, right: Value) -> Self {
         Self { detail: condition as u8, ..Self::binary(Opcode::Fcmp, Type::I32, left, right) }
+    }
+
+    /// An `icmp_mask` of two vectors of type `ty`.
+    #[inline]
+    pub const fn icmp_mask(ty: Type, condition: IntCondition, left: Value, right: Value) -> Self {
+        Self { op: Opcode::IcmpMask, ty, ..Self::icmp(condition, left, right) }
+    }
+
+    /// An `fcmp_mask` of two vectors of type `ty`.
+    #[inline]
+    pub const fn fcmp_mask(ty: Type, condition: FloatCondition, left: Value, right: Value) -> Self {
+        Self { op: Opcode::FcmpMask, ty: ty.as_int(), ..Self::fcmp(condition, left, right) }
+    }
+
+    /// An `extract_lane` from a vector of type `ty`.
+    #[inline]
+    pub const fn extract_lane(ty: Type, vector: Value, lane: u8) -> Self {
+        Self { detail: lane, ..Self::unary(Opcode::ExtractLane, ty.lane(), vector) }
+    }
+
+    /// An `insert_lane`.
+    #[inline]
+    pub const fn insert_lane(ty: Type, vector: Value, lane: u8, value: Value) -> Self {
+        Self { detail: lane, ..Self::binary(Opcode::InsertLane, ty, vector, value) }
     }
 
     /// A `select`.
@@ -228,7 +257,7 @@ impl Node {
         self.fields[2]
     }
 
-    /// The bits of an `iconst` or an `fconst`, extended with zeros.
+    /// The bits of an `iconst`, an `fconst` or one lane of a `vconst`, extended with zeros.
     #[inline]
     pub const fn bits(&self) -> u64 {
         self.fields[0].0 as u64 | (self.fields[1].0 as u64) << 32
@@ -255,6 +284,12 @@ impl Node {
     /// The alias region of an access. Accesses in different regions never overlap, but region 0 may overlap any.
     #[inline]
     pub const fn region(&self) -> u8 {
+        self.detail
+    }
+
+    /// The lane of an `extract_lane` or an `insert_lane`.
+    #[inline]
+    pub const fn lane(&self) -> u8 {
         self.detail
     }
 

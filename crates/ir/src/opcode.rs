@@ -54,6 +54,36 @@ pub enum TypeRule {
     Nothing,
     /// Any type.
     Any,
+    /// Any type but a vector.
+    Scalar,
+    /// Any vector.
+    Vector,
+    /// A vector of integers.
+    IntVector,
+    /// A vector of floats.
+    FloatVector,
+    /// An integer type, or a vector of integers.
+    IntLanes,
+    /// `f32` or `f64`, or a vector of either.
+    FloatLanes,
+    /// `i32` or `i64`, or a vector of either.
+    WordLanes,
+    /// `i32` or `i64` after a scalar, and after a vector the integer vector of its shape.
+    ToWord,
+    /// `f32` or `f64` after a scalar, and after a vector the float vector of its shape.
+    ToFloat,
+    /// The type of the first operand's lanes.
+    LaneOfFirst,
+    /// A vector with as many lanes as the first operand, each as wide.
+    SameShape,
+    /// The integer vector of the first operand's shape.
+    Mask,
+    /// A vector whose lanes have the first operand's type.
+    Repeated,
+    /// The first operand's vector with half as many lanes, twice as wide.
+    Widened,
+    /// The first operand's vector with twice as many lanes, half as wide.
+    Narrowed,
     /// Any integer type.
     Int,
     /// An integer type or `ptr`.
@@ -66,8 +96,6 @@ pub enum TypeRule {
     I32,
     /// Exactly `i64`.
     I64,
-    /// `i32` or `i64`.
-    Word,
     /// Exactly `f32`.
     F32,
     /// Exactly `f64`.
@@ -103,6 +131,8 @@ pub enum Immediate {
     FloatCondition,
     /// A byte offset, an alias region and the [`Flags::VOLATILE`](crate::Flags::VOLATILE) flag.
     Access,
+    /// The position of a lane.
+    Lane,
     /// A number of bytes.
     Length,
     /// A power of two.
@@ -179,6 +209,8 @@ opcodes! {
     Iconst = "iconst" { result: IntOrPtr, immediate: Bits },
     /// A float.
     Fconst = "fconst" { result: Float, immediate: Bits },
+    /// A vector with one number in every lane.
+    Vconst = "vconst" { result: Vector, immediate: Bits },
     /// The address of a function or of data, plus an offset.
     SymbolAddr = "symbol_addr" { result: Address, immediate: SymbolOffset },
     /// The address of a stack slot, plus an offset.
@@ -196,60 +228,60 @@ opcodes! {
     SetVariable = "set_variable" { operands: &[Any], immediate: Variable, effects: OBSERVABLE },
 
     /// Addition.
-    Iadd = "iadd" { operands: &[Int, SAME], result: SAME, immediate: Wrapping, commutative: true },
+    Iadd = "iadd" { operands: &[IntLanes, SAME], result: SAME, immediate: Wrapping, commutative: true },
     /// Subtraction.
-    Isub = "isub" { operands: &[Int, SAME], result: SAME, immediate: Wrapping },
+    Isub = "isub" { operands: &[IntLanes, SAME], result: SAME, immediate: Wrapping },
     /// The low half of the product.
-    Imul = "imul" { operands: &[Int, SAME], result: SAME, immediate: Wrapping, commutative: true },
+    Imul = "imul" { operands: &[IntLanes, SAME], result: SAME, immediate: Wrapping, commutative: true },
     /// The high half of the signed product.
-    Smulhi = "smulhi" { operands: &[Int, SAME], result: SAME, commutative: true },
+    Smulhi = "smulhi" { operands: &[IntLanes, SAME], result: SAME, commutative: true },
     /// The high half of the unsigned product.
-    Umulhi = "umulhi" { operands: &[Int, SAME], result: SAME, commutative: true },
+    Umulhi = "umulhi" { operands: &[IntLanes, SAME], result: SAME, commutative: true },
     /// Signed division, rounding toward zero. Undefined for a zero divisor and on overflow.
-    Sdiv = "sdiv" { operands: &[Int, SAME], result: SAME, effects: MAY_TRAP },
+    Sdiv = "sdiv" { operands: &[IntLanes, SAME], result: SAME, effects: MAY_TRAP },
     /// Unsigned division. Undefined for a zero divisor.
-    Udiv = "udiv" { operands: &[Int, SAME], result: SAME, effects: MAY_TRAP },
+    Udiv = "udiv" { operands: &[IntLanes, SAME], result: SAME, effects: MAY_TRAP },
     /// The remainder of `sdiv`, with the sign of the dividend. Undefined where `sdiv` is.
-    Srem = "srem" { operands: &[Int, SAME], result: SAME, effects: MAY_TRAP },
+    Srem = "srem" { operands: &[IntLanes, SAME], result: SAME, effects: MAY_TRAP },
     /// The remainder of `udiv`. Undefined for a zero divisor.
-    Urem = "urem" { operands: &[Int, SAME], result: SAME, effects: MAY_TRAP },
+    Urem = "urem" { operands: &[IntLanes, SAME], result: SAME, effects: MAY_TRAP },
     /// Negation.
-    Ineg = "ineg" { operands: &[Int], result: SAME },
+    Ineg = "ineg" { operands: &[IntLanes], result: SAME },
     /// Bitwise and.
-    And = "and" { operands: &[Int, SAME], result: SAME, commutative: true },
+    And = "and" { operands: &[IntLanes, SAME], result: SAME, commutative: true },
     /// Bitwise or.
-    Or = "or" { operands: &[Int, SAME], result: SAME, commutative: true },
+    Or = "or" { operands: &[IntLanes, SAME], result: SAME, commutative: true },
     /// Bitwise exclusive or.
-    Xor = "xor" { operands: &[Int, SAME], result: SAME, commutative: true },
+    Xor = "xor" { operands: &[IntLanes, SAME], result: SAME, commutative: true },
     /// Shift left. Every shift and rotation takes its count modulo the width.
-    Shl = "shl" { operands: &[Int, Int], result: SAME },
+    Shl = "shl" { operands: &[IntLanes, Int], result: SAME },
     /// Shift right, filling with zeros.
-    Ushr = "ushr" { operands: &[Int, Int], result: SAME },
+    Ushr = "ushr" { operands: &[IntLanes, Int], result: SAME },
     /// Shift right, filling with the sign.
-    Sshr = "sshr" { operands: &[Int, Int], result: SAME },
+    Sshr = "sshr" { operands: &[IntLanes, Int], result: SAME },
     /// Rotation to the left.
-    Rotl = "rotl" { operands: &[Int, Int], result: SAME },
+    Rotl = "rotl" { operands: &[IntLanes, Int], result: SAME },
     /// Rotation to the right.
-    Rotr = "rotr" { operands: &[Int, Int], result: SAME },
+    Rotr = "rotr" { operands: &[IntLanes, Int], result: SAME },
     /// Reverses the order of the bytes.
-    Bswap = "bswap" { operands: &[Int], result: SAME },
+    Bswap = "bswap" { operands: &[IntLanes], result: SAME },
     /// An address plus a number of bytes.
     PtrAdd = "ptr_add" { operands: &[Address, I64], result: SAME },
 
     /// Floating-point addition.
-    Fadd = "fadd" { operands: &[Float, SAME], result: SAME, commutative: true },
+    Fadd = "fadd" { operands: &[FloatLanes, SAME], result: SAME, commutative: true },
     /// Floating-point subtraction.
-    Fsub = "fsub" { operands: &[Float, SAME], result: SAME },
+    Fsub = "fsub" { operands: &[FloatLanes, SAME], result: SAME },
     /// Floating-point multiplication.
-    Fmul = "fmul" { operands: &[Float, SAME], result: SAME, commutative: true },
+    Fmul = "fmul" { operands: &[FloatLanes, SAME], result: SAME, commutative: true },
     /// Floating-point division.
-    Fdiv = "fdiv" { operands: &[Float, SAME], result: SAME },
+    Fdiv = "fdiv" { operands: &[FloatLanes, SAME], result: SAME },
     /// Flips the sign bit.
-    Fneg = "fneg" { operands: &[Float], result: SAME },
+    Fneg = "fneg" { operands: &[FloatLanes], result: SAME },
     /// Clears the sign bit.
-    Fabs = "fabs" { operands: &[Float], result: SAME },
+    Fabs = "fabs" { operands: &[FloatLanes], result: SAME },
     /// Square root.
-    Sqrt = "sqrt" { operands: &[Float], result: SAME },
+    Sqrt = "sqrt" { operands: &[FloatLanes], result: SAME },
 
     /// 1 if two integers or addresses are in the relation, and otherwise 0.
     Icmp = "icmp" { operands: &[IntOrPtr, SAME], result: I32, immediate: IntCondition },
@@ -269,15 +301,64 @@ opcodes! {
     /// Narrows a float, rounding to nearest.
     Fdemote = "fdemote" { operands: &[F64], result: F32 },
     /// Float to signed integer, rounding toward zero. Out of range, the result is any value.
-    FloatToSint = "float_to_sint" { operands: &[Float], result: Word },
+    FloatToSint = "float_to_sint" { operands: &[FloatLanes], result: ToWord },
     /// Float to unsigned integer, rounding toward zero. Out of range, the result is any value.
-    FloatToUint = "float_to_uint" { operands: &[Float], result: Word },
+    FloatToUint = "float_to_uint" { operands: &[FloatLanes], result: ToWord },
     /// Signed integer to the nearest float.
-    SintToFloat = "sint_to_float" { operands: &[Word], result: Float },
+    SintToFloat = "sint_to_float" { operands: &[WordLanes], result: ToFloat },
     /// Unsigned integer to the nearest float.
-    UintToFloat = "uint_to_float" { operands: &[Word], result: Float },
+    UintToFloat = "uint_to_float" { operands: &[WordLanes], result: ToFloat },
     /// The same bits as another type.
     Bitcast = "bitcast" { operands: &[Any], result: SameWidth },
+
+    /// A vector with the operand in every lane.
+    Splat = "splat" { operands: &[Scalar], result: Repeated },
+    /// A vector with 0, 1, 2 and so on in its lanes.
+    LaneIndices = "lane_indices" { result: IntVector },
+    /// One lane.
+    ExtractLane = "extract_lane" { operands: &[Vector], result: LaneOfFirst, immediate: Lane },
+    /// The vector with the second operand in one lane.
+    InsertLane = "insert_lane" { operands: &[Vector, LaneOfFirst], result: SAME, immediate: Lane },
+    /// The low half of the lanes, each widened with its sign.
+    SextLow = "sext_low" { operands: &[IntVector], result: Widened },
+    /// The high half of the lanes, each widened with its sign.
+    SextHigh = "sext_high" { operands: &[IntVector], result: Widened },
+    /// The low half of the lanes, each widened with zeros.
+    ZextLow = "zext_low" { operands: &[IntVector], result: Widened },
+    /// The high half of the lanes, each widened with zeros.
+    ZextHigh = "zext_high" { operands: &[IntVector], result: Widened },
+    /// The lanes of the first operand and then of the second, each cut to its low half.
+    Narrow = "narrow" { operands: &[IntVector, SAME], result: Narrowed },
+    /// The signed minimum of each pair of lanes.
+    Smin = "smin" { operands: &[IntVector, SAME], result: SAME, commutative: true },
+    /// The signed maximum of each pair of lanes.
+    Smax = "smax" { operands: &[IntVector, SAME], result: SAME, commutative: true },
+    /// The unsigned minimum of each pair of lanes.
+    Umin = "umin" { operands: &[IntVector, SAME], result: SAME, commutative: true },
+    /// The unsigned maximum of each pair of lanes.
+    Umax = "umax" { operands: &[IntVector, SAME], result: SAME, commutative: true },
+    /// All ones in each lane where two integers are in the relation, and zeros in the others.
+    IcmpMask = "icmp_mask" { operands: &[IntVector, SAME], result: Mask, immediate: IntCondition },
+    /// All ones in each lane where two floats are in the relation, and zeros in the others.
+    FcmpMask = "fcmp_mask" { operands: &[FloatVector, SAME], result: Mask, immediate: FloatCondition },
+    /// The bits of the second operand where the first has ones, and of the third where it has zeros.
+    Bitselect = "bitselect" { operands: &[IntVector, SameShape, SameAs(1)], result: SameAs(1) },
+    /// The sum of all lanes.
+    ReduceAdd = "reduce_add" { operands: &[IntVector], result: LaneOfFirst },
+    /// The bitwise and of all lanes.
+    ReduceAnd = "reduce_and" { operands: &[IntVector], result: LaneOfFirst },
+    /// The bitwise or of all lanes.
+    ReduceOr = "reduce_or" { operands: &[IntVector], result: LaneOfFirst },
+    /// The bitwise exclusive or of all lanes.
+    ReduceXor = "reduce_xor" { operands: &[IntVector], result: LaneOfFirst },
+    /// The signed minimum of all lanes.
+    ReduceSmin = "reduce_smin" { operands: &[IntVector], result: LaneOfFirst },
+    /// The signed maximum of all lanes.
+    ReduceSmax = "reduce_smax" { operands: &[IntVector], result: LaneOfFirst },
+    /// The unsigned minimum of all lanes.
+    ReduceUmin = "reduce_umin" { operands: &[IntVector], result: LaneOfFirst },
+    /// The unsigned maximum of all lanes.
+    ReduceUmax = "reduce_umax" { operands: &[IntVector], result: LaneOfFirst },
 
     /// Reads from an address plus an offset, which need not be aligned.
     Load = "load" { operands: &[Address], result: Any, immediate: Access, effects: LOADS },
@@ -292,7 +373,7 @@ opcodes! {
     /// Initializes the `va_list` at an address with the function's variable arguments.
     VaStart = "va_start" { operands: &[Address], effects: STORES },
     /// Takes the next argument from the `va_list` at an address.
-    VaArg = "va_arg" { operands: &[Address], result: Any, effects: LOADS.with(STORES) },
+    VaArg = "va_arg" { operands: &[Address], result: Scalar, effects: LOADS.with(STORES) },
     /// Calls a symbol, with the signature that it was declared or defined with.
     Call = "call" { result: BySignature, immediate: Call, effects: Effects::ALL },
     /// Calls any address, with any signature.
@@ -340,6 +421,38 @@ impl Opcode {
     #[inline]
     pub const fn is_call(self) -> bool {
         matches!(self, Self::Call | Self::CallIndirect)
+    }
+
+    /// Whether this is a shift or a rotation, whose count is a scalar.
+    #[inline]
+    pub const fn is_shift(self) -> bool {
+        matches!(self, Self::Shl | Self::Ushr | Self::Sshr | Self::Rotl | Self::Rotr)
+    }
+
+    /// For a reduction, the operation that joins two lanes.
+    pub const fn reduced_by(self) -> Option<Self> {
+        Some(match self {
+            Self::ReduceAdd => Self::Iadd,
+            Self::ReduceAnd => Self::And,
+            Self::ReduceOr => Self::Or,
+            Self::ReduceXor => Self::Xor,
+            Self::ReduceSmin => Self::Smin,
+            Self::ReduceSmax => Self::Smax,
+            Self::ReduceUmin => Self::Umin,
+            Self::ReduceUmax => Self::Umax,
+            _ => return None,
+        })
+    }
+
+    /// For a minimum or a maximum, the relation in which the first operand is chosen.
+    pub const fn chooses_by(self) -> Option<crate::IntCondition> {
+        Some(match self {
+            Self::Smin => crate::IntCondition::Slt,
+            Self::Smax => crate::IntCondition::Sgt,
+            Self::Umin => crate::IntCondition::Ult,
+            Self::Umax => crate::IntCondition::Ugt,
+            _ => return None,
+        })
     }
 
     /// Whether the operands are a list in the function's pool.

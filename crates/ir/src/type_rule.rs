@@ -13,7 +13,17 @@ impl TypeRule {
             Self::IntOrPtr => ty.erased().is_int(),
             Self::Float => ty.is_float(),
             Self::Address => ty.erased() == Type::I64,
-            Self::Word => matches!(ty, Type::I32 | Type::I64),
+            Self::Scalar => ty != Type::Void && !ty.is_vector(),
+            Self::Vector => ty.is_vector(),
+            Self::IntVector => ty.is_vector() && ty.lane().is_int(),
+            Self::FloatVector => ty.is_vector() && ty.lane().is_float(),
+            Self::IntLanes => ty.lane().is_int(),
+            Self::FloatLanes => ty.lane().is_float(),
+            Self::WordLanes => matches!(ty.lane(), Type::I32 | Type::I64),
+            Self::ToWord if !first.is_vector() => matches!(ty, Type::I32 | Type::I64),
+            Self::ToFloat if !first.is_vector() => ty.is_float(),
+            Self::SameShape => ty.as_int() == first.as_int(),
+            Self::Repeated => ty.is_vector() && ty.lane() == first,
             Self::Wider => ty.is_int() && ty.bits() > first.bits(),
             Self::Narrower => ty.is_int() && ty.bits() < first.bits(),
             Self::SameWidth => ty != first && ty.bits() == first.bits(),
@@ -25,7 +35,13 @@ impl TypeRule {
     /// The type to take where none is stated: the only one that the rule admits, or `ptr` for an address.
     #[inline]
     pub fn implied(self, operands: &[Type]) -> Option<Type> {
+        let vector = || operands.first().copied().filter(|first| first.is_vector());
         match self {
+            Self::LaneOfFirst => vector().map(Type::lane),
+            Self::Mask | Self::ToWord => vector().map(Type::as_int),
+            Self::ToFloat => Type::VECTORS.iter().copied().rfind(|ty| Some(ty.as_int()) == vector()),
+            Self::Widened => vector()?.widened(),
+            Self::Narrowed => vector()?.narrowed(),
             Self::Nothing => Some(Type::Void),
             Self::Address => Some(Type::Ptr),
             Self::I32 => Some(Type::I32),
@@ -39,8 +55,12 @@ impl TypeRule {
 
     /// The admitted types in words, for errors.
     pub(crate) fn describe(self, operands: &[Type]) -> String {
-        let admitted = Type::ALL.into_iter().filter(|&ty| self.allows(ty, operands));
-        let names: Vec<String> = admitted.map(|ty| format!("`{ty}`")).collect();
+        let admitted = |types: &[Type]| -> Vec<String> {
+            types.iter().filter(|&&ty| self.allows(ty, operands)).map(|ty| format!("`{ty}`")).collect()
+        };
+        // Vectors would bury the few scalars, so they are named only where nothing else will do.
+        let names = Some(admitted(Type::SCALARS)).filter(|names| !names.is_empty());
+        let names = names.unwrap_or_else(|| admitted(Type::VECTORS));
         match (self, &names[..]) {
             (Self::Nothing, _) => "no result".into(),
             (_, []) => "an operand of another type".into(),

@@ -21,11 +21,85 @@ pub enum Type {
     F64,
     /// An address. It becomes `i64` before optimization, and an `i64` may stand wherever a `ptr` is asked for.
     Ptr,
+    /// 16 lanes of `i8`.
+    I8x16,
+    /// 8 lanes of `i16`.
+    I16x8,
+    /// 4 lanes of `i32`.
+    I32x4,
+    /// 2 lanes of `i64`.
+    I64x2,
+    /// 4 lanes of `f32`.
+    F32x4,
+    /// 2 lanes of `f64`.
+    F64x2,
+    /// 32 lanes of `i8`.
+    I8x32,
+    /// 16 lanes of `i16`.
+    I16x16,
+    /// 8 lanes of `i32`.
+    I32x8,
+    /// 4 lanes of `i64`.
+    I64x4,
+    /// 8 lanes of `f32`.
+    F32x8,
+    /// 4 lanes of `f64`.
+    F64x4,
 }
 
 impl Type {
-    /// Every type that a value can have.
-    pub const ALL: [Self; 7] = [Self::I8, Self::I16, Self::I32, Self::I64, Self::F32, Self::F64, Self::Ptr];
+    /// Every type that a value can have: the scalars, then the vectors.
+    #[rustfmt::skip]
+    pub const ALL: [Self; 19] = [
+        Self::I8, Self::I16, Self::I32, Self::I64, Self::F32, Self::F64, Self::Ptr,
+        Self::I8x16, Self::I16x8, Self::I32x4, Self::I64x2, Self::F32x4, Self::F64x2,
+        Self::I8x32, Self::I16x16, Self::I32x8, Self::I64x4, Self::F32x8, Self::F64x4,
+    ];
+    /// Every type that is not a vector.
+    pub const SCALARS: &[Self] = Self::ALL.split_at(7).0;
+    /// The 128-bit vectors, then the 256-bit ones.
+    pub const VECTORS: &[Self] = Self::ALL.split_at(7).1;
+
+    /// Whether this is a vector.
+    #[inline]
+    pub const fn is_vector(self) -> bool {
+        self as u8 >= Self::I8x16 as u8
+    }
+
+    /// The type of a vector's lanes. A scalar is its own one lane.
+    #[inline]
+    pub const fn lane(self) -> Self {
+        match self {
+            Self::I8x16 | Self::I8x32 => Self::I8,
+            Self::I16x8 | Self::I16x16 => Self::I16,
+            Self::I32x4 | Self::I32x8 => Self::I32,
+            Self::I64x2 | Self::I64x4 => Self::I64,
+            Self::F32x4 | Self::F32x8 => Self::F32,
+            Self::F64x2 | Self::F64x4 => Self::F64,
+            scalar => scalar,
+        }
+    }
+
+    /// How many lanes there are.
+    #[inline]
+    pub const fn lanes(self) -> u32 {
+        if self.is_vector() { self.bytes() / self.lane().bytes() } else { 1 }
+    }
+
+    /// The vector of 16 or 32 bytes that has this type's lanes.
+    pub fn vector_of(self, bytes: u32) -> Option<Self> {
+        Self::VECTORS.iter().copied().find(|vector| vector.lane() == self.lane().erased() && vector.bytes() == bytes)
+    }
+
+    /// The vector of the same size with integer lanes twice as wide.
+    pub fn widened(self) -> Option<Self> {
+        Self::int_of_bytes(self.lane().bytes() * 2)?.vector_of(self.bytes())
+    }
+
+    /// The vector of the same size with integer lanes half as wide.
+    pub fn narrowed(self) -> Option<Self> {
+        Self::int_of_bytes(self.lane().bytes() / 2)?.vector_of(self.bytes())
+    }
 
     /// The integer type of 1, 2, 4 or 8 bytes.
     #[inline]
@@ -48,6 +122,8 @@ impl Type {
             Self::I16 => 2,
             Self::I32 | Self::F32 => 4,
             Self::I64 | Self::F64 | Self::Ptr => 8,
+            Self::I8x16 | Self::I16x8 | Self::I32x4 | Self::I64x2 | Self::F32x4 | Self::F64x2 => 16,
+            Self::I8x32 | Self::I16x16 | Self::I32x8 | Self::I64x4 | Self::F32x8 | Self::F64x4 => 32,
         }
     }
 
@@ -69,12 +145,16 @@ impl Type {
         matches!(self, Self::F32 | Self::F64)
     }
 
-    /// The integer type of the same width.
+    /// The integer type of the same width, lane by lane.
     #[inline]
     pub const fn as_int(self) -> Self {
         match self {
             Self::F32 => Self::I32,
             Self::F64 | Self::Ptr => Self::I64,
+            Self::F32x4 => Self::I32x4,
+            Self::F64x2 => Self::I64x2,
+            Self::F32x8 => Self::I32x8,
+            Self::F64x4 => Self::I64x4,
             other => other,
         }
     }
@@ -85,28 +165,28 @@ impl Type {
         if matches!(self, Self::Ptr) { Self::I64 } else { self }
     }
 
-    /// All of the type's bits. Constants are kept with the other bits clear.
+    /// All the bits of one lane. Constants are kept with the other bits clear.
     #[inline]
     pub const fn mask(self) -> u64 {
         match self {
             Self::Void => 0,
-            Self::I8 => 0xff,
-            Self::I16 => 0xffff,
-            Self::I32 | Self::F32 => 0xffff_ffff,
-            Self::I64 | Self::F64 | Self::Ptr => u64::MAX,
+            Self::I8 | Self::I8x16 | Self::I8x32 => 0xff,
+            Self::I16 | Self::I16x8 | Self::I16x16 => 0xffff,
+            Self::I32 | Self::F32 | Self::I32x4 | Self::F32x4 | Self::I32x8 | Self::F32x8 => 0xffff_ffff,
+            Self::I64 | Self::F64 | Self::Ptr | Self::I64x2 | Self::F64x2 | Self::I64x4 | Self::F64x4 => u64::MAX,
         }
     }
 
-    /// The highest of the type's bits.
+    /// The highest bit of one lane.
     #[inline]
     pub const fn sign_bit(self) -> u64 {
         self.mask() ^ (self.mask() >> 1)
     }
 
-    /// Reads the type's bits as a signed number.
+    /// Reads the bits of one lane as a signed number.
     #[inline]
     pub const fn signed(self, bits: u64) -> i64 {
-        let unused = 64 - self.bits();
+        let unused = self.mask().leading_zeros();
         (bits.wrapping_shl(unused) as i64).wrapping_shr(unused)
     }
 
@@ -121,6 +201,18 @@ impl Type {
             Self::F32 => "f32",
             Self::F64 => "f64",
             Self::Ptr => "ptr",
+            Self::I8x16 => "i8x16",
+            Self::I16x8 => "i16x8",
+            Self::I32x4 => "i32x4",
+            Self::I64x2 => "i64x2",
+            Self::F32x4 => "f32x4",
+            Self::F64x2 => "f64x2",
+            Self::I8x32 => "i8x32",
+            Self::I16x16 => "i16x16",
+            Self::I32x8 => "i32x8",
+            Self::I64x4 => "i64x4",
+            Self::F32x8 => "f32x8",
+            Self::F64x4 => "f64x4",
         }
     }
 }

@@ -43,7 +43,10 @@ fn convert(function: &mut Function, cfg: &Cfg, block: Block) -> Option<()> {
     {
         let is_float = function.ty(if_true).is_float();
         cost += SELECT_COST;
-        if cost > HIGHEST_COST || is_float && !is_minimum_or_maximum(function, condition, if_true, if_false) {
+        if cost > HIGHEST_COST
+            || function.ty(if_true).is_vector()
+            || is_float && !is_minimum_or_maximum(function, condition, if_true, if_false)
+        {
             return None;
         }
     }

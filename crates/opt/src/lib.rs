@@ -46,6 +46,8 @@ pub struct Settings {
     pub level: Level,
     /// Whether calls to undefined `memcpy`, `sqrt` and their kin mean what they do in C.
     pub builtins: bool,
+    /// The target's vector width, and what each operation on vectors costs there.
+    pub vectors: tinsmith_ir::VectorSupport,
     /// How many rewrites an [`Optimizer`] makes before it stops, to bisect to the one that breaks a program.
     pub rewrite_limit: Option<u64>,
 }

@@ -138,7 +138,7 @@ impl Scratch {
         let offset = i64::from(address.offset()) + i64::from(node.offset());
         let is_inside = offset >= 0 && offset + i64::from(ty.bytes()) <= function.slots[slot].size.into();
         let (state, offset) = (&mut self.slots[slot], offset as u32);
-        state.escapes |= !is_inside || node.flags.has(Flags::VOLATILE);
+        state.escapes |= !is_inside || ty.is_vector() || node.flags.has(Flags::VOLATILE);
         if state.latest.replace((offset, ty)) != Some((offset, ty)) {
             self.shapes.push((slot, offset, ty));
         }

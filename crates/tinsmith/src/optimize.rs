@@ -1,7 +1,8 @@
 //! Runs the optimizer over a module or one function.
 
 use crate::watch::{Report, Watcher};
-use crate::{Error, Function, FunctionId, Level, Module, Observer, Options, workers};
+use crate::{Error, Function, FunctionId, Level, Module, Observer, Options, Target, workers};
+use tinsmith_ir::VectorSupport;
 use tinsmith_opt::{Optimizer, Schedule, Settings, Unit};
 
 /// Optimizes a module, and tells whether it changed. Local definitions that nothing reaches are dropped, which changes
@@ -20,8 +21,20 @@ pub fn optimize_function(module: &mut Module, id: FunctionId, level: Level) -> R
     })
 }
 
+fn vector_support(options: &Options) -> VectorSupport {
+    match options.target {
+        Target::X64 => tinsmith_x64::vector_support(options.cpu),
+        Target::Arm64 | Target::Rv64 => VectorSupport::NONE,
+    }
+}
+
 fn settings(options: &Options) -> Settings {
-    Settings { level: options.level, builtins: true, rewrite_limit: options.rewrite_limit }
+    Settings {
+        level: options.level,
+        vectors: vector_support(options),
+        builtins: true,
+        rewrite_limit: options.rewrite_limit,
+    }
 }
 
 /// `prepare` gets each function first, with `ptr` erased.

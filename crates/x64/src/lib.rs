@@ -14,6 +14,9 @@ mod peephole;
 mod print;
 mod registers;
 mod select;
+mod vector_support;
+
+pub use vector_support::vector_support;
 
 use instructions::Inst;
 use tinsmith_ir::{Declarations, Editor, Function, Node, Signature, Value};

@@ -102,7 +102,7 @@ impl FunctionBuilder<'_> {
 
     integer_constants!(iconst_i8(i8) = I8, iconst_i16(i16) = I16, iconst_i32(i32) = I32, iconst_i64(i64) = I64);
 
-    /// A constant of any type, with the low bits of `bits`.
+    /// A constant of any type, with the low bits of `bits` in each lane.
     pub fn constant(&mut self, ty: Type, bits: u64) -> Value {
         self.add(Node::constant(ty, bits))
     }
@@ -141,12 +141,19 @@ impl FunctionBuilder<'_> {
     operations! { (value):
         ineg = Ineg, bswap = Bswap, fneg = Fneg, fabs = Fabs, sqrt = Sqrt, fpromote = Fpromote, fdemote = Fdemote
     }
+    operations! { (left, right): smin = Smin, smax = Smax, umin = Umin, umax = Umax, narrow = Narrow }
+    operations! { (vector):
+        sext_low = SextLow, sext_high = SextHigh, zext_low = ZextLow, zext_high = ZextHigh,
+        reduce_add = ReduceAdd, reduce_and = ReduceAnd, reduce_or = ReduceOr, reduce_xor = ReduceXor,
+        reduce_smin = ReduceSmin, reduce_smax = ReduceSmax, reduce_umin = ReduceUmin, reduce_umax = ReduceUmax
+    }
+    operations! { (mask, if_one, if_zero): bitselect = Bitselect }
     operations! { (address, bytes): ptr_add = PtrAdd }
     operations! { (condition, if_nonzero, if_zero): select = Select }
     unwrapping! { iadd_no_wrap = Iadd, isub_no_wrap = Isub, imul_no_wrap = Imul }
     conversions! {
         sext = Sext, zext = Zext, trunc = Trunc, bitcast = Bitcast, float_to_sint = FloatToSint,
-        float_to_uint = FloatToUint, sint_to_float = SintToFloat, uint_to_float = UintToFloat
+        float_to_uint = FloatToUint, sint_to_float = SintToFloat, uint_to_float = UintToFloat, splat = Splat
     }
 
     /// The `i32` 1 if two integers or addresses are in the relation, and otherwise 0.
@@ -164,6 +171,31 @@ impl FunctionBuilder<'_> {
         icmp_ult = Ult, icmp_ule = Ule, icmp_ugt = Ugt, icmp_uge = Uge
     }
     comparisons! { fcmp, FloatCondition: fcmp_eq = Eq, fcmp_ne = Ne, fcmp_lt = Lt, fcmp_le = Le, fcmp_gt = Gt, fcmp_ge = Ge }
+
+    /// All ones in each lane where two integer vectors are in the relation, and zeros in the others.
+    pub fn icmp_mask(&mut self, condition: IntCondition, left: Value, right: Value) -> Value {
+        self.add(Node::icmp_mask(self.type_of(left), condition, left, right))
+    }
+
+    /// All ones in each lane where two float vectors are in the relation, and zeros in the others.
+    pub fn fcmp_mask(&mut self, condition: FloatCondition, left: Value, right: Value) -> Value {
+        self.add(Node::fcmp_mask(self.type_of(left), condition, left, right))
+    }
+
+    /// A vector with 0, 1, 2 and so on in its lanes.
+    pub fn lane_indices(&mut self, ty: Type) -> Value {
+        self.operation(Opcode::LaneIndices, Some(ty), &[])
+    }
+
+    /// One lane of a vector.
+    pub fn extract_lane(&mut self, vector: Value, lane: u8) -> Value {
+        self.add(Node::extract_lane(self.type_of(vector), vector, lane))
+    }
+
+    /// A vector with one lane changed.
+    pub fn insert_lane(&mut self, vector: Value, lane: u8, value: Value) -> Value {
+        self.add(Node::insert_lane(self.type_of(vector), vector, lane, value))
+    }
 
     /// Reads memory. `access` is an offset or an [`Access`].
     pub fn load(&mut self, ty: Type, address: Value, access: impl Into<Access>) -> Value {

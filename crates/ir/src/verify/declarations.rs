@@ -43,6 +43,7 @@ pub fn check_ends_at_ellipsis(signature: &Signature) -> Result<(), String> {
 
 fn check_abi_type(declarations: &Declarations, AbiType { ty, passing }: AbiType) -> Result<(), String> {
     require!(ty != Type::Void, "a parameter or a result cannot be `void`");
+    require!(!ty.is_vector(), "a parameter or a result cannot be the vector `{ty}`; pass it through memory");
     match passing {
         Passing::Plain => {}
         Passing::Signed | Passing::Unsigned => {
@@ -76,6 +77,7 @@ pub fn lay_out(
         match field.ty {
             FieldType::Scalar(ty) => {
                 require!(ty != Type::Void, "a field cannot be `void`");
+                require!(!ty.is_vector(), "a field cannot be the vector `{ty}`; use an array of its lanes");
             }
             FieldType::Aggregate(inner) => {
                 require!(inner.index() < id.index(), "`{inner}` is not declared before `{id}`, which holds it");

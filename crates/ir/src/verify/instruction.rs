@@ -87,6 +87,10 @@ impl Checker<'_> {
             Immediate::FloatCondition => {
                 require!(detail < FloatCondition::ALL.len(), "the condition is not one for floats");
             }
+            Immediate::Lane => {
+                let ty = self.function.ty(node.first());
+                require!(detail < ty.lanes() as usize, "`{ty}` has no lane {detail}");
+            }
             Immediate::Length => {
                 let limit = Data::MAX_SIZE;
                 require!(u64::from(node.length()) <= limit, "the length is over the limit of {limit} bytes");

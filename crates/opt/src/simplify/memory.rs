@@ -69,7 +69,9 @@ impl Memory {
             return self.known.clear();
         }
         let access = Access::of(rewriter.function, &node);
-        if let Some(known) = self.known.iter().rev().find(|known| known.access.covers(&access)) {
+        // Nothing is cut out of a vector.
+        let suits = |known: &Known| known.access.size <= 8 || rewriter.ty(known.value) == node.ty;
+        if let Some(known) = self.known.iter().rev().find(|known| known.access.covers(&access) && suits(known)) {
             let value = extract(rewriter, known.value, (access.offset - known.access.offset) as u64, node);
             return rewriter.replace(inst, value);
         }

@@ -116,7 +116,10 @@ impl<'a> Rewriter<'a> {
         if let Some(value) = self.fold(node) {
             return value;
         }
-        if self.depth < DEEPEST_REWRITE
+        // The rules and known bits are about scalars.
+        let is_scalar = !node.ty.is_vector();
+        if is_scalar
+            && self.depth < DEEPEST_REWRITE
             && self.fuel.is_left()
             && let Some((rule, value)) = rules::apply(self, node)
         {
@@ -124,7 +127,7 @@ impl<'a> Rewriter<'a> {
             self.fuel.spend(rules::NAMES[rule]);
             return value;
         }
-        let possible = known_bits::possible_bits(self, node);
+        let possible = if is_scalar { known_bits::possible_bits(self, node) } else { u64::MAX };
         if possible == 0 {
             return self.constant(node.ty, 0);
         }
@@ -165,6 +168,9 @@ impl<'a> Rewriter<'a> {
         for (bits, &operand) in operands.iter_mut().zip(node.operands()) {
             let constant = &self.function[operand];
             *bits = matches!(constant.op, Opcode::Iconst | Opcode::Fconst).then(|| constant.bits())?;
+        }
+        if node.op == Opcode::Splat {
+            return Some(self.constant(node.ty, operands[0]));
         }
         let bits = eval::evaluate(&node, self.ty(*node.operands().first()?), operands).ok()?;
         // Which NaN an operation gives is up to the target.

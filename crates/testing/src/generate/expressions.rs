@@ -9,7 +9,8 @@ fn is_arithmetic(op: Opcode) -> bool {
     let row = op.row();
     let is_plain = matches!(row.immediate, Immediate::Empty | Immediate::Wrapping);
     let is_pure = row.effects == Effects::NONE || row.effects == Effects::MAY_TRAP;
-    is_plain && is_pure && !matches!(op, Opcode::Param | Opcode::Forward) && row.operands[0] != TypeRule::Address
+    let takes_number = |rule: &TypeRule| *rule != TypeRule::Address && NUMBERS.iter().any(|&ty| rule.allows(ty, &[]));
+    is_plain && is_pure && op != Opcode::Forward && row.operands.first().is_some_and(takes_number)
 }
 
 impl Body<'_> {

@@ -136,7 +136,13 @@ impl<'a> BodyParser<'a, '_> {
             node.ty = stated.or_else(implied).ok_or_else(error)?;
         }
         match row.immediate {
-            Immediate::Bits => node = Node { op, ..Node::constant(node.ty, self.lexer.number()?.bits(node.ty)?) },
+            Immediate::Bits => {
+                node = Node { op, ..Node::constant(node.ty, self.lexer.number()?.bits(node.ty.lane())?) }
+            }
+            Immediate::Lane => {
+                self.lexer.expect(",")?;
+                node.detail = self.lexer.integer()?;
+            }
             Immediate::Length => {
                 self.lexer.expect(",")?;
                 node = node.with_operand(2, Value(self.lexer.integer()?));

@@ -244,7 +244,7 @@ fn data_item(lexer: &mut Lexer, declarations: &Declarations) -> Parsed<DataItem>
     if lexer.token.kind != Kind::Word {
         return Err(lexer.unexpected("a string, a type or `zeros`"));
     }
-    let ty: Type = lexer.ty()?;
+    let ty = lexer.choice("type", Type::SCALARS, Type::name)?;
     if lexer.is_at("@") && !ty.is_float() {
         let symbol = read_symbol(lexer, declarations)?;
         return Ok(DataItem::Address { symbol, offset: lexer.offset()?, size: ty.bytes() as u8 });

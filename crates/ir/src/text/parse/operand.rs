@@ -86,7 +86,7 @@ impl<'a> BodyParser<'a, '_> {
             (Operand::Value(value), _) => return Ok(value),
             (Operand::Literal(Literal::Address(node)), Some(Type::I64)) => node.with_type(Type::I64),
             (Operand::Literal(Literal::Address(node)), _) => node,
-            (Operand::Literal(Literal::Number(number)), Some(ty)) => Node::constant(ty, number.bits(ty)?),
+            (Operand::Literal(Literal::Number(number)), Some(ty)) => Node::constant(ty, number.bits(ty.lane())?),
             (Operand::Literal(Literal::Number(Number { digits, .. })), None) => {
                 let hint = format!("state it, as in `{}:i32`", digits.as_str());
                 return Err(digits.error("nothing says which type this number has").with_hint(hint));
@@ -103,7 +103,13 @@ impl<'a> BodyParser<'a, '_> {
         let from_operands = tied.filter_map(|other| self.known_type(self.scratch.operands[other])).next();
         let from_result = result.filter(|_| row.result == tie);
         // Shift counts and conditions.
-        let is_free_integer = rule == TypeRule::Int && row.result != tie;
-        from_operands.or(from_result).or(rule.implied(&[])).or(is_free_integer.then_some(Type::I32))
+        let is_free_integer = matches!(rule, TypeRule::Int | TypeRule::IntLanes) && row.result != tie;
+        let first = self.known_type(self.scratch.operands[0]).filter(|_| position > 0);
+        let from_lanes = result.filter(|_| row.result == TypeRule::Repeated).map(Type::lane);
+        from_operands
+            .or(from_result)
+            .or(from_lanes)
+            .or(rule.implied(first.as_slice()))
+            .or(is_free_integer.then_some(Type::I32))
     }
 }

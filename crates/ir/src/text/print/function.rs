@@ -145,7 +145,8 @@ impl<'a> FunctionPrinter<'a> {
         let (detail, separator) = (usize::from(node.detail), if operands.is_empty() { "" } else { ", " });
         match immediate {
             Immediate::Empty | Immediate::Wrapping | Immediate::List => self.values(operands),
-            Immediate::Bits => self.out.constant(node.ty, node.bits()),
+            Immediate::Lane => self.values(operands).text(separator).number(detail),
+            Immediate::Bits => self.out.constant(node.ty.lane(), node.bits()),
             Immediate::SymbolOffset => {
                 self.out.text("@").symbol_name(self.declarations, node.symbol()).offset(node.offset().into())
             }
