@@ -6,7 +6,7 @@
 //!          ra, if it calls
 //!          s0, if it is kept         ← s0
 //!          saved registers
-//!          locals, with the spill slots lowest
+//!          locals
 //! lower    outgoing arguments        ← sp
 //! ```
 //!
@@ -31,6 +31,7 @@ const fn frame_address(register: Register, offset: u32) -> Unwind {
 struct Depths {
     arguments: u32,
     record: u32,
+    locals_top: u32,
     /// Where `sp` is while registers are saved and restored. Offsets have 12 bits, so a large frame takes two steps.
     first_step: u32,
     total: u32,
@@ -42,9 +43,10 @@ impl Depths {
         let arguments = frame.variadic.map_or(0, |(usage, _)| va_list::saved_bytes(usage));
         let record = arguments + 8 * (u32::from(saves_return_address(frame)) + u32::from(frame.has_frame_pointer));
         let saved = record + 8 * frame.saved.len() as u32;
-        let total = (saved + frame.locals_size).next_multiple_of(STACK_ALIGNMENT) + frame.outgoing_size;
+        let locals_top = if frame.has_aligned_locals { saved.next_multiple_of(STACK_ALIGNMENT) } else { saved };
+        let total = (locals_top + frame.locals_size).next_multiple_of(STACK_ALIGNMENT) + frame.outgoing_size;
         let first_step = if total < expand::PROBE_STEP { total } else { saved.next_multiple_of(STACK_ALIGNMENT) };
-        Self { arguments, record, first_step, total }
+        Self { arguments, record, locals_top, first_step, total }
     }
 
     /// Whether the unwinding rules and the epilogue start from the frame pointer.
@@ -144,9 +146,11 @@ pub fn address(frame: &Frame, object: FrameObject, offset: i64) -> (Register, i6
     let depths = Depths::of(frame);
     let depth = match frame.position(object) {
         FramePosition::AboveStackPointer(height) => return (SP, offset + i64::from(height)),
-        FramePosition::BelowLocalsTop(_) => {
-            i64::from(depths.total - frame.outgoing_size - frame.height(object)) - offset
+        // With nothing to reach the top of a large frame from, its locals are upside down.
+        FramePosition::BelowLocalsTop(_) if !frame.has_frame_pointer && depths.first_step < depths.total => {
+            return (SP, offset + i64::from(frame.outgoing_size + frame.height(object)));
         }
+        FramePosition::BelowLocalsTop(depth) => i64::from(depths.locals_top + depth) - offset,
         FramePosition::Incoming => -offset,
     };
     let height = i64::from(depths.total) - depth;
