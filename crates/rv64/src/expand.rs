@@ -54,6 +54,11 @@ fn with_any_offset(stream: &mut Stream<Rv64>, inst: Inst) {
     if is_small(inst.immediate) {
         return stream.inst(inst);
     }
+    let step = inst.immediate.clamp(-2048, 2047);
+    if is_small(inst.immediate - step) {
+        stream.inst(Inst::immediate(Op::Addi, SCRATCH, inst.rs1, step));
+        return stream.inst(Inst { rs1: SCRATCH, immediate: inst.immediate - step, ..inst });
+    }
     let immediate = low_part(inst.immediate);
     constant(stream, SCRATCH, inst.immediate - immediate);
     if inst.op == Op::Addi && immediate == 0 {

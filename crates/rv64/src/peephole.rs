@@ -1,22 +1,76 @@
 //! The patterns that improve a block once its registers are known. RISC-V has no flags, pairs or stepping accesses.
 
-use crate::instructions::{Base, Inst, Op};
-use tinsmith_machine::peephole::Pattern;
+use crate::Rv64;
+use crate::instructions::{Base, Format, Inst, Op};
+use crate::moves;
+use crate::registers::{FLOAT_ARGUMENTS, INT_ARGUMENTS, RA, SP, T5, ZERO};
+use tinsmith_machine::RegisterSet;
+use tinsmith_machine::peephole::{Footprint, Inspect, Pattern};
 
 type Window<'a> = tinsmith_machine::peephole::Window<'a, Inst>;
 
-const LOADS: &[u8] =
-    &[Op::Lb as u8, Op::Lh as u8, Op::Lw as u8, Op::Ld as u8, Op::Lbu as u8, Op::Lhu as u8, Op::Lwu as u8];
+const COPIES: &[u8] = &[Op::Addi as u8, Op::FsgnjD as u8];
+#[rustfmt::skip]
+const ACCESSES: &[u8] = &[
+    Op::Lb as u8, Op::Lh as u8, Op::Lw as u8, Op::Ld as u8, Op::Lbu as u8, Op::Lhu as u8, Op::Lwu as u8, Op::Flw as u8,
+    Op::Fld as u8, Op::Sb as u8, Op::Sh as u8, Op::Sw as u8, Op::Sd as u8, Op::Fsw as u8, Op::Fsd as u8,
+];
 
-pub const PATTERNS: &[Pattern<Inst>] =
-    &[Pattern { name: "load-from-address", opcodes: LOADS, apply: load_from_address }];
+pub const PATTERNS: &[Pattern<Inst>] = &[
+    Pattern { name: "forward-result", opcodes: COPIES, apply: forward_result },
+    Pattern { name: "access-at-address", opcodes: ACCESSES, apply: access_at_address },
+];
 
-/// `lla a, symbol; ld a, 8(a)` → `ld a, symbol+8`
-fn load_from_address(window: &mut Window<'_>) -> Option<()> {
-    let (address, load) = (window.before(1)?, window.current());
-    let is_load = load.base == Base::Register;
+/// `add a, b, c; mv d, a` → `add d, b, c`
+fn forward_result(window: &mut Window<'_>) -> Option<()> {
+    let Inst { rd: to, rs1: from, .. } = Some(window.current()).filter(|it| *it == moves::copy(it.rd, it.rs1))?;
+    let maker = window.before(1).filter(|maker| maker.rd == from && only_writes_rd(maker))?;
+    window.is_dead(from).then(|| window.replace_before(1, Inst { rd: to, ..maker }).remove())?
+}
+
+/// `lla a, symbol; ld b, 8(a)` → `ld b, symbol+8`
+fn access_at_address(window: &mut Window<'_>) -> Option<()> {
+    let (address, access) = (window.before(1)?, window.current());
     let is_address = address.op == Op::Addi && matches!(address.base, Base::Symbol(_) | Base::Frame(_));
-    let is_near = i16::try_from(load.immediate).is_ok();
-    (is_load && is_address && is_near && load.rs1 == address.rd && load.rd == address.rd)
-        .then(|| window.remove_before(1).replace(load.at(address.base, address.immediate + load.immediate)))?
+    let is_through_it = access.base == Base::Register && access.rs1 == address.rd && access.rs2 != address.rd;
+    let merged = Inst { rs1: ZERO, ..access }.at(address.base, address.immediate + access.immediate);
+    let is_near = i16::try_from(access.immediate).is_ok();
+    (is_address && is_through_it && is_near && (access.rd == address.rd || window.is_dead(address.rd)))
+        .then(|| window.remove_before(1).replace(merged))?
+}
+
+/// Whether an instruction sets `rd` without reading it, and could as well set another register.
+#[inline]
+fn only_writes_rd(inst: &Inst) -> bool {
+    inst.rd != ZERO && !matches!(inst.op, Op::Jalr | Op::MoveIf | Op::Allocate)
+}
+
+impl Inspect for Inst {
+    fn footprint(&self) -> Footprint {
+        let (format, zero) = (self.op.row().format, RegisterSet::from(ZERO));
+        let (reads, writes) =
+            (RegisterSet::of(&[self.rs1, self.rs2, self.rs3]) - zero, RegisterSet::from(self.rd) - zero);
+        match self.op {
+            Op::Jalr if self.rd == RA => {
+                let arguments = RegisterSet::of(&INT_ARGUMENTS) | RegisterSet::of(&FLOAT_ARGUMENTS);
+                Footprint::of_call::<Rv64>(arguments | T5 | SP | reads)
+            }
+            Op::Jalr | Op::Unimp | Op::CopyLoop | Op::Allocate => Footprint::ANYTHING,
+            Op::MoveIf => Footprint { reads: reads | writes, writes, ..Footprint::default() },
+            _ => Footprint {
+                reads,
+                writes,
+                reads_memory: format == Format::Load,
+                writes_memory: format == Format::Store,
+            },
+        }
+    }
+
+    fn reads_flags(&self) -> bool {
+        false
+    }
+
+    fn writes_flags(&self) -> bool {
+        false
+    }
 }

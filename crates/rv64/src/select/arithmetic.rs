@@ -1,7 +1,7 @@
 //! Integer arithmetic.
 
 use super::operands::{ALWAYS_ZERO, Operation, address, by_width, immediate, low_bits, number, whole};
-use super::{Selector, same_register};
+use super::{Selector, same_register, used_bits};
 use crate::instructions::{Op, is_small};
 use tinsmith_ir::{Node, Opcode, Type, Value};
 use tinsmith_machine::Virtual;
@@ -44,7 +44,7 @@ pub fn binary(selector: &mut Selector<'_>, inst: Value, node: Node) {
         return field.extract(selector, 0).define(selector, inst);
     }
     let (left, right) = operands(selector, node);
-    let is_masked = op == Op::And && selector.function.as_signed(right).is_some_and(|mask| mask >= 0);
+    let is_masked = op == Op::And && used_bits(selector.function, right) < 32;
     let left = if is_masked { low_bits(selector, left) } else { whole(selector, left) };
     match immediate(selector, right) {
         Some(constant) => Operation::immediate(with_immediate, left, constant),
