@@ -117,6 +117,23 @@ impl Fuel {
         self.used += 1;
         self.latest = rewrite;
     }
+
+    /// Counts a rule before it is tried, so that the rules that it sets off come after it. Returns its number.
+    #[inline]
+    pub fn reserve(&mut self) -> u64 {
+        self.used += 1;
+        self.used
+    }
+
+    /// Names the rule that fired under a reserved number, or takes the number back if none did.
+    #[inline]
+    pub fn settle(&mut self, number: u64, rule: Option<&'static str>) {
+        match rule {
+            Some(rule) if number == self.used => self.latest = rule,
+            Some(_) => {}
+            None => self.used -= 1,
+        }
+    }
 }
 
 /// The optimizer for one thread, with memory that is reused between functions.

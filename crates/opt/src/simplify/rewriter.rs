@@ -118,14 +118,14 @@ impl<'a> Rewriter<'a> {
         }
         // The rules and known bits are about scalars.
         let is_scalar = !node.ty.is_vector();
-        if is_scalar
-            && self.depth < DEEPEST_REWRITE
-            && self.fuel.is_left()
-            && let Some((rule, value)) = rules::apply(self, node)
-        {
-            self.scratch.rule_counts[rule] += 1;
-            self.fuel.spend(rules::NAMES[rule]);
-            return value;
+        if is_scalar && self.depth < DEEPEST_REWRITE && self.fuel.is_left() {
+            let number = self.fuel.reserve();
+            let fired = rules::apply(self, node);
+            self.fuel.settle(number, fired.map(|(rule, _)| rules::NAMES[rule]));
+            if let Some((rule, value)) = fired {
+                self.scratch.rule_counts[rule] += 1;
+                return value;
+            }
         }
         let possible = if is_scalar { known_bits::possible_bits(self, node) } else { u64::MAX };
         if possible == 0 {
