@@ -35,3 +35,8 @@ pub use tinsmith_ir::*;
 pub use tinsmith_jit::{Image, Imports, JitError};
 pub use tinsmith_machine::peephole::Statistics;
 pub use tinsmith_object::ObjectError;
+
+/// Runs the README's example as a test.
+#[cfg(doctest)]
+#[doc = include_str!("../../../README.md")]
+struct Readme;
