@@ -282,6 +282,7 @@ instructions! {
     Blr = "blr" [XN] { bits: 0xd63f_0000, wide: 0, flags: Writes },
     Br = "br" [XN] { bits: 0xd61f_0000, wide: 0 },
     Bl = "bl" [] { format: Linked, bits: 0x9400_0000, wide: 0, flags: Writes },
+    JumpToSymbol = "b" [] { format: Linked, bits: 0x1400_0000, wide: 0 },
     Jump = "b" [] { format: ToLabel { bits: 26 }, bits: 0x1400_0000, wide: 0 },
     Branch = "b." [] { format: ToLabel { bits: 19 }, bits: 0x5400_0000, wide: 0, flags: Reads },
     Cbz = "cbz" [T] { format: ToLabel { bits: 19 }, bits: 0x3400_0000 },

@@ -15,6 +15,7 @@ pub const fn v(number: u8) -> Register {
 pub const RESULT_BUFFER: Register = x(8);
 /// Where QBE passes `env`.
 pub const ENVIRONMENT: Register = x(9);
+pub const SIBLING_CALLEE: Register = x(10);
 pub const SCRATCH: Register = x(16);
 pub const SECOND_SCRATCH: Register = x(17);
 pub const FRAME_POINTER: Register = x(29);

@@ -67,6 +67,25 @@ fn dominators_and_frontiers_match_their_definitions() {
 }
 
 #[test]
+fn frontiers_for_iteration_have_the_same_closure() {
+    for_random_graphs(|_, cfg, dominators| {
+        let (mut full, mut reduced) = (Frontiers::default(), Frontiers::default());
+        full.compute(cfg, dominators);
+        reduced.compute_for_iteration(cfg, dominators);
+        let closure = |frontiers: &Frontiers, block| {
+            let (mut found, mut work) = (std::collections::BTreeSet::new(), vec![block]);
+            while let Some(block) = work.pop() {
+                work.extend(frontiers.of(block).iter().filter(|&&join| found.insert(join)));
+            }
+            found
+        };
+        for &block in cfg.reverse_postorder() {
+            assert_eq!(closure(&full, block), closure(&reduced, block));
+        }
+    });
+}
+
+#[test]
 fn loops_match_their_definition() {
     for_random_graphs(|graph, cfg, dominators| {
         let mut loops = Loops::default();

@@ -116,7 +116,7 @@ impl SsaBuilder {
                 }
                 _ => {
                     if !std::mem::replace(&mut has_frontiers, true) {
-                        self.frontiers.compute(cfg, dominators);
+                        self.frontiers.compute_for_iteration(cfg, dominators);
                         self.resolver.blocks.reset(function.block_count(), BlockState::default());
                     }
                     self.resolver.find_definitions(variable, assignments, &self.frontiers);

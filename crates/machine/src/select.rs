@@ -6,9 +6,10 @@
 
 use crate::abi::{CallLayout, Location as AbiLocation};
 use crate::body::Located;
-use crate::frame::{Frame, FrameObject};
+use crate::frame::{Frame, FrameObject, STACK_ALIGNMENT};
 use crate::literals::Literals;
 use crate::{Class, Constraint, Register, Role, Target, Unit, Virtual};
+use std::cell::LazyCell;
 use tinsmith_ir::analysis::{Frequencies, Loops};
 use tinsmith_ir::{
     Block, Effects, Flags, Function, Graph, Id, IdRange, IdVec, Immediate, Location, Node, Opcode, Passing, SlotData,
@@ -45,7 +46,9 @@ pub(crate) enum Exit {
     Table,
     /// Its last instruction leaves the function, once the frame is down.
     Return,
-    /// It does not.
+    /// As `Return`, but to another function.
+SiblingCall,
+/// It does not.
     Stop,
 }
 
@@ -60,7 +63,7 @@ pub(crate) struct BlockFacts {
 struct ValueFacts {
     register: Virtual,
     uses: u32,
-    /// How many of the uses are as the address of a load or a store, or else as a condition.
+    /// How many of the uses are as the address of a load or a store in its own block, or else as a condition.
     foldable_uses: u32,
     /// Two instructions with the same number are in one block, with no write or observable effect between them.
     memory_state: u32,
@@ -98,7 +101,9 @@ pub struct Selector<'a, T: Target> {
     block: Block,
     location: Location,
     needs_frame: bool,
-    /// The operands of the next instruction.
+/// The call that ends the block in hand with a jump, if there is one.
+sibling_call: Value,
+/// The operands of the next instruction.
     pending: Instruction,
 }
 
@@ -112,14 +117,13 @@ impl<T: Target> Selection<T> {
         self.frame.reset(function.slots.len());
         self.count_uses(function, loops);
         let pending = Instruction { first_operand: 0, operand_count: 0, is_call: false, has_fixed: false };
-        let (root, block, location) = Default::default();
+        let (root, block, location, sibling_call) = Default::default();
         let mut selector =
-            Selector { function, unit, loops, output: self, root, block, location, needs_frame: false, pending };
+            Selector { function, unit, loops, output: self, root, block, location, needs_frame: false, sibling_call, pending };
         selector.bind_stack_params();
         selector.describe_graph(frequencies);
-        for &block in loops.order().iter().rev() {
-            selector.select_block(block);
-        }
+        let is_frame_private = LazyCell::new(|| !function.keeps_frame_for_callees(unit.declarations));
+for &block in loops.order().iter().rev() { selector.sibling_call = selector.tail_call(block).filter(|_| *is_frame_private).unwrap_or_default(); selector.select_block(block); }
         self.insts.reverse();
         self.program.instructions.reverse();
         let count = self.insts.len() as u32;
@@ -136,8 +140,8 @@ impl<T: Target> Selection<T> {
             let node = &function[inst];
             if matches!(node.op, Opcode::Load | Opcode::Store | Opcode::Brnz | Opcode::Select) {
                 let is_comparison = matches!(function[node.first()].op, Opcode::Icmp | Opcode::Fcmp);
-                self.values[node.first()].foldable_uses +=
-                    u32::from(is_comparison || node.op.row().immediate == Immediate::Access);
+                let is_local_address = node.op.row().immediate == Immediate::Access && function.block_of(node.first()) == function.block_of(inst);
+self.values[node.first()].foldable_uses += u32::from(is_comparison || is_local_address);
             }
             self.values[inst].memory_state = memory_state;
             memory_state += u32::from(node.effects().any(Effects::WRITES | Effects::OBSERVABLE));
@@ -205,11 +209,33 @@ impl<'a, T: Target> Selector<'a, T> {
         start..start + values.len() as u32
     }
 
-    fn select_block(&mut self, block: Block) {
+    /// The call before a block's `return`, if it needs no stack and leaves its results where the return wants them.
+#[inline]
+fn tail_call(&self, block: Block) -> Option<Value> {
+    let (function, terminator) = (self.function, self.function.terminator(block));
+    function.as_op(terminator, Opcode::Return).filter(|_| self.unit.settings.sibling_calls)?;
+    let call = function.previous(terminator).filter(|&inst| function[inst].op.is_call())?;
+    let layout = &self.unit.layouts[function[call].signature()];
+    let is_returned = match *function.operands(terminator) {
+        [] => true,
+        [value] => value == call && layout.results[0] == self.own_layout().results[0],
+        _ => false,
+    };
+    (is_returned && layout.usage().stack_bytes == 0 && layout.usage().stack_alignment <= STACK_ALIGNMENT).then_some(call)
+}
+
+/// Whether the call in hand is made as a jump, after the frame is down. An address to jump to then has to be in a
+/// register that the epilogue leaves alone.
+#[inline]
+pub fn is_sibling_call(&self) -> bool {
+    self.root == self.sibling_call
+}
+
+fn select_block(&mut self, block: Block) {
         let function = self.function;
         let start = self.output.insts.len() as u32;
         (self.block, self.needs_frame) = (block, false);
-        for inst in function.insts_reversed(block) {
+        for inst in function.insts_reversed(block).skip(usize::from(self.sibling_call != Value::NONE)) {
             let node = &function[inst];
             if (self.is_wanted(inst) || node.effects().is_needed()) && !matches!(node.op, Opcode::Jump | Opcode::Result)
             {
@@ -223,6 +249,7 @@ impl<'a, T: Target> Selector<'a, T> {
         let number = Block::new(self.loops.position(block));
         self.output.program.blocks[number].instructions = start..self.output.insts.len() as u32;
         self.output.blocks[number].needs_frame = self.needs_frame;
+if self.sibling_call != Value::NONE { self.output.blocks[number].exit = Exit::SiblingCall; }
     }
 
     /// The whole function is built last instruction first, and then reversed.
@@ -295,7 +322,7 @@ impl<'a, T: Target> Selector<'a, T> {
         self.output.values[value].uses == 1
     }
 
-    /// Whether a value's one use is the one in hand, or every use is as the address of a load or a store.
+    /// Whether a value's one use is the one in hand, or every use is as the address of a load or a store in its block.
     #[inline]
     pub fn is_only_an_address(&self, value: Value) -> bool {
         let facts = self.output.values[value];
@@ -470,7 +497,8 @@ impl<'a, T: Target> Selector<'a, T> {
                 self.fixed(register, value, Role::Use);
             }
         }
-        let later = function.later_results(call).map(|result| (result, function[result].result_index()));
+        if self.is_sibling_call() { return; }
+let later = function.later_results(call).map(|result| (result, function[result].result_index()));
         for (result, index) in std::iter::once((call, 0)).chain(later) {
             if self.is_wanted(result) {
                 self.fixed(layout.results[index], self.output.values[result].register, Role::Def);

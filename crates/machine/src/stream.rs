@@ -14,6 +14,10 @@ const FEWEST_HANDLERS: usize = 8;
 /// A loop is aligned if it runs this many times as often as the function.
 const ALIGNED_FREQUENCY: f32 = 3.0;
 
+/// A return that runs less often jumps to another's epilogue, if that restores at least this many registers.
+const SHARED_EPILOGUE_FREQUENCY: f32 = 0.2;
+const FEWEST_SAVED_TO_SHARE: usize = 2;
+
 define_id! {
     /// A place in the code. A block's label has the block's number.
     pub Label = "label"
@@ -36,12 +40,15 @@ pub struct Stream<T: Target> {
     location: Location,
     positions: IdVec<Block, u32>,
     is_aligned: IdVec<Block, bool>,
+/// The return whose epilogue the rarer ones jump to, and that epilogue.
+main_return: Block,
+epilogue: Label,
 }
 
 impl<T: Target> Default for Stream<T> {
     fn default() -> Self {
-        let (label_count, location, positions, is_aligned) = Default::default();
-        Self { items: Vec::new(), label_count, location, positions, is_aligned }
+        let (label_count, location, positions, is_aligned, main_return, epilogue) = Default::default();
+        Self { items: Vec::new(), label_count, location, positions, is_aligned, main_return, epilogue }
     }
 }
 
@@ -84,7 +91,11 @@ impl<T: Target> Stream<T> {
         self.locate(
             body.insts.iter().map(|each| each.location).find(|&each| each != Location::NONE).unwrap_or_default(),
         );
-        let mut has_frame_rules = false;
+        let returns = order.iter().copied().filter(|&block| body.blocks[block].exit == Exit::Return && body.blocks[block].is_framed);
+let is_long = optimize && frame.saved.len() >= FEWEST_SAVED_TO_SHARE;
+self.main_return = returns.filter(|_| is_long).max_by_key(|&block| body.blocks[block].frequency.to_bits()).unwrap_or_default();
+self.epilogue = self.main_return.some().map_or(Label::NONE, |_| self.new_label());
+let mut has_frame_rules = false;
         for (position, &block) in order.iter().enumerate() {
             let data = &body.blocks[block];
             if self.is_aligned[block] {
@@ -154,7 +165,9 @@ impl<T: Target> Stream<T> {
                 T::branch(self, inst, negate, Label(taken.block.0));
                 return Some(other.block);
             }
-            (Exit::Return, _) if data.is_framed => {
+            (Exit::Return, _) if data.is_framed && block != self.main_return && data.frequency < SHARED_EPILOGUE_FREQUENCY && let Some(epilogue) = self.epilogue.some() => T::jump(self, epilogue),
+(Exit::Return | Exit::SiblingCall, _) if data.is_framed => {
+if block == self.main_return { self.place(self.epilogue); }
                 let is_last = next == Block::NONE;
                 self.items.extend((!is_last).then_some(Item::Unwind(Unwind::Remember)));
                 T::epilogue(self, frame);
@@ -196,7 +209,7 @@ fn leads_to_dispatch<T: Target>(body: &Body<T>, from: Block, mut to: Block) -> b
                 let is_common = 4.0 * source.frequency * data.successors.len() as f32 >= data.frequency;
                 return is_large && is_common && data.origin < source.origin && length <= LONGEST_COPIED_DISPATCH;
             }
-            Exit::Return | Exit::Stop => break,
+            Exit::Return | Exit::SiblingCall | Exit::Stop => break,
         }
     }
     false

@@ -42,7 +42,7 @@ impl Access {
     /// Some bytes from an address on.
     #[inline]
     pub fn span(function: &Function, base: Value, size: u32) -> Self {
-        Self { base, offset: 0, size, region: 0, object: object_of(function, base, DEEPEST_SUM) }
+        Self { base, offset: 0, size, region: 0, object: object(function, base) }
     }
 
     #[inline]
@@ -56,6 +56,10 @@ impl Access {
         self.base == other.base && self.offset <= other.offset && other.end() <= self.end()
     }
 }
+
+/// What an address points into.
+#[inline]
+pub fn object(function: &Function, address: Value) -> Object { object_of(function, address, DEEPEST_SUM) }
 
 #[inline]
 fn object_of(function: &Function, value: Value, depth: u32) -> Object {
@@ -109,14 +113,14 @@ impl Escapes {
         for inst in blocks.iter().filter(|_| has_slots).flat_map(|&block| function.insts(block)) {
             let node = &function[inst];
             let mut escape = |value: Value| {
-                if let Object::Slot(slot) = object_of(function, value, DEEPEST_SUM) {
+                if let Object::Slot(slot) = object(function, value) {
                     self.slots.insert(slot);
                 }
             };
             match node.op {
                 Opcode::Load | Opcode::Copy | Opcode::Icmp => {}
                 Opcode::Store => escape(node.second()),
-                Opcode::Iadd if matches!(object_of(function, inst, DEEPEST_SUM), Object::Slot(_)) => {}
+                Opcode::Iadd if matches!(object(function, inst), Object::Slot(_)) => {}
                 _ => function.for_each_use(inst, escape),
             }
         }

@@ -1,14 +1,15 @@
-//! Replaces calls by the optimized bodies of their callees, and ends blocks at calls that never return.
+//! Replaces calls by the optimized bodies of their callees, and tells the other calls what their callees do.
 //!
 //! A callee is inlined if its cost is below a threshold that grows with how often the call runs and with its constant
 //! arguments, or if this is its only call. The caller's growth has a budget.
 
 use crate::Level;
+use crate::alias::{self, Object};
 use crate::copier::Copier;
 use crate::pipeline::Context;
 use crate::schedule::{Finished, Summary, function_id};
 use smallvec::SmallVec;
-use tinsmith_ir::{
+use tinsmith_ir::{Effects, Flags, 
     AbiType, Block, Declarations, Editor, Function, Inlining, Node, Opcode, Passing, SlotData, Type, Value,
 };
 
@@ -43,11 +44,12 @@ const USUALLY_FINAL: [&str; 8] =
 pub fn summarize(function: &Function, declarations: &Declarations) -> Summary {
     let mut can_inline =
         function.inlining != Inlining::Never && declarations.signatures[function.signature].fixed_params.is_none();
-    let (mut cost, mut never_returns) = (0, true);
+    let (mut cost, mut never_returns, mut writes) = (0, true, false);
     for value in function.values() {
         let op = function[value].op;
         never_returns &= op != Opcode::Return;
         can_inline &= op != Opcode::Alloca;
+writes = writes || is_visible_write(function, value);
         cost += match op {
             Opcode::Call | Opcode::CallIndirect => {
                 can_inline &= !function.callee(value).is_some_and(|callee| declarations.symbols[callee].returns_twice);
@@ -61,7 +63,16 @@ pub fn summarize(function: &Function, declarations: &Declarations) -> Summary {
         };
     }
     let frame_size = function.slots.iter().map(|slot| u64::from(slot.size)).sum();
-    Summary { inline_cost: can_inline.then_some(cost), frame_size, never_returns }
+    Summary { inline_cost: can_inline.then_some(cost), frame_size, never_returns, writes }
+}
+
+fn is_visible_write(function: &Function, inst: Value) -> bool {
+    let node = &function[inst];
+    match node.op {
+        _ if node.flags.has(Flags::VOLATILE) => true,
+        Opcode::Store | Opcode::Copy => !matches!(alias::object(function, node.first()), Object::Slot(_)),
+        _ => node.effects().any(Effects::WRITES),
+    }
 }
 
 fn call_cost(function: &Function, call: Value) -> u32 {
@@ -110,10 +121,13 @@ fn find_sites<'a>(context: &mut Context<'a>) -> Vec<Site<'a>> {
         let Some(callee) = schedule.finished(context.id, id) else { continue };
         let signatures = &unit.declarations.signatures;
         let (ours, theirs) = (function[call].signature(), callee.function.signature);
-        if callee.summary.never_returns {
+        let is_matching = ours == theirs || signatures[theirs].accepts(&signatures[ours]);
+let has_buffer = || signatures[ours].results.iter().any(|result| matches!(result.passing, Passing::Aggregate(_)));
+if !callee.summary.writes && is_matching && !has_buffer() { function[call].flags = Flags::READ_ONLY; }
+if callee.summary.never_returns {
             end_block_after(function, block, call);
         } else if let Some(cost) =
-            callee.summary.inline_cost.filter(|_| ours == theirs || signatures[theirs].accepts(&signatures[ours]))
+            callee.summary.inline_cost.filter(|_| is_matching)
         {
             let growth = cost.saturating_sub(call_cost(function, call));
             let constants =

@@ -5,6 +5,7 @@
 
 mod alias;
 mod builtins;
+mod constant_data;
 mod copier;
 mod duplicate;
 mod hoist;
@@ -18,9 +19,11 @@ mod simplify;
 mod sink;
 mod slots;
 mod switches;
+mod tail_calls;
 mod threading;
 mod tidy;
 
+pub use constant_data::mark_unwritten_data;
 pub use pipeline::{Optimizer, Unit};
 pub use references::drop_unreachable;
 pub use schedule::Schedule;

@@ -16,7 +16,7 @@ pub fn instruction(inst: &Inst, label: Option<Label>, printer: &mut Printer<'_>)
     }
     let Inst { op, rd, rs1, rs2, base, immediate, .. } = *inst;
     if let (Op::Jalr, Base::Symbol(symbol)) = (op, base) {
-        printer.text("\tcall ").symbol(symbol).text("\n");
+        printer.text(if rd == ZERO { "\ttail " } else { "\tcall " }).symbol(symbol).text("\n");
         return;
     }
     upper_part(inst, printer);

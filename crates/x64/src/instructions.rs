@@ -187,6 +187,7 @@ instructions! {
     CallIndirect = "call" { format: Indirect { digit: 2 }, flags: Destroys },
     JumpIndirect = "jmp" { format: Indirect { digit: 4 }, flags: Keeps },
     Call = "call" { format: ToSymbol { opcode: 0xe8 }, flags: Destroys },
+    JumpToSymbol = "jmp" { format: ToSymbol { opcode: 0xe9 }, flags: Destroys },
     Jump = "jmp" { format: ToLabel { is_conditional: false }, flags: Keeps },
     Branch = "j" { format: ToLabel { is_conditional: true }, flags: Reads },
     Ret = "ret" { format: Bytes(&[0xc3]), flags: Keeps },

@@ -3,10 +3,12 @@
 //! It keeps a short list of what memory is known to hold. A join keeps what all its predecessors agree on, and a loop
 //! header starts with nothing.
 
-use super::Rewriter;
+use super::{Rewriter, bytes};
+use crate::constant_data;
+use smallvec::SmallVec;
 use crate::alias::{Access, Aliases};
 use std::ops::Range;
-use tinsmith_ir::{Block, Edge, Effects, Flags, Function, Graph, IdVec, Node, Opcode, Value};
+use tinsmith_ir::{Definition, Block, Edge, Effects, Flags, Function, Graph, IdVec, Node, Opcode, Value};
 
 /// Past this many, the oldest is forgotten.
 const MOST_KNOWN: usize = 24;
@@ -15,7 +17,9 @@ const MOST_KNOWN: usize = 24;
 struct Known {
     access: Access,
     value: Value,
-    /// The store that put it there, if that is in this block and nothing can have read it since.
+/// Whether the value is a load of these very bytes.
+is_loaded: bool,
+/// The store that put it there, if that is in this block and nothing can have read it since.
     unread_store: Value,
 }
 
@@ -75,11 +79,34 @@ impl Memory {
             let value = extract(rewriter, known.value, (access.offset - known.access.offset) as u64, node);
             return rewriter.replace(inst, value);
         }
-        self.note_read(|other| aliases.may_overlap(other, &access));
-        self.remember(Known { access, value: inst, unread_store: Value::NONE });
+        if let Some(constant) = read_only_constant(rewriter, node) {
+let constant = rewriter.function.intern(constant);
+return rewriter.replace(inst, constant);
+}
+self.note_read(|other| aliases.may_overlap(other, &access));
+        self.remember(Known { access, value: inst, is_loaded: true, unread_store: Value::NONE });
     }
 
-    #[inline]
+    /// `p[0] | p[1] << 8` → one load, swapped if need be, where memory still holds what the narrow loads found.
+pub fn merge_loads(&mut self, rewriter: &mut Rewriter<'_>, or: Value) -> Option<Value> {
+    let node = rewriter.function[or];
+    let (ty, bytes) = bytes::low_bytes(rewriter, node.ty, node.first(), node.second())?;
+    let load_of = |value| rewriter.as_op(value, Opcode::Load).filter(|_| self.known.iter().any(|known| known.value == value && known.is_loaded));
+    let first = load_of(bytes[0]?.0)?;
+    let offset_of = |&(value, index): &(Value, u8)| {
+        load_of(value).filter(|load| (load.first(), load.region()) == (first.first(), first.region())).map(|load| i64::from(load.offset()) + i64::from(index))
+    };
+    let offsets: SmallVec<[i64; 8]> = bytes.iter().flatten().map(offset_of).collect::<Option<_>>()?;
+    let (offset, is_swapped) = bytes::as_run(&offsets)?;
+    let wide = first.with_type(ty).with_offset(offset.try_into().ok()?);
+    let value = rewriter.function.insert_before(or, wide);
+    self.note_read(|_| true);
+    self.remember(Known { access: Access::of(rewriter.function, &wide), value, is_loaded: true, unread_store: Value::NONE });
+    let value = if is_swapped { rewriter.unary(Opcode::Bswap, ty, value) } else { value };
+    Some(rewriter.resize(value, node.ty, Opcode::Zext))
+}
+
+#[inline]
     fn note_read(&mut self, may_read: impl Fn(&Access) -> bool) {
         for known in self.known.iter_mut().filter(|known| known.unread_store != Value::NONE && may_read(&known.access))
         {
@@ -106,7 +133,7 @@ impl Memory {
             }
             !aliases.may_overlap(&known.access, &access)
         });
-        self.remember(Known { access, value, unread_store: inst });
+        self.remember(Known { access, value, is_loaded: false, unread_store: inst });
     }
 
     pub fn other_effect(&mut self, rewriter: &Rewriter<'_>, aliases: Aliases<'_>, inst: Value) {
@@ -137,6 +164,14 @@ fn fold_offset(rewriter: &mut Rewriter<'_>, inst: Value) -> Node {
     rewriter.function[inst] = node.with_operand(0, base).with_offset(offset);
     rewriter.changed = true;
     rewriter.function[inst]
+}
+
+#[inline]
+fn read_only_constant(rewriter: &Rewriter<'_>, load: Node) -> Option<Node> {
+    let address = rewriter.as_op(load.first(), Opcode::SymbolAddr)?;
+    let Definition::Data(id) = rewriter.unit.declarations.symbols[address.symbol()].definition else { return None };
+    let data = Some(&rewriter.unit.data[id]).filter(|data| data.read_only)?;
+    constant_data::read(data, i64::from(address.offset()) + i64::from(load.offset()), load.ty)
 }
 
 /// What a load finds some bytes into a value.

@@ -4,6 +4,7 @@
 //! branch `facts`; a load asks `memory`. What remains is looked up among the equal instructions that dominate it.
 //! Blocks that no taken edge reaches are skipped, and dead code is left for `tidy`.
 
+mod bytes;
 mod facts;
 mod known_bits;
 mod memory;
@@ -82,10 +83,12 @@ pub fn run(Context { function, unit, analyses, scratch, fuel, .. }: &mut Context
             cursor = rewriter.function.next(inst);
             rewriter.function.resolve_uses(inst);
             rewriter.at = inst;
-            match rewriter.function[inst].op {
+            let op = rewriter.function[inst].op;
+match op {
                 Opcode::Load => memory.load(&mut rewriter, aliases, inst),
                 Opcode::Store => memory.store(&mut rewriter, aliases, inst),
-                Opcode::Brnz | Opcode::Switch => decide_branch(&mut rewriter, block),
+                Opcode::Or if let Some(value) = memory.merge_loads(&mut rewriter, inst) => rewriter.replace(inst, value),
+Opcode::Brnz | Opcode::Switch => decide_branch(&mut rewriter, block),
                 Opcode::Jump | Opcode::Return | Opcode::Trap | Opcode::Result => {}
                 _ if rewriter.function[inst].effects().is_needed() => memory.other_effect(&rewriter, aliases, inst),
                 _ => rewriter.visit(inst),

@@ -6,6 +6,8 @@ use super::operands::{Memory, whole};
 use crate::abi::va_list;
 use crate::instructions::{Base, Inst, Op, field};
 use crate::registers::{RA, ZERO};
+use crate::registers::T1;
+use tinsmith_machine::Role;
 use tinsmith_ir::{Node, SlotData, Value};
 use tinsmith_machine::frame::FrameObject;
 
@@ -26,12 +28,13 @@ pub fn call(selector: &mut Selector<'_>, inst: Value) {
             write_register(selector, Op::Sd, memory, register);
         }
     }
-    let mut call = Inst::immediate(Op::Jalr, RA, ZERO, 0);
+    // The assembler's `tail` goes through `t1`.
+let mut call = if selector.is_sibling_call() { Inst::immediate(Op::Jalr, ZERO, T1, 0) } else { Inst::immediate(Op::Jalr, RA, ZERO, 0) };
     match selector.function.callee(inst) {
         Some(symbol) => call.base = Base::Symbol(symbol),
         None => {
             let callee = selector.register(selector.function.operands(inst)[0]);
-            selector.reads(field::RS1, callee);
+            if selector.is_sibling_call() { selector.fixed(T1, callee, Role::Use) } else { selector.reads(field::RS1, callee) }
         }
     }
     selector.pass_in_registers(inst);

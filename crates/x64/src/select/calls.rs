@@ -5,7 +5,7 @@ use super::memory::{address_in_register, copy_to, store_value, write_register};
 use super::operands::{Memory, Source};
 use crate::abi::va_list;
 use crate::instructions::{Address, Base, Inst, Op, Size};
-use crate::registers::RAX;
+use crate::registers::{R11, RAX};
 use tinsmith_ir::{Node, SlotData, Type, Value};
 use tinsmith_machine::Role;
 use tinsmith_machine::frame::FrameObject;
@@ -25,7 +25,13 @@ pub fn call(selector: &mut Selector<'_>, inst: Value, node: Node) {
         }
     }
     let call = match selector.function.callee(inst) {
-        Some(symbol) => Inst::unary(Op::Call, Size::Quad, Address::at(Base::Symbol(symbol), 0)),
+        Some(symbol) => { let op = if selector.is_sibling_call() { Op::JumpToSymbol } else { Op::Call };
+Inst::unary(op, Size::Quad, Address::at(Base::Symbol(symbol), 0)) }
+None if selector.is_sibling_call() => {
+let callee = selector.register(selector.function.operands(inst)[0]);
+selector.fixed(R11, callee, Role::Use);
+Inst::unary(Op::JumpIndirect, Size::Quad, R11)
+}
         None => {
             let callee = Source::Register(selector.register(selector.function.operands(inst)[0]));
             Inst::unary(Op::CallIndirect, Size::Quad, callee.read(selector))

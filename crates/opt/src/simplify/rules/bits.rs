@@ -1,7 +1,8 @@
 //! Rules for `and`, `or` and `xor`.
 
 use super::{Rewriter, both_orders};
-use tinsmith_ir::Opcode::{And, Fcmp, Icmp, Ineg, Isub, Or, Rotl, Rotr, Shl, Ushr, Xor};
+use crate::simplify::bytes;
+use tinsmith_ir::Opcode::{Bswap, Zext, And, Fcmp, Icmp, Ineg, Isub, Or, Rotl, Rotr, Shl, Ushr, Xor};
 use tinsmith_ir::{Node, Value};
 
 /// `x & x` → `x`, and `x ^ x` → `0`
@@ -59,6 +60,16 @@ pub fn opposite(rewriter: &mut Rewriter<'_>, value: Value) -> Option<Value> {
 pub fn invert_comparison(rewriter: &mut Rewriter<'_>, node: Node) -> Option<Value> {
     rewriter.as_int(node.second()).filter(|&c| node.op == Xor && c == 1)?;
     opposite(rewriter, node.first())
+}
+
+/// `x >> 24 | x >> 8 & 0xff00 | (x & 0xff00) << 8 | x << 24` → `bswap x`
+pub fn recognize_byte_swap(rewriter: &mut Rewriter<'_>, node: Node) -> Option<Value> {
+    let (ty, bytes) = (node.op == Or).then(|| bytes::low_bytes(rewriter, node.ty, node.first(), node.second()))??;
+    let (x, highest) = bytes[0].filter(|&(_, index)| u32::from(index) == ty.bytes() - 1)?;
+    bytes.iter().flatten().copied().eq((0..=highest).rev().map(|index| (x, index))).then_some(())?;
+    let low = rewriter.resize(x, ty, Zext);
+    let swapped = rewriter.unary(Bswap, ty, low);
+    Some(rewriter.resize(swapped, node.ty, Zext))
 }
 
 /// `x << n | x >> (32 - n)` → `rotl x, n`

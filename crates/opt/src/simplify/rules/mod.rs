@@ -57,6 +57,7 @@ rules! {
         drop_needless_mask,
         mask_out_operand,
         invert_comparison,
+        recognize_byte_swap,
         recognize_rotation,
     ],
     Shl | Ushr | Sshr | Rotl | Rotr => [
