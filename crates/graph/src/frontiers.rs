@@ -38,7 +38,9 @@ impl Frontiers {
             for incoming in cfg.incoming(join) {
                 let is_header = skips_loops && dominators.dominates(join, incoming.from);
                 let mut runner = Some(incoming.from);
-                while let Some(block) = runner.filter(|&block| runner != limit && self.blocks[block].latest_join != join) {
+                while let Some(block) =
+                    runner.filter(|&block| runner != limit && self.blocks[block].latest_join != join)
+                {
                     let state = &mut self.blocks[block];
                     state.latest_join = join;
                     runner = state.header.some().filter(|&header| !dominators.dominates(header, join));

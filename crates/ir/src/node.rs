@@ -19,8 +19,8 @@ impl Flags {
     pub const NO_WRAP: Self = Self(1);
     /// On `load` and `store`: the access happens exactly as written.
     pub const VOLATILE: Self = Self(2);
-/// On a call: it writes no memory that the caller can see.
-pub const READ_ONLY: Self = Self(4);
+    /// On a call: it writes no memory that the caller can see.
+    pub const READ_ONLY: Self = Self(4);
 
     /// Whether the flag is set.
     #[inline]
@@ -341,7 +341,11 @@ impl Node {
     #[inline]
     pub const fn effects(&self) -> Effects {
         let effects = self.op.row().effects;
-        match self.flags { Flags::VOLATILE => effects.with(Effects::OBSERVABLE), Flags::READ_ONLY => Effects::READS.with(Effects::MAY_TRAP).with(Effects::OBSERVABLE), _ => effects }
+        match self.flags {
+            Flags::VOLATILE => effects.with(Effects::OBSERVABLE),
+            Flags::READ_ONLY => Effects::READS.with(Effects::MAY_TRAP).with(Effects::OBSERVABLE),
+            _ => effects,
+        }
     }
 
     /// A hash of all 16 bytes, cheap enough for value numbering.

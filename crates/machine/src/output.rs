@@ -63,8 +63,8 @@ pub enum RelocationKind {
     X64ThreadDescriptor,
     /// `S + A - P` in a `bl`, through the procedure linkage table if need be.
     Arm64Call,
-/// As `Arm64Call`, in a `b`.
-Arm64Jump,
+    /// As `Arm64Call`, in a `b`.
+    Arm64Jump,
     /// The distance in pages from `P` to `S + A`, in an `adrp`.
     Arm64Page,
     /// The place of `S + A` in its page, in an `add`.

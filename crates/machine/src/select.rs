@@ -47,8 +47,8 @@ pub(crate) enum Exit {
     /// Its last instruction leaves the function, once the frame is down.
     Return,
     /// As `Return`, but to another function.
-SiblingCall,
-/// It does not.
+    SiblingCall,
+    /// It does not.
     Stop,
 }
 
@@ -101,9 +101,9 @@ pub struct Selector<'a, T: Target> {
     block: Block,
     location: Location,
     needs_frame: bool,
-/// The call that ends the block in hand with a jump, if there is one.
-sibling_call: Value,
-/// The operands of the next instruction.
+    /// The call that ends the block in hand with a jump, if there is one.
+    sibling_call: Value,
+    /// The operands of the next instruction.
     pending: Instruction,
 }
 
@@ -118,12 +118,25 @@ impl<T: Target> Selection<T> {
         self.count_uses(function, loops);
         let pending = Instruction { first_operand: 0, operand_count: 0, is_call: false, has_fixed: false };
         let (root, block, location, sibling_call) = Default::default();
-        let mut selector =
-            Selector { function, unit, loops, output: self, root, block, location, needs_frame: false, sibling_call, pending };
+        let mut selector = Selector {
+            function,
+            unit,
+            loops,
+            output: self,
+            root,
+            block,
+            location,
+            needs_frame: false,
+            sibling_call,
+            pending,
+        };
         selector.bind_stack_params();
         selector.describe_graph(frequencies);
         let is_frame_private = LazyCell::new(|| !function.keeps_frame_for_callees(unit.declarations));
-for &block in loops.order().iter().rev() { selector.sibling_call = selector.tail_call(block).filter(|_| *is_frame_private).unwrap_or_default(); selector.select_block(block); }
+        for &block in loops.order().iter().rev() {
+            selector.sibling_call = selector.tail_call(block).filter(|_| *is_frame_private).unwrap_or_default();
+            selector.select_block(block);
+        }
         self.insts.reverse();
         self.program.instructions.reverse();
         let count = self.insts.len() as u32;
@@ -140,8 +153,9 @@ for &block in loops.order().iter().rev() { selector.sibling_call = selector.tail
             let node = &function[inst];
             if matches!(node.op, Opcode::Load | Opcode::Store | Opcode::Brnz | Opcode::Select) {
                 let is_comparison = matches!(function[node.first()].op, Opcode::Icmp | Opcode::Fcmp);
-                let is_local_address = node.op.row().immediate == Immediate::Access && function.block_of(node.first()) == function.block_of(inst);
-self.values[node.first()].foldable_uses += u32::from(is_comparison || is_local_address);
+                let is_local_address = node.op.row().immediate == Immediate::Access
+                    && function.block_of(node.first()) == function.block_of(inst);
+                self.values[node.first()].foldable_uses += u32::from(is_comparison || is_local_address);
             }
             self.values[inst].memory_state = memory_state;
             memory_state += u32::from(node.effects().any(Effects::WRITES | Effects::OBSERVABLE));
@@ -210,28 +224,29 @@ impl<'a, T: Target> Selector<'a, T> {
     }
 
     /// The call before a block's `return`, if it needs no stack and leaves its results where the return wants them.
-#[inline]
-fn tail_call(&self, block: Block) -> Option<Value> {
-    let (function, terminator) = (self.function, self.function.terminator(block));
-    function.as_op(terminator, Opcode::Return).filter(|_| self.unit.settings.sibling_calls)?;
-    let call = function.previous(terminator).filter(|&inst| function[inst].op.is_call())?;
-    let layout = &self.unit.layouts[function[call].signature()];
-    let is_returned = match *function.operands(terminator) {
-        [] => true,
-        [value] => value == call && layout.results[0] == self.own_layout().results[0],
-        _ => false,
-    };
-    (is_returned && layout.usage().stack_bytes == 0 && layout.usage().stack_alignment <= STACK_ALIGNMENT).then_some(call)
-}
+    #[inline]
+    fn tail_call(&self, block: Block) -> Option<Value> {
+        let (function, terminator) = (self.function, self.function.terminator(block));
+        function.as_op(terminator, Opcode::Return).filter(|_| self.unit.settings.sibling_calls)?;
+        let call = function.previous(terminator).filter(|&inst| function[inst].op.is_call())?;
+        let layout = &self.unit.layouts[function[call].signature()];
+        let is_returned = match *function.operands(terminator) {
+            [] => true,
+            [value] => value == call && layout.results[0] == self.own_layout().results[0],
+            _ => false,
+        };
+        (is_returned && layout.usage().stack_bytes == 0 && layout.usage().stack_alignment <= STACK_ALIGNMENT)
+            .then_some(call)
+    }
 
-/// Whether the call in hand is made as a jump, after the frame is down. An address to jump to then has to be in a
-/// register that the epilogue leaves alone.
-#[inline]
-pub fn is_sibling_call(&self) -> bool {
-    self.root == self.sibling_call
-}
+    /// Whether the call in hand is made as a jump, after the frame is down. An address to jump to then has to be in a
+    /// register that the epilogue leaves alone.
+    #[inline]
+    pub fn is_sibling_call(&self) -> bool {
+        self.root == self.sibling_call
+    }
 
-fn select_block(&mut self, block: Block) {
+    fn select_block(&mut self, block: Block) {
         let function = self.function;
         let start = self.output.insts.len() as u32;
         (self.block, self.needs_frame) = (block, false);
@@ -249,7 +264,9 @@ fn select_block(&mut self, block: Block) {
         let number = Block::new(self.loops.position(block));
         self.output.program.blocks[number].instructions = start..self.output.insts.len() as u32;
         self.output.blocks[number].needs_frame = self.needs_frame;
-if self.sibling_call != Value::NONE { self.output.blocks[number].exit = Exit::SiblingCall; }
+        if self.sibling_call != Value::NONE {
+            self.output.blocks[number].exit = Exit::SiblingCall;
+        }
     }
 
     /// The whole function is built last instruction first, and then reversed.
@@ -497,8 +514,10 @@ if self.sibling_call != Value::NONE { self.output.blocks[number].exit = Exit::Si
                 self.fixed(register, value, Role::Use);
             }
         }
-        if self.is_sibling_call() { return; }
-let later = function.later_results(call).map(|result| (result, function[result].result_index()));
+        if self.is_sibling_call() {
+            return;
+        }
+        let later = function.later_results(call).map(|result| (result, function[result].result_index()));
         for (result, index) in std::iter::once((call, 0)).chain(later) {
             if self.is_wanted(result) {
                 self.fixed(layout.results[index], self.output.values[result].register, Role::Def);

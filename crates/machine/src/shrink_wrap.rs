@@ -36,7 +36,9 @@ impl ShrinkWrapper {
         if body.blocks[Block::ENTRY].is_framed {
             return false;
         }
-        let is_copyable = |block: &BodyBlock| matches!(block.exit, Exit::Return | Exit::SiblingCall) && block.insts.len() <= LONGEST_COPIED_RETURN;
+        let is_copyable = |block: &BodyBlock| {
+            matches!(block.exit, Exit::Return | Exit::SiblingCall) && block.insts.len() <= LONGEST_COPIED_RETURN
+        };
         let copyable: IdVec<Block, bool> =
             body.blocks.iter().map(|block| is_copyable(block) && !block.is_framed).collect();
         self.spread_forward(body);

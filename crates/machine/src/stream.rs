@@ -40,9 +40,9 @@ pub struct Stream<T: Target> {
     location: Location,
     positions: IdVec<Block, u32>,
     is_aligned: IdVec<Block, bool>,
-/// The return whose epilogue the rarer ones jump to, and that epilogue.
-main_return: Block,
-epilogue: Label,
+    /// The return whose epilogue the rarer ones jump to, and that epilogue.
+    main_return: Block,
+    epilogue: Label,
 }
 
 impl<T: Target> Default for Stream<T> {
@@ -91,11 +91,15 @@ impl<T: Target> Stream<T> {
         self.locate(
             body.insts.iter().map(|each| each.location).find(|&each| each != Location::NONE).unwrap_or_default(),
         );
-        let returns = order.iter().copied().filter(|&block| body.blocks[block].exit == Exit::Return && body.blocks[block].is_framed);
-let is_long = optimize && frame.saved.len() >= FEWEST_SAVED_TO_SHARE;
-self.main_return = returns.filter(|_| is_long).max_by_key(|&block| body.blocks[block].frequency.to_bits()).unwrap_or_default();
-self.epilogue = self.main_return.some().map_or(Label::NONE, |_| self.new_label());
-let mut has_frame_rules = false;
+        let returns = order
+            .iter()
+            .copied()
+            .filter(|&block| body.blocks[block].exit == Exit::Return && body.blocks[block].is_framed);
+        let is_long = optimize && frame.saved.len() >= FEWEST_SAVED_TO_SHARE;
+        self.main_return =
+            returns.filter(|_| is_long).max_by_key(|&block| body.blocks[block].frequency.to_bits()).unwrap_or_default();
+        self.epilogue = self.main_return.some().map_or(Label::NONE, |_| self.new_label());
+        let mut has_frame_rules = false;
         for (position, &block) in order.iter().enumerate() {
             let data = &body.blocks[block];
             if self.is_aligned[block] {
@@ -165,9 +169,18 @@ let mut has_frame_rules = false;
                 T::branch(self, inst, negate, Label(taken.block.0));
                 return Some(other.block);
             }
-            (Exit::Return, _) if data.is_framed && block != self.main_return && data.frequency < SHARED_EPILOGUE_FREQUENCY && let Some(epilogue) = self.epilogue.some() => T::jump(self, epilogue),
-(Exit::Return | Exit::SiblingCall, _) if data.is_framed => {
-if block == self.main_return { self.place(self.epilogue); }
+            (Exit::Return, _)
+                if data.is_framed
+                    && block != self.main_return
+                    && data.frequency < SHARED_EPILOGUE_FREQUENCY
+                    && let Some(epilogue) = self.epilogue.some() =>
+            {
+                T::jump(self, epilogue)
+            }
+            (Exit::Return | Exit::SiblingCall, _) if data.is_framed => {
+                if block == self.main_return {
+                    self.place(self.epilogue);
+                }
                 let is_last = next == Block::NONE;
                 self.items.extend((!is_last).then_some(Item::Unwind(Unwind::Remember)));
                 T::epilogue(self, frame);

@@ -45,8 +45,8 @@ pub struct Settings {
     /// Whether to spend time on better code.
     pub optimize: bool,
     /// Whether a call whose results are only returned may be made as a jump.
-pub sibling_calls: bool,
-/// Whether the code may go into a shared object.
+    pub sibling_calls: bool,
+    /// Whether the code may go into a shared object.
     pub pic: bool,
     /// Whether functions that call may use the frame pointer as any other register.
     pub omit_frame_pointer: bool,

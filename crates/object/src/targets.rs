@@ -223,7 +223,7 @@ impl Conventions {
             Kind::X64GotThreadOffset => (ThreadOffset, Relative32, elf::R_X86_64_GOTTPOFF),
             Kind::X64ThreadDescriptor => (ThreadDescriptor, Relative32, elf::R_X86_64_TLSGD),
             Kind::Arm64Call => (Call, Arm64(Branch), elf::R_AARCH64_CALL26),
-Kind::Arm64Jump => (Call, Arm64(Branch), elf::R_AARCH64_JUMP26),
+            Kind::Arm64Jump => (Call, Arm64(Branch), elf::R_AARCH64_JUMP26),
             Kind::Arm64Page => (Direct, Arm64(Page), elf::R_AARCH64_ADR_PREL_PG_HI21),
             Kind::Arm64AddLow => (Direct, Arm64(Low(0)), elf::R_AARCH64_ADD_ABS_LO12_NC),
             Kind::Arm64LoadLow => (Direct, Arm64(Low(3)), elf::R_AARCH64_LDST64_ABS_LO12_NC),

@@ -59,7 +59,9 @@ impl Access {
 
 /// What an address points into.
 #[inline]
-pub fn object(function: &Function, address: Value) -> Object { object_of(function, address, DEEPEST_SUM) }
+pub fn object(function: &Function, address: Value) -> Object {
+    object_of(function, address, DEEPEST_SUM)
+}
 
 #[inline]
 fn object_of(function: &Function, value: Value, depth: u32) -> Object {

@@ -5,7 +5,7 @@
 use crate::pipeline::Context;
 use smallvec::SmallVec;
 use tinsmith_ir::Type::{F32, F64, I32, I64};
-use tinsmith_ir::{AbiType, Flags, Declarations, Editor, FloatCondition, Function, Node, Opcode, Type, Value};
+use tinsmith_ir::{AbiType, Declarations, Editor, Flags, FloatCondition, Function, Node, Opcode, Type, Value};
 
 /// A longer `memcpy` is left to the C library.
 const LONGEST_COPY: u64 = 128;
@@ -19,9 +19,11 @@ enum Builtin {
     Memcpy,
     Memmove,
     Memset,
-    Fabs, Sqrt,
-/// A function that only reads memory.
-Reader, }
+    Fabs,
+    Sqrt,
+    /// A function that only reads memory.
+    Reader,
+}
 
 pub fn run(Context { function, unit, .. }: &mut Context<'_>) -> bool {
     let mut changed = false;
@@ -49,9 +51,9 @@ fn recognize(function: &Function, declarations: &Declarations, call: Value) -> O
         "memmove" => (Builtin::Memmove, &[I64, I64, I64], I64),
         "memset" => (Builtin::Memset, &[I64, I32, I64], I64),
         "memcmp" | "strncmp" => (Builtin::Reader, &[I64, I64, I64], I32),
-"strcmp" => (Builtin::Reader, &[I64, I64], I32),
-"strlen" => (Builtin::Reader, &[I64], I64),
-"fabs" => (Builtin::Fabs, &[F64], F64),
+        "strcmp" => (Builtin::Reader, &[I64, I64], I32),
+        "strlen" => (Builtin::Reader, &[I64], I64),
+        "fabs" => (Builtin::Fabs, &[F64], F64),
         "fabsf" => (Builtin::Fabs, &[F32], F32),
         "sqrt" => (Builtin::Sqrt, &[F64], F64),
         "sqrtf" => (Builtin::Sqrt, &[F32], F32),
@@ -91,8 +93,10 @@ fn expand(function: &mut Function, call: Value, builtin: Builtin) -> bool {
             }
         }
         (Builtin::Fabs, _) if has_result => result = editor.unary(Opcode::Fabs, editor.function.ty(call), args[0]),
-        (Builtin::Reader, _) => return std::mem::replace(&mut function[call].flags, Flags::READ_ONLY) != Flags::READ_ONLY,
-(Builtin::Sqrt, _) => return has_result && guard_square_root(function, call, args[0]),
+        (Builtin::Reader, _) => {
+            return std::mem::replace(&mut function[call].flags, Flags::READ_ONLY) != Flags::READ_ONLY;
+        }
+        (Builtin::Sqrt, _) => return has_result && guard_square_root(function, call, args[0]),
         _ => return false,
     }
     function.replace(call, result);

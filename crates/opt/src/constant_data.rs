@@ -12,12 +12,19 @@ pub fn mark_unwritten_data(module: &mut Module) -> bool {
     let symbols = &module.declarations.symbols;
     let is_candidate = |data: &Data| {
         let symbol = &symbols[data.symbol];
-        !data.read_only && symbol.linkage == Linkage::Local && !symbol.thread_local && data.section.is_none() && !data.is_zeros()
+        !data.read_only
+            && symbol.linkage == Linkage::Local
+            && !symbol.thread_local
+            && data.section.is_none()
+            && !data.is_zeros()
     };
     let mut exposed = BitSet::new(symbols.len());
     module.data.iter().flat_map(Data::referenced_symbols).for_each(|symbol| _ = exposed.insert(symbol));
     for function in module.functions.iter() {
-        let is_open = |symbol| !exposed.contains(symbol) && matches!(symbols[symbol].definition, Definition::Data(id) if is_candidate(&module.data[id]));
+        let is_open = |symbol| {
+            !exposed.contains(symbol)
+                && matches!(symbols[symbol].definition, Definition::Data(id) if is_candidate(&module.data[id]))
+        };
         if !crate::references::symbols_of(function).any(is_open) {
             continue;
         }
@@ -36,7 +43,12 @@ pub fn mark_unwritten_data(module: &mut Module) -> bool {
             }
         }
     }
-    let unwritten: Vec<_> = module.data.entries().filter(|(_, data)| is_candidate(data) && !exposed.contains(data.symbol)).map(|each| each.0).collect();
+    let unwritten: Vec<_> = module
+        .data
+        .entries()
+        .filter(|(_, data)| is_candidate(data) && !exposed.contains(data.symbol))
+        .map(|each| each.0)
+        .collect();
     unwritten.iter().for_each(|&id| module.data[id].read_only = true);
     !unwritten.is_empty()
 }
@@ -56,7 +68,9 @@ pub fn read(data: &Data, offset: i64, ty: Type) -> Option<Node> {
                 let bytes = &bytes[offset as usize..][..ty.bytes() as usize];
                 Some(Node::constant(ty, bytes.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte))))
             }
-            DataItem::Address { symbol, offset, .. } if ty == Type::I64 => crate::slots::offset_address(Node::symbol_addr(ty, symbol, 0), offset),
+            DataItem::Address { symbol, offset, .. } if ty == Type::I64 => {
+                crate::slots::offset_address(Node::symbol_addr(ty, symbol, 0), offset)
+            }
             DataItem::Address { .. } => None,
         };
     }

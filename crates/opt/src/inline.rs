@@ -9,8 +9,9 @@ use crate::copier::Copier;
 use crate::pipeline::Context;
 use crate::schedule::{Finished, Summary, function_id};
 use smallvec::SmallVec;
-use tinsmith_ir::{Effects, Flags, 
-    AbiType, Block, Declarations, Editor, Function, Inlining, Node, Opcode, Passing, SlotData, Type, Value,
+use tinsmith_ir::{
+    AbiType, Block, Declarations, Editor, Effects, Flags, Function, Inlining, Node, Opcode, Passing, SlotData, Type,
+    Value,
 };
 
 /// Thresholds on a callee's cost, beyond what the call itself costs.
@@ -49,7 +50,7 @@ pub fn summarize(function: &Function, declarations: &Declarations) -> Summary {
         let op = function[value].op;
         never_returns &= op != Opcode::Return;
         can_inline &= op != Opcode::Alloca;
-writes = writes || is_visible_write(function, value);
+        writes = writes || is_visible_write(function, value);
         cost += match op {
             Opcode::Call | Opcode::CallIndirect => {
                 can_inline &= !function.callee(value).is_some_and(|callee| declarations.symbols[callee].returns_twice);
@@ -122,13 +123,14 @@ fn find_sites<'a>(context: &mut Context<'a>) -> Vec<Site<'a>> {
         let signatures = &unit.declarations.signatures;
         let (ours, theirs) = (function[call].signature(), callee.function.signature);
         let is_matching = ours == theirs || signatures[theirs].accepts(&signatures[ours]);
-let has_buffer = || signatures[ours].results.iter().any(|result| matches!(result.passing, Passing::Aggregate(_)));
-if !callee.summary.writes && is_matching && !has_buffer() { function[call].flags = Flags::READ_ONLY; }
-if callee.summary.never_returns {
+        let has_buffer =
+            || signatures[ours].results.iter().any(|result| matches!(result.passing, Passing::Aggregate(_)));
+        if !callee.summary.writes && is_matching && !has_buffer() {
+            function[call].flags = Flags::READ_ONLY;
+        }
+        if callee.summary.never_returns {
             end_block_after(function, block, call);
-        } else if let Some(cost) =
-            callee.summary.inline_cost.filter(|_| is_matching)
-        {
+        } else if let Some(cost) = callee.summary.inline_cost.filter(|_| is_matching) {
             let growth = cost.saturating_sub(call_cost(function, call));
             let constants =
                 function.operands(call)[1..].iter().filter(|&&arg| function[arg].op.is_constant()).count() as u32;

@@ -4,7 +4,8 @@ use crate::Level::{O1, O2};
 use crate::schedule::Finished;
 use crate::{Level, Schedule, Settings};
 use crate::{
-    alias, builtins, copier, duplicate, hoist, if_conversion, inline, rotate, simplify, sink, slots, switches, tail_calls, threading, tidy,
+    alias, builtins, copier, duplicate, hoist, if_conversion, inline, rotate, simplify, sink, slots, switches,
+    tail_calls, threading, tidy,
 };
 use tinsmith_ir::analysis::Analyses;
 use tinsmith_ir::ssa::SsaBuilder;
@@ -30,7 +31,7 @@ const PIPELINE: &[Pass] = &[
     TIDY,
     Pass::new("thread-jumps", O1, threading::run).then(&[TIDY]),
     Pass::new("tail-calls", O2, tail_calls::run),
-Pass::new("if-conversion", O1, if_conversion::run).then(&[Pass::new("tidy-blocks", O1, tidy::blocks)]),
+    Pass::new("if-conversion", O1, if_conversion::run).then(&[Pass::new("tidy-blocks", O1, tidy::blocks)]),
     Pass::new("rotate-loops", O2, rotate::run),
     SIMPLIFY.from(O2),
     TIDY.from(O2),

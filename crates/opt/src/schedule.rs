@@ -22,8 +22,8 @@ pub(crate) struct Summary {
     /// The bytes of its stack slots.
     pub frame_size: u64,
     pub never_returns: bool,
-/// Whether it may write memory that its caller can see.
-pub writes: bool,
+    /// Whether it may write memory that its caller can see.
+    pub writes: bool,
 }
 
 #[derive(Default)]

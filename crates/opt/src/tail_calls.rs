@@ -17,8 +17,14 @@ pub fn run(Context { function, unit, analyses, .. }: &mut Context<'_>) -> bool {
     let revision = function.revision();
     let mut recursive = Vec::new();
     for &block in analyses.cfg(function).reverse_postorder() {
-        let Some(call) = function.previous(function.terminator(block)).filter(|&inst| function[inst].op.is_call()) else { continue };
-        let Some(returned) = returned_by(function, block).filter(|values| values.is_empty() || values[..] == [call]) else { continue };
+        let Some(call) = function.previous(function.terminator(block)).filter(|&inst| function[inst].op.is_call())
+        else {
+            continue;
+        };
+        let Some(returned) = returned_by(function, block).filter(|values| values.is_empty() || values[..] == [call])
+        else {
+            continue;
+        };
         if function[function.terminator(block)].op == Opcode::Jump {
             let node = function.return_node(&returned);
             function.set_terminator(block, node);
@@ -27,7 +33,8 @@ pub fn run(Context { function, unit, analyses, .. }: &mut Context<'_>) -> bool {
             recursive.push((block, call));
         }
     }
-    let has_aggregates = signature.params.iter().chain(&signature.results).any(|each| matches!(each.passing, Passing::Aggregate(_)));
+    let has_aggregates =
+        signature.params.iter().chain(&signature.results).any(|each| matches!(each.passing, Passing::Aggregate(_)));
     if !recursive.is_empty() && !has_aggregates && !function.keeps_frame_for_callees(unit.declarations) {
         make_loop(function, &recursive);
     }
@@ -42,8 +49,11 @@ fn returned_by(function: &Function, block: Block) -> Option<Values> {
     }
     let edge = function.as_op(terminator, Opcode::Jump).map(|_| function.edges(block).at(0))?;
     let (params, first) = (function.params(function.target(edge)), function.first(function.target(edge))?);
-    let passed = |&value: &Value| params.iter().position(|&param| param == value).map_or(value, |position| function.args(edge)[position]);
-    (function[first].op == Opcode::Return && function.operands(first).len() <= 1).then(|| function.operands(first).iter().map(passed).collect())
+    let passed = |&value: &Value| {
+        params.iter().position(|&param| param == value).map_or(value, |position| function.args(edge)[position])
+    };
+    (function[first].op == Opcode::Return && function.operands(first).len() <= 1)
+        .then(|| function.operands(first).iter().map(passed).collect())
 }
 
 fn make_loop(function: &mut Function, recursive: &[(Block, Value)]) {

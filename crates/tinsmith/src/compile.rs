@@ -201,7 +201,16 @@ fn generate<T: tinsmith_machine::Target, Code: Send>(
 
 fn settings(options: &Options) -> Settings {
     let Options { level, pic, omit_frame_pointer, verify, register_limit, cpu, syntax, .. } = *options;
-    Settings { optimize: level > Level::O0, sibling_calls: level > Level::O1, pic, omit_frame_pointer, verify, register_limit, cpu, syntax }
+    Settings {
+        optimize: level > Level::O0,
+        sibling_calls: level > Level::O1,
+        pic,
+        omit_frame_pointer,
+        verify,
+        register_limit,
+        cpu,
+        syntax,
+    }
 }
 
 fn explain(error: GenerateError, watcher: &Watcher<'_>) -> Error {

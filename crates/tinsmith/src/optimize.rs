@@ -48,8 +48,10 @@ pub(crate) fn optimize_module(
         return Ok(false);
     }
     let mut changed = report.time(options, "drop-unreachable", || tinsmith_opt::drop_unreachable(module));
-    if options.level > Level::O1 { changed |= report.time(options, "constant-data", || tinsmith_opt::mark_unwritten_data(module)); }
-let schedule = report.time(options, "schedule", || Schedule::new(module));
+    if options.level > Level::O1 {
+        changed |= report.time(options, "constant-data", || tinsmith_opt::mark_unwritten_data(module));
+    }
+    let schedule = report.time(options, "schedule", || Schedule::new(module));
     let Module { declarations, functions, data } = &mut *module;
     let unit = Unit { declarations, data, schedule: Some(&schedule), settings: settings(options) };
     let jobs = schedule.order().iter().map(|&id| (id, std::mem::take(&mut functions[id]))).collect();

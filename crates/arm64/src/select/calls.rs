@@ -6,8 +6,8 @@ use super::operands::Memory;
 use crate::abi::va_list;
 use crate::instructions::{Inst, Op, Size, Tail, field};
 use crate::moves;
-use tinsmith_ir::{Flags, Node, SlotData, Type, Value};
 use crate::registers::SIBLING_CALLEE;
+use tinsmith_ir::{Flags, Node, SlotData, Type, Value};
 use tinsmith_machine::Role;
 use tinsmith_machine::frame::FrameObject;
 use tinsmith_machine::output::{Referent, RelocationKind};
@@ -27,15 +27,17 @@ pub fn call(selector: &mut Selector<'_>, inst: Value) {
         }
     }
     let call = match selector.function.callee(inst) {
-        Some(symbol) if selector.is_sibling_call() => {
-Inst::new(Op::JumpToSymbol, Size::Double, Tail::Linked(RelocationKind::Arm64Jump, Referent::Symbol(symbol), 0))
-}
-None if selector.is_sibling_call() => {
-let callee = selector.register(selector.function.operands(inst)[0]);
-selector.fixed(SIBLING_CALLEE, callee, Role::Use);
-Inst::plain(Op::Br).on([SIBLING_CALLEE, SIBLING_CALLEE])
-}
-Some(symbol) => {
+        Some(symbol) if selector.is_sibling_call() => Inst::new(
+            Op::JumpToSymbol,
+            Size::Double,
+            Tail::Linked(RelocationKind::Arm64Jump, Referent::Symbol(symbol), 0),
+        ),
+        None if selector.is_sibling_call() => {
+            let callee = selector.register(selector.function.operands(inst)[0]);
+            selector.fixed(SIBLING_CALLEE, callee, Role::Use);
+            Inst::plain(Op::Br).on([SIBLING_CALLEE, SIBLING_CALLEE])
+        }
+        Some(symbol) => {
             Inst::new(Op::Bl, Size::Double, Tail::Linked(RelocationKind::Arm64Call, Referent::Symbol(symbol), 0))
         }
         None => {

@@ -9,7 +9,9 @@ mod pool;
 
 pub use control::Case;
 
-use crate::{Declarations, Block, Edge, FileId, Id, IdRange, IdVec, Node, Opcode, Section, SignatureId, Symbol, Type, Value};
+use crate::{
+    Block, Declarations, Edge, FileId, Id, IdRange, IdVec, Node, Opcode, Section, SignatureId, Symbol, Type, Value,
+};
 use control::EdgeData;
 use hashbrown::HashTable;
 use pool::{List, Pool};
@@ -396,12 +398,14 @@ impl Function {
     }
 
     /// Whether a callee may need this function's frame: for its memory, its variable arguments or a `longjmp`.
-pub fn keeps_frame_for_callees(&self, declarations: &Declarations) -> bool {
-    let returns_twice = |node: &Node| node.op == Opcode::SymbolAddr && declarations.symbols[node.symbol()].returns_twice;
-    self.slots.iter().any(|slot| slot.size > 0) || self.nodes.iter().any(|node| matches!(node.op, Opcode::Alloca | Opcode::VaStart) || returns_twice(node))
-}
+    pub fn keeps_frame_for_callees(&self, declarations: &Declarations) -> bool {
+        let returns_twice =
+            |node: &Node| node.op == Opcode::SymbolAddr && declarations.symbols[node.symbol()].returns_twice;
+        self.slots.iter().any(|slot| slot.size > 0)
+            || self.nodes.iter().any(|node| matches!(node.op, Opcode::Alloca | Opcode::VaStart) || returns_twice(node))
+    }
 
-/// An instruction's results after the first. Unused ones may be missing: see [`Node::result_index`].
+    /// An instruction's results after the first. Unused ones may be missing: see [`Node::result_index`].
     #[inline]
     pub fn later_results(&self, inst: Value) -> impl Iterator<Item = Value> {
         let following = std::iter::successors(self.next(inst), |&value| self.next(value));

@@ -64,7 +64,7 @@ impl Checker<'_> {
         let allowed_flag = match row.immediate {
             Immediate::Wrapping => Flags::NO_WRAP,
             Immediate::Access => Flags::VOLATILE,
-Immediate::Call => Flags::READ_ONLY,
+            Immediate::Call => Flags::READ_ONLY,
             _ => Flags::NONE,
         };
         require!(node.flags == Flags::NONE || node.flags == allowed_flag, "`{}` cannot have this flag", row.name);

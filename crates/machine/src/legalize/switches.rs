@@ -44,8 +44,11 @@ pub fn lower(function: &mut Function, block: Block) {
     let value = function.resolve(function[switch].first());
     let high = highest_value(function, value);
     let edges = function.edges(block);
-let is_default = |edge| function.target(edge) == function.target(edges.at(0)) && function.args(edge) == function.args(edges.at(0));
-let reachable = function.cases(block).iter().filter(|case| !is_default(edges.at(case.edge as usize)) && case.low <= high);
+    let is_default = |edge| {
+        function.target(edge) == function.target(edges.at(0)) && function.args(edge) == function.args(edges.at(0))
+    };
+    let reachable =
+        function.cases(block).iter().filter(|case| !is_default(edges.at(case.edge as usize)) && case.low <= high);
     let cases: Vec<Case> = reachable.map(|&case| Case { high: case.high.min(high), ..case }).collect();
     let mut lowering = Lowering { edges: function.edges(block), location: function.location(switch), value, function };
     let mut work = vec![Search { block, cases: &cases, low: 0, high }];

@@ -13,7 +13,9 @@ pub type Byte = Option<(Value, u8)>;
 pub fn low_bytes(rewriter: &Rewriter<'_>, ty: Type, left: Value, right: Value) -> Option<(Type, [Byte; 8])> {
     let (left_bits, right_bits) = (rewriter.possible_bits(left), rewriter.possible_bits(right));
     let bits = left_bits | right_bits;
-    let narrow = [Type::I16, Type::I32, Type::I64].into_iter().find(|narrow| narrow.mask() == bits && left_bits & right_bits == 0)?;
+    let narrow = [Type::I16, Type::I32, Type::I64]
+        .into_iter()
+        .find(|narrow| narrow.mask() == bits && left_bits & right_bits == 0)?;
     let mut budget = MOST_NODES;
     let bytes = merge(trace(rewriter.function, left, &mut budget), trace(rewriter.function, right, &mut budget))?;
     (0..ty.bytes()).all(|index| bytes[index as usize].is_some() == (index < narrow.bytes())).then_some((narrow, bytes))
@@ -43,7 +45,8 @@ fn trace(function: &Function, value: Value, budget: &mut u32) -> [Byte; 8] {
 fn rearranged(function: &Function, value: Value, budget: &mut u32) -> Option<[Byte; 8]> {
     *budget = budget.checked_sub(1)?;
     let (node, width) = (function[value], function.ty(value).bytes() as usize);
-    let count = || function.as_int(node.second()).filter(|count| count % 8 == 0).map(|count| count as usize / 8 % width);
+    let count =
+        || function.as_int(node.second()).filter(|count| count % 8 == 0).map(|count| count as usize / 8 % width);
     let mut moved = |from: &dyn Fn(usize) -> Option<usize>| {
         let bytes = trace(function, node.first(), budget);
         Some(std::array::from_fn(|index| *bytes.get(from(index)?)?))
@@ -56,7 +59,9 @@ fn rearranged(function: &Function, value: Value, budget: &mut u32) -> Option<[By
         Opcode::Rotl => count().and_then(|count| moved(&|index| Some((index + width - count) % width))),
         Opcode::And => {
             let mask = function.as_int(node.second())?.to_le_bytes();
-            mask.iter().all(|&byte| byte == 0 || byte == 0xff).then(|| moved(&|index| (mask[index] != 0).then_some(index)))?
+            mask.iter()
+                .all(|&byte| byte == 0 || byte == 0xff)
+                .then(|| moved(&|index| (mask[index] != 0).then_some(index)))?
         }
         Opcode::Or => merge(trace(function, node.first(), budget), trace(function, node.second(), budget)),
         _ => None,

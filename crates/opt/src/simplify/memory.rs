@@ -4,11 +4,11 @@
 //! header starts with nothing.
 
 use super::{Rewriter, bytes};
+use crate::alias::{Access, Aliases};
 use crate::constant_data;
 use smallvec::SmallVec;
-use crate::alias::{Access, Aliases};
 use std::ops::Range;
-use tinsmith_ir::{Definition, Block, Edge, Effects, Flags, Function, Graph, IdVec, Node, Opcode, Value};
+use tinsmith_ir::{Block, Definition, Edge, Effects, Flags, Function, Graph, IdVec, Node, Opcode, Value};
 
 /// Past this many, the oldest is forgotten.
 const MOST_KNOWN: usize = 24;
@@ -17,9 +17,9 @@ const MOST_KNOWN: usize = 24;
 struct Known {
     access: Access,
     value: Value,
-/// Whether the value is a load of these very bytes.
-is_loaded: bool,
-/// The store that put it there, if that is in this block and nothing can have read it since.
+    /// Whether the value is a load of these very bytes.
+    is_loaded: bool,
+    /// The store that put it there, if that is in this block and nothing can have read it since.
     unread_store: Value,
 }
 
@@ -80,33 +80,44 @@ impl Memory {
             return rewriter.replace(inst, value);
         }
         if let Some(constant) = read_only_constant(rewriter, node) {
-let constant = rewriter.function.intern(constant);
-return rewriter.replace(inst, constant);
-}
-self.note_read(|other| aliases.may_overlap(other, &access));
+            let constant = rewriter.function.intern(constant);
+            return rewriter.replace(inst, constant);
+        }
+        self.note_read(|other| aliases.may_overlap(other, &access));
         self.remember(Known { access, value: inst, is_loaded: true, unread_store: Value::NONE });
     }
 
     /// `p[0] | p[1] << 8` → one load, swapped if need be, where memory still holds what the narrow loads found.
-pub fn merge_loads(&mut self, rewriter: &mut Rewriter<'_>, or: Value) -> Option<Value> {
-    let node = rewriter.function[or];
-    let (ty, bytes) = bytes::low_bytes(rewriter, node.ty, node.first(), node.second())?;
-    let load_of = |value| rewriter.as_op(value, Opcode::Load).filter(|_| self.known.iter().any(|known| known.value == value && known.is_loaded));
-    let first = load_of(bytes[0]?.0)?;
-    let offset_of = |&(value, index): &(Value, u8)| {
-        load_of(value).filter(|load| (load.first(), load.region()) == (first.first(), first.region())).map(|load| i64::from(load.offset()) + i64::from(index))
-    };
-    let offsets: SmallVec<[i64; 8]> = bytes.iter().flatten().map(offset_of).collect::<Option<_>>()?;
-    let (offset, is_swapped) = bytes::as_run(&offsets)?;
-    let wide = first.with_type(ty).with_offset(offset.try_into().ok()?);
-    let value = rewriter.function.insert_before(or, wide);
-    self.note_read(|_| true);
-    self.remember(Known { access: Access::of(rewriter.function, &wide), value, is_loaded: true, unread_store: Value::NONE });
-    let value = if is_swapped { rewriter.unary(Opcode::Bswap, ty, value) } else { value };
-    Some(rewriter.resize(value, node.ty, Opcode::Zext))
-}
+    pub fn merge_loads(&mut self, rewriter: &mut Rewriter<'_>, or: Value) -> Option<Value> {
+        let node = rewriter.function[or];
+        let (ty, bytes) = bytes::low_bytes(rewriter, node.ty, node.first(), node.second())?;
+        let load_of = |value| {
+            rewriter
+                .as_op(value, Opcode::Load)
+                .filter(|_| self.known.iter().any(|known| known.value == value && known.is_loaded))
+        };
+        let first = load_of(bytes[0]?.0)?;
+        let offset_of = |&(value, index): &(Value, u8)| {
+            load_of(value)
+                .filter(|load| (load.first(), load.region()) == (first.first(), first.region()))
+                .map(|load| i64::from(load.offset()) + i64::from(index))
+        };
+        let offsets: SmallVec<[i64; 8]> = bytes.iter().flatten().map(offset_of).collect::<Option<_>>()?;
+        let (offset, is_swapped) = bytes::as_run(&offsets)?;
+        let wide = first.with_type(ty).with_offset(offset.try_into().ok()?);
+        let value = rewriter.function.insert_before(or, wide);
+        self.note_read(|_| true);
+        self.remember(Known {
+            access: Access::of(rewriter.function, &wide),
+            value,
+            is_loaded: true,
+            unread_store: Value::NONE,
+        });
+        let value = if is_swapped { rewriter.unary(Opcode::Bswap, ty, value) } else { value };
+        Some(rewriter.resize(value, node.ty, Opcode::Zext))
+    }
 
-#[inline]
+    #[inline]
     fn note_read(&mut self, may_read: impl Fn(&Access) -> bool) {
         for known in self.known.iter_mut().filter(|known| known.unread_store != Value::NONE && may_read(&known.access))
         {

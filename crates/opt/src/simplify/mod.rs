@@ -84,11 +84,13 @@ pub fn run(Context { function, unit, analyses, scratch, fuel, .. }: &mut Context
             rewriter.function.resolve_uses(inst);
             rewriter.at = inst;
             let op = rewriter.function[inst].op;
-match op {
+            match op {
                 Opcode::Load => memory.load(&mut rewriter, aliases, inst),
                 Opcode::Store => memory.store(&mut rewriter, aliases, inst),
-                Opcode::Or if let Some(value) = memory.merge_loads(&mut rewriter, inst) => rewriter.replace(inst, value),
-Opcode::Brnz | Opcode::Switch => decide_branch(&mut rewriter, block),
+                Opcode::Or if let Some(value) = memory.merge_loads(&mut rewriter, inst) => {
+                    rewriter.replace(inst, value)
+                }
+                Opcode::Brnz | Opcode::Switch => decide_branch(&mut rewriter, block),
                 Opcode::Jump | Opcode::Return | Opcode::Trap | Opcode::Result => {}
                 _ if rewriter.function[inst].effects().is_needed() => memory.other_effect(&rewriter, aliases, inst),
                 _ => rewriter.visit(inst),

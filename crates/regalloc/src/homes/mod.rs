@@ -40,8 +40,8 @@ struct Piece {
     weight: f32,
     /// Whether it lies in one loop, and so cannot be cut further.
     is_final: bool,
-/// The spans of the whole bundle, in `Homes::parts`.
-all_parts: Range<usize>,
+    /// The spans of the whole bundle, in `Homes::parts`.
+    all_parts: Range<usize>,
 }
 
 #[derive(Default)]
@@ -51,12 +51,12 @@ pub struct Homes {
     /// The registers that are homes, or that an instruction insists on, at each position.
     reserved: Vec<RegisterSet>,
     is_planned: bool,
-/// At each position, the registers that another piece of a live bundle has. Keeping it there would save a move.
-wished: Vec<RegisterSet>,
-/// For each register, how many wishes had been made when it was last wished for.
-wish_times: Vec<u32>,
-wish_count: u32,
-has_wished: BitSet<Virtual>,
+    /// At each position, the registers that another piece of a live bundle has. Keeping it there would save a move.
+    wished: Vec<RegisterSet>,
+    /// For each register, how many wishes had been made when it was last wished for.
+    wish_times: Vec<u32>,
+    wish_count: u32,
+    has_wished: BitSet<Virtual>,
     costs: Costs,
     pieces: Vec<Piece>,
     /// The spans of all pieces, each with the loop that it is sorted by.
@@ -99,11 +99,11 @@ impl Homes {
         self.weights.clear();
         self.found.clear();
         self.preferred.reset(program.values.len(), None);
-self.has_wished.reset(program.values.len());
-self.wished.clear();
-self.wish_count = 0;
-self.wish_times.clear();
-self.wish_times.resize(Register::COUNT, 0);
+        self.has_wished.reset(program.values.len());
+        self.wished.clear();
+        self.wish_count = 0;
+        self.wish_times.clear();
+        self.wish_times.resize(Register::COUNT, 0);
         for index in 0..self.costs.candidates.len() {
             self.add_bundle(input, self.costs.candidates[index]);
         }
@@ -166,7 +166,14 @@ self.wish_times.resize(Register::COUNT, 0);
                 Span { start: program.start(data.first), end: program.exit(data.last) + 1 },
             ));
             let parts = self.parts.len() - 1..self.parts.len();
-            self.enqueue(Piece { leader: value, all_parts: parts.clone(), parts, weights: start..end, weight: -data.entries, is_final: true });
+            self.enqueue(Piece {
+                leader: value,
+                all_parts: parts.clone(),
+                parts,
+                weights: start..end,
+                weight: -data.entries,
+                is_final: true,
+            });
             start = end;
         }
     }
@@ -224,7 +231,7 @@ self.wish_times.resize(Register::COUNT, 0);
             if !(every_loop && (is_whole || around == Loop::NONE)) {
                 let (parts, weights) = (parts.clone(), weights.clone());
                 let all_parts = if is_whole { parts.clone() } else { piece.all_parts.clone() };
-self.enqueue(Piece { leader: piece.leader, all_parts, parts, weights, weight, is_final: every_loop });
+                self.enqueue(Piece { leader: piece.leader, all_parts, parts, weights, weight, is_final: every_loop });
             }
         }
     }
@@ -248,26 +255,28 @@ self.enqueue(Piece { leader: piece.leader, all_parts, parts, weights, weight, is
             let saving = if (registers.preserved - self.opened).contains(register) { SAVING_COST } else { 0.0 };
             saving + self.costs.displacement_cost(program, &displacements, register)
         };
-        
+
         let preferred = self.preferred[piece.leader].filter(|&register| free.contains(register));
-if piece.weights.is_empty() && self.has_wished.contains(piece.leader) {
-// Moving an unused value to another register and back costs as much as reloading it.
-return preferred.filter(|&register| cost(register) + self.costs.crowding(program, class, spans) < piece.weight);
-}
-let all_free = free;
-let free = self.least_wished(free, piece);
-// Short-lived values fill the registers from the lowest, so homes start from the other end.
-let unpreserved = free - registers.preserved;
-let choices = [preferred.filter(|&register| self.has_wished.contains(piece.leader) || free.contains(register)),
+        if piece.weights.is_empty() && self.has_wished.contains(piece.leader) {
+            // Moving an unused value to another register and back costs as much as reloading it.
+            return preferred
+                .filter(|&register| cost(register) + self.costs.crowding(program, class, spans) < piece.weight);
+        }
+        let all_free = free;
+        let free = self.least_wished(free, piece);
+        // Short-lived values fill the registers from the lowest, so homes start from the other end.
+        let unpreserved = free - registers.preserved;
+        let choices = [
+            preferred.filter(|&register| self.has_wished.contains(piece.leader) || free.contains(register)),
             self.partners_register(input, piece.leader).filter(|&register| free.contains(register)),
             (unpreserved - self.costs.fixed_registers()).highest(),
             (free & self.opened).lowest(),
             unpreserved.highest(),
             unpreserved.lowest(),
             (free & registers.preserved).lowest(),
-(all_free & self.opened).lowest(),
-(all_free & registers.preserved).lowest(),
-(all_free - registers.preserved).highest(),
+            (all_free & self.opened).lowest(),
+            (all_free & registers.preserved).lowest(),
+            (all_free - registers.preserved).highest(),
         ];
         let priced = choices.into_iter().flatten().map(|register| (register, cost(register)));
         let (register, cost) = priced.reduce(|best, next| if next.1 < best.1 { next } else { best })?;
@@ -275,24 +284,24 @@ let choices = [preferred.filter(|&register| self.has_wished.contains(piece.leade
     }
 
     /// Those of the free registers that suit the whole bundle, or failing that this piece. If every one is wished for,
-/// the latest wish gives way, which is that of the lightest bundle.
-fn least_wished(&self, free: RegisterSet, piece: &Piece) -> RegisterSet {
-    let is_cut = piece.parts != piece.all_parts && !self.has_wished.contains(piece.leader);
-    if self.wished.is_empty() && !is_cut {
-        return free;
+    /// the latest wish gives way, which is that of the lightest bundle.
+    fn least_wished(&self, free: RegisterSet, piece: &Piece) -> RegisterSet {
+        let is_cut = piece.parts != piece.all_parts && !self.has_wished.contains(piece.leader);
+        if self.wished.is_empty() && !is_cut {
+            return free;
+        }
+        let within = |sets: &[RegisterSet], parts: &Range<usize>| {
+            let spans = self.parts[parts.clone()].iter().filter_map(|part| sets.get(part.2.range()));
+            spans.flatten().fold(RegisterSet::EMPTY, |all, &set| all | set)
+        };
+        let here = free - within(&self.wished, &piece.parts);
+        let untaken = if is_cut { here - within(&self.reserved, &piece.all_parts) } else { here };
+        let everywhere = if is_cut { untaken - within(&self.wished, &piece.all_parts) } else { here };
+        let latest = || free.iter().max_by_key(|register| self.wish_times[register.index()]).into_iter().collect();
+        [everywhere, untaken, here].into_iter().find(|set| !set.is_empty()).unwrap_or_else(latest)
     }
-    let within = |sets: &[RegisterSet], parts: &Range<usize>| {
-        let spans = self.parts[parts.clone()].iter().filter_map(|part| sets.get(part.2.range()));
-        spans.flatten().fold(RegisterSet::EMPTY, |all, &set| all | set)
-    };
-    let here = free - within(&self.wished, &piece.parts);
-    let untaken = if is_cut { here - within(&self.reserved, &piece.all_parts) } else { here };
-    let everywhere = if is_cut { untaken - within(&self.wished, &piece.all_parts) } else { here };
-    let latest = || free.iter().max_by_key(|register| self.wish_times[register.index()]).into_iter().collect();
-    [everywhere, untaken, here].into_iter().find(|set| !set.is_empty()).unwrap_or_else(latest)
-}
 
-/// The register preferred by a bundle that this one is copied to.
+    /// The register preferred by a bundle that this one is copied to.
     fn partners_register(&self, Input { liveness, bundles, .. }: Input<'_>, leader: Virtual) -> Option<Register> {
         let Hint::SameAs(partner) = liveness.lifetimes[leader].hint else { return None };
         self.preferred[bundles.leader(partner)]
@@ -301,16 +310,16 @@ fn least_wished(&self, free: RegisterSet, piece: &Piece) -> RegisterSet {
     fn assign(&mut self, Input { registers, liveness, bundles, .. }: Input<'_>, piece: &Piece, register: Register) {
         self.opened |= registers.preserved & register.into();
         if piece.parts == piece.all_parts {
-self.preferred[piece.leader] = Some(register);
-} else if self.has_wished.insert(piece.leader) {
-self.preferred[piece.leader] = Some(register);
-self.wished.resize(self.reserved.len(), RegisterSet::EMPTY);
-self.wish_count += 1;
-self.wish_times[register.index()] = self.wish_count;
-for part in &self.parts[piece.all_parts.clone()] {
-self.wished[part.2.range()].iter_mut().for_each(|wished| *wished |= register);
-}
-}
+            self.preferred[piece.leader] = Some(register);
+        } else if self.has_wished.insert(piece.leader) {
+            self.preferred[piece.leader] = Some(register);
+            self.wished.resize(self.reserved.len(), RegisterSet::EMPTY);
+            self.wish_count += 1;
+            self.wish_times[register.index()] = self.wish_count;
+            for part in &self.parts[piece.all_parts.clone()] {
+                self.wished[part.2.range()].iter_mut().for_each(|wished| *wished |= register);
+            }
+        }
         for &(_, value, span) in &self.parts[piece.parts.clone()] {
             self.reserved[span.range()].iter_mut().for_each(|reserved| *reserved |= register);
             self.costs.occupy(register.class(), span);

@@ -126,7 +126,8 @@ impl Scan<'_> {
     #[inline]
     fn place_params(&mut self, block: Block, hottest: Incoming) {
         let Self { plan, position, .. } = *self;
-        for (index, (param, arg)) in plan.program.bindings(hottest.edge).enumerate() { if !plan.liveness.is_live(param, position) {
+        for (index, (param, arg)) in plan.program.bindings(hottest.edge).enumerate() {
+            if !plan.liveness.is_live(param, position) {
                 continue;
             }
             debug_assert_eq!(plan.liveness.lifetimes[param].block, block);
@@ -146,21 +147,24 @@ impl Scan<'_> {
     }
 
     /// Weighs the stores that a parameter's edges would need against the loads, for one that has no home.
-fn is_cheaper_in_slot(&self, block: Block, index: usize, param: Virtual) -> bool {
-    let (mut in_slot, mut in_register) = (0.0, 0.0);
-    for incoming in &self.plan.liveness.incoming[block] {
-        let (arg, frequency) = (self.plan.program.args(incoming.edge)[index], self.plan.program.edges[incoming.edge].frequency);
-        let arriving = self.output.residents(&self.scratch.exits[incoming.from]).iter().find(|each| each.value == arg);
-        let is_stored = self.memory_of(arg) == self.memory_of(param) && arriving.is_none_or(|each| !each.dirty);
-        in_slot += if is_stored { 0.0 } else { frequency };
-        in_register += if arriving.is_some() { 0.0 } else { frequency };
+    fn is_cheaper_in_slot(&self, block: Block, index: usize, param: Virtual) -> bool {
+        let (mut in_slot, mut in_register) = (0.0, 0.0);
+        for incoming in &self.plan.liveness.incoming[block] {
+            let (arg, frequency) =
+                (self.plan.program.args(incoming.edge)[index], self.plan.program.edges[incoming.edge].frequency);
+            let arriving =
+                self.output.residents(&self.scratch.exits[incoming.from]).iter().find(|each| each.value == arg);
+            let is_stored = self.memory_of(arg) == self.memory_of(param) && arriving.is_none_or(|each| !each.dirty);
+            in_slot += if is_stored { 0.0 } else { frequency };
+            in_register += if arriving.is_some() { 0.0 } else { frequency };
+        }
+        let first_use = self.plan.liveness.uses_of(param).next().filter(|each| each.position < self.exit);
+        let is_stored_later = self.plan.liveness.is_live(param, self.exit);
+        in_slot + first_use.map_or(0.0, |_| self.frequency)
+            <= in_register + if is_stored_later { 0.9 * self.frequency } else { 0.0 }
     }
-    let first_use = self.plan.liveness.uses_of(param).next().filter(|each| each.position < self.exit);
-    let is_stored_later = self.plan.liveness.is_live(param, self.exit);
-    in_slot + first_use.map_or(0.0, |_| self.frequency) <= in_register + if is_stored_later { 0.9 * self.frequency } else { 0.0 }
-}
 
-fn bind_param(&mut self, register: Register, param: Virtual) {
+    fn bind_param(&mut self, register: Register, param: Virtual) {
         self.bind(register, param, true);
         self.spills.note_definition(param, register);
     }

@@ -5,10 +5,10 @@ use super::memory::{address_in_register, store_value, write_register};
 use super::operands::{Memory, whole};
 use crate::abi::va_list;
 use crate::instructions::{Base, Inst, Op, field};
-use crate::registers::{RA, ZERO};
 use crate::registers::T1;
-use tinsmith_machine::Role;
+use crate::registers::{RA, ZERO};
 use tinsmith_ir::{Node, SlotData, Value};
+use tinsmith_machine::Role;
 use tinsmith_machine::frame::FrameObject;
 
 pub fn entry(selector: &mut Selector<'_>) {
@@ -29,12 +29,20 @@ pub fn call(selector: &mut Selector<'_>, inst: Value) {
         }
     }
     // The assembler's `tail` goes through `t1`.
-let mut call = if selector.is_sibling_call() { Inst::immediate(Op::Jalr, ZERO, T1, 0) } else { Inst::immediate(Op::Jalr, RA, ZERO, 0) };
+    let mut call = if selector.is_sibling_call() {
+        Inst::immediate(Op::Jalr, ZERO, T1, 0)
+    } else {
+        Inst::immediate(Op::Jalr, RA, ZERO, 0)
+    };
     match selector.function.callee(inst) {
         Some(symbol) => call.base = Base::Symbol(symbol),
         None => {
             let callee = selector.register(selector.function.operands(inst)[0]);
-            if selector.is_sibling_call() { selector.fixed(T1, callee, Role::Use) } else { selector.reads(field::RS1, callee) }
+            if selector.is_sibling_call() {
+                selector.fixed(T1, callee, Role::Use)
+            } else {
+                selector.reads(field::RS1, callee)
+            }
         }
     }
     selector.pass_in_registers(inst);

@@ -25,13 +25,15 @@ pub fn call(selector: &mut Selector<'_>, inst: Value, node: Node) {
         }
     }
     let call = match selector.function.callee(inst) {
-        Some(symbol) => { let op = if selector.is_sibling_call() { Op::JumpToSymbol } else { Op::Call };
-Inst::unary(op, Size::Quad, Address::at(Base::Symbol(symbol), 0)) }
-None if selector.is_sibling_call() => {
-let callee = selector.register(selector.function.operands(inst)[0]);
-selector.fixed(R11, callee, Role::Use);
-Inst::unary(Op::JumpIndirect, Size::Quad, R11)
-}
+        Some(symbol) => {
+            let op = if selector.is_sibling_call() { Op::JumpToSymbol } else { Op::Call };
+            Inst::unary(op, Size::Quad, Address::at(Base::Symbol(symbol), 0))
+        }
+        None if selector.is_sibling_call() => {
+            let callee = selector.register(selector.function.operands(inst)[0]);
+            selector.fixed(R11, callee, Role::Use);
+            Inst::unary(Op::JumpIndirect, Size::Quad, R11)
+        }
         None => {
             let callee = Source::Register(selector.register(selector.function.operands(inst)[0]));
             Inst::unary(Op::CallIndirect, Size::Quad, callee.read(selector))

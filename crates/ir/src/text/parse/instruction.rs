@@ -156,7 +156,7 @@ impl<'a> BodyParser<'a, '_> {
         let known: &[_] = match node.op.row().immediate {
             Immediate::Wrapping => &["no_wrap", "at"],
             Immediate::Access => &["volatile", "region", "at"],
-Immediate::Call => &["read_only", "at"],
+            Immediate::Call => &["read_only", "at"],
             Immediate::Alignment => &["align", "at"],
             _ => &["at"],
         };
@@ -165,7 +165,7 @@ Immediate::Call => &["read_only", "at"],
             match attribute {
                 "no_wrap" => node.flags = Flags::NO_WRAP,
                 "volatile" => node.flags = Flags::VOLATILE,
-"read_only" => node.flags = Flags::READ_ONLY,
+                "read_only" => node.flags = Flags::READ_ONLY,
                 "region" => node.detail = lexer.parenthesized(|lexer| lexer.integer())?,
                 "align" => node.detail = lexer.alignment()?.trailing_zeros() as u8,
                 _ => {

@@ -107,7 +107,7 @@ impl<'a> FunctionPrinter<'a> {
             self.operands(inst);
         }
         self.out.flag("no_wrap", node.flags.has(Flags::NO_WRAP)).flag("volatile", node.flags.has(Flags::VOLATILE));
-self.out.flag("read_only", node.flags.has(Flags::READ_ONLY));
+        self.out.flag("read_only", node.flags.has(Flags::READ_ONLY));
         later_results
     }
 

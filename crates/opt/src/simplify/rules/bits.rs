@@ -2,7 +2,7 @@
 
 use super::{Rewriter, both_orders};
 use crate::simplify::bytes;
-use tinsmith_ir::Opcode::{Bswap, Zext, And, Fcmp, Icmp, Ineg, Isub, Or, Rotl, Rotr, Shl, Ushr, Xor};
+use tinsmith_ir::Opcode::{And, Bswap, Fcmp, Icmp, Ineg, Isub, Or, Rotl, Rotr, Shl, Ushr, Xor, Zext};
 use tinsmith_ir::{Node, Value};
 
 /// `x & x` → `x`, and `x ^ x` → `0`
