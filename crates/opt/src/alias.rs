@@ -4,7 +4,7 @@
 //! within that object, unless what it adds is a difference, which may lead from one object to another.
 
 use tinsmith_graph::BitSet;
-use tinsmith_ir::{Block, Declarations, Function, Node, Opcode, Slot, Symbol, Value};
+use tinsmith_ir::{Block, Declarations, Function, Node, Opcode, Slot, Symbol, Type, Value};
 
 /// How many additions are followed to find an address's object.
 const DEEPEST_SUM: u32 = 3;
@@ -35,7 +35,7 @@ impl Access {
     /// What a load or a store touches.
     #[inline]
     pub fn of(function: &Function, node: &Node) -> Self {
-        let ty = if node.op == Opcode::Load { node.ty } else { function.ty(node.second()) };
+        let ty = accessed_type(function, node);
         Self { offset: node.offset(), region: node.region(), ..Self::span(function, node.first(), ty.bytes()) }
     }
 
@@ -61,6 +61,12 @@ impl Access {
 #[inline]
 pub fn object(function: &Function, address: Value) -> Object {
     object_of(function, address, DEEPEST_SUM)
+}
+
+/// The type that a load or a store moves.
+#[inline]
+pub fn accessed_type(function: &Function, node: &Node) -> Type {
+    if node.op == Opcode::Load { node.ty } else { function.ty(node.second()) }
 }
 
 #[inline]
@@ -126,6 +132,11 @@ impl Escapes {
                 _ => function.for_each_use(inst, escape),
             }
         }
+        self.aliases(declarations)
+    }
+
+    /// The answers of the latest analysis.
+    pub fn aliases<'a>(&'a self, declarations: &'a Declarations) -> Aliases<'a> {
         Aliases { escapes: self, declarations }
     }
 }

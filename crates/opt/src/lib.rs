@@ -8,12 +8,11 @@ mod builtins;
 mod constant_data;
 mod copier;
 mod duplicate;
-mod hoist;
 mod if_conversion;
 mod inline;
+mod loops;
 mod pipeline;
 mod references;
-mod rotate;
 mod schedule;
 mod simplify;
 mod sink;
@@ -42,6 +41,18 @@ pub enum Level {
     O3,
 }
 
+/// What a load or a store can add to its base register at no cost.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Addressing {
+    /// A constant.
+    #[default]
+    Offset,
+    /// Either a constant, or a register that may be multiplied by the size of the access.
+    IndexOrOffset,
+    /// A constant, and a register times 1, 2, 4 or 8.
+    ScaledIndex,
+}
+
 /// What the optimizer is asked to do.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Settings {
@@ -51,6 +62,8 @@ pub struct Settings {
     pub builtins: bool,
     /// The target's vector width, and what each operation on vectors costs there.
     pub vectors: tinsmith_ir::VectorSupport,
+    /// What the target's loads and stores can add to a base.
+    pub addressing: Addressing,
     /// How many rewrites an [`Optimizer`] makes before it stops, to bisect to the one that breaks a program.
     pub rewrite_limit: Option<u64>,
 }

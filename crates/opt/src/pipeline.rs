@@ -1,11 +1,12 @@
 //! The passes in order, and the driver that runs them.
 
 use crate::Level::{O1, O2};
+use crate::loops::{hoist, promote, rotate, strength, unroll, unswitch, version};
 use crate::schedule::Finished;
 use crate::{Level, Schedule, Settings};
 use crate::{
-    alias, builtins, copier, duplicate, hoist, if_conversion, inline, rotate, simplify, sink, slots, switches,
-    tail_calls, threading, tidy,
+    alias, builtins, copier, duplicate, if_conversion, inline, simplify, sink, slots, switches, tail_calls, threading,
+    tidy,
 };
 use tinsmith_ir::analysis::Analyses;
 use tinsmith_ir::ssa::SsaBuilder;
@@ -15,6 +16,8 @@ const BUILTINS: Pass = Pass::new("builtins", O1, builtins::run);
 const PROMOTE_SLOTS: Pass = Pass::new("promote-slots", O1, slots::promote);
 const SIMPLIFY: Pass = Pass::new("simplify", O1, simplify::run);
 const TIDY: Pass = Pass::new("tidy", O1, tidy::run);
+const HOIST: Pass = Pass::new("hoist", O1, hoist::run);
+const UNROLL_FULLY: Pass = Pass::new("unroll-fully", O2, unroll::run);
 
 const PIPELINE: &[Pass] = &[
     // Front ends leave many empty blocks, which every analysis would pay for.
@@ -32,10 +35,19 @@ const PIPELINE: &[Pass] = &[
     Pass::new("thread-jumps", O1, threading::run).then(&[TIDY]),
     Pass::new("tail-calls", O2, tail_calls::run),
     Pass::new("if-conversion", O1, if_conversion::run).then(&[Pass::new("tidy-blocks", O1, tidy::blocks)]),
+    // The second round takes the loop around one that has gone.
+    UNROLL_FULLY.then(&[SIMPLIFY, TIDY, UNROLL_FULLY.then(&[SIMPLIFY, TIDY]), PROMOTE_SLOTS]),
     Pass::new("rotate-loops", O2, rotate::run),
     SIMPLIFY.from(O2),
     TIDY.from(O2),
-    Pass::new("hoist", O1, hoist::run),
+    // The loop passes that follow need the preheaders that it leaves, and invariants outside their loops.
+    HOIST,
+    Pass::new("unswitch", O2, unswitch::run).then(&[TIDY, HOIST]),
+    Pass::new("promote-memory", O2, promote::fixed_addresses),
+    Pass::new("version-loops", O2, version::run).then(&[SIMPLIFY, TIDY, HOIST]),
+    Pass::new("reduce-strength", O2, strength::run),
+    // Only now do neighboring elements share a base.
+    Pass::new("carry-stores", O2, promote::moving_addresses),
     Pass::new("sink", O1, sink::run),
 ];
 

@@ -3,7 +3,7 @@
 use crate::watch::{Report, Watcher};
 use crate::{Error, Function, FunctionId, Level, Module, Observer, Options, Target, workers};
 use tinsmith_ir::VectorSupport;
-use tinsmith_opt::{Optimizer, Schedule, Settings, Unit};
+use tinsmith_opt::{Addressing, Optimizer, Schedule, Settings, Unit};
 
 /// Optimizes a module, and tells whether it changed. Local definitions that nothing reaches are dropped, which changes
 /// function and data ids. After an error, the module's functions are lost.
@@ -32,6 +32,11 @@ fn settings(options: &Options) -> Settings {
     Settings {
         level: options.level,
         vectors: vector_support(options),
+        addressing: match options.target {
+            Target::X64 => Addressing::ScaledIndex,
+            Target::Arm64 => Addressing::IndexOrOffset,
+            Target::Rv64 => Addressing::Offset,
+        },
         builtins: true,
         rewrite_limit: options.rewrite_limit,
     }

@@ -25,6 +25,11 @@ pub fn run(context: &mut Context<'_>) -> bool {
         | blocks(context)
 }
 
+/// Removes dead code, and resolves the uses of forwarded values.
+pub fn values(Context { function, analyses, scratch, .. }: &mut Context<'_>) -> bool {
+    values::remove_dead(function, analyses.cfg(function), &mut scratch.tidy)
+}
+
 /// Tidies the graph alone.
 pub fn blocks(Context { function, analyses, scratch, .. }: &mut Context<'_>) -> bool {
     let (revision, cfg) = (function.revision(), analyses.cfg(function));

@@ -22,6 +22,7 @@ pub const STATEMENTS: &[Statement] = &[
     (2, |body| body.switch()),
     (3, |body| body.counted_loop()),
     (1, |body| body.pointer_loop()),
+    (3, |body| body.array_loop()),
     (1, |body| body.maze()),
     (1, |body| body.shuffle()),
     (1, |body| body.pressure()),

@@ -90,7 +90,7 @@ impl Body<'_> {
     }
 
     /// Runs `inside` for a pointer to each of the first `trips` elements of an area.
-    fn walk(&mut self, area: Area, element_size: u32, trips: u64, inside: impl FnOnce(&mut Self, Area)) {
+    pub fn walk(&mut self, area: Area, element_size: u32, trips: u64, inside: impl FnOnce(&mut Self, Area)) {
         let [header, exit] = self.blocks();
         let (start, end) = (self.address_in(area, 0), self.address_in(area, trips as i32 * element_size as i32));
         let pointer = self.builder.add_block_param(header, Type::Ptr);

@@ -4,6 +4,7 @@
 //! - Divisions, conversions and `no_wrap` operations get operands that are forced into range.
 //! - All memory is filled before it is read. No address, padding or computed NaN's bits reach the checksum.
 
+mod arrays;
 mod body;
 mod calls;
 mod constants;

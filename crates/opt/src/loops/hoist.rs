@@ -136,7 +136,7 @@ impl Hoister<'_> {
             let is_safe = match node.op {
                 Opcode::Load => {
                     let access = Access::of(function, &node);
-                    (is_certain || self.is_always_readable(function, &access))
+                    (is_certain || is_always_readable(function, self.unit, &access))
                         && !self.writes[id].may_change(self.aliases, &access)
                 }
                 _ => is_certain || !node.effects().any(Effects::MAY_TRAP),
@@ -152,19 +152,19 @@ impl Hoister<'_> {
         }
         (best != block).then_some(best)
     }
+}
 
-    /// Whether the bytes are within a slot, or within data of this module.
-    fn is_always_readable(&self, function: &Function, access: &Access) -> bool {
-        let base = function[access.base];
-        let size = match base.op {
-            Opcode::SlotAddr => function.slots[base.slot()].size.into(),
-            Opcode::SymbolAddr => match self.unit.declarations.symbols[base.symbol()].definition {
-                Definition::Data(id) if self.unit.data[id].items.len() <= MOST_STORES => self.unit.data[id].size(),
-                _ => return false,
-            },
+/// Whether the bytes are within a slot, or within data of this module.
+pub fn is_always_readable(function: &Function, unit: &crate::Unit<'_>, access: &Access) -> bool {
+    let base = function[access.base];
+    let size = match base.op {
+        Opcode::SlotAddr => function.slots[base.slot()].size.into(),
+        Opcode::SymbolAddr => match unit.declarations.symbols[base.symbol()].definition {
+            Definition::Data(id) if unit.data[id].items.len() <= MOST_STORES => unit.data[id].size(),
             _ => return false,
-        };
-        u64::try_from(i64::from(base.offset()) + i64::from(access.offset))
-            .is_ok_and(|start| start + u64::from(access.size) <= size)
-    }
+        },
+        _ => return false,
+    };
+    u64::try_from(i64::from(base.offset()) + i64::from(access.offset))
+        .is_ok_and(|start| start + u64::from(access.size) <= size)
 }
