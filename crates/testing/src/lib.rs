@@ -13,4 +13,5 @@ pub use check::{Checker, Failure, Trial, Way};
 pub use file_test::file_trial;
 pub use generate::generate;
 pub use reduce::reduce;
-pub use toolchain::{Toolchain, output_of, runnable_targets};
+pub use tinsmith_target_testing::output_of;
+pub use toolchain::{Toolchain, runnable_targets};

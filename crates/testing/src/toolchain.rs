@@ -1,9 +1,9 @@
 //! The programs that link and run code for each target.
 
-use std::io::{self, Write};
 use std::path::Path;
-use std::process::{Command, Stdio};
+use std::process::Command;
 use tinsmith::Target;
+use tinsmith_target_testing::is_installed;
 
 /// A C compiler and an emulator. The machine's own target needs only `cc`.
 pub struct Toolchain {
@@ -36,18 +36,6 @@ impl Toolchain {
     }
 }
 
-/// Runs a command, and gives its output. The error names the program, and holds its complaint.
-pub fn output_of(command: &mut Command) -> io::Result<Vec<u8>> {
-    let name = command.get_program().display().to_string();
-    let output = command.stdin(Stdio::null()).output();
-    let output = output.map_err(|error| io::Error::new(error.kind(), format!("cannot run `{name}`: {error}")))?;
-    if !output.status.success() {
-        let complaint = String::from_utf8_lossy(&output.stderr);
-        return Err(io::Error::other(format!("`{name}` ends with {}: {}", output.status, complaint.trim_end())));
-    }
-    Ok(output.stdout)
-}
-
 /// The targets whose tools are installed. It says that `test` skips each other one.
 ///
 /// # Panics
@@ -57,12 +45,7 @@ pub fn runnable_targets(test: &str) -> Vec<Target> {
         let toolchain = Toolchain::of(target);
         let mut tools = vec![toolchain.compiler()];
         tools.extend(toolchain.foreign.map(|_| toolchain.launcher(&[], Path::new(""))));
-        let probe = |tool: &Command| output_of(Command::new(tool.get_program()).arg("--version")).err();
-        let Some(error) = tools.iter().find_map(probe) else { return true };
-        assert!(std::env::var("CI").ok().as_deref() != Some("true"), "{test} needs {target}'s tools: {error}");
-        // The test harness would hide what `eprintln!` writes.
-        writeln!(io::stderr(), "skipped: {test} for {target}: {error}").expect("stderr is open");
-        false
+        is_installed(&format!("{test} for {target}"), tools.iter().map(Command::get_program))
     };
     Target::all().filter(is_runnable).collect()
 }

@@ -14,6 +14,8 @@ mod peephole;
 mod print;
 mod registers;
 mod select;
+#[cfg(test)]
+mod tests;
 mod vector_support;
 
 pub use vector_support::vector_support;

@@ -6,10 +6,12 @@ mod text;
 pub use bytes::Encoder;
 pub use text::Printer;
 
-use crate::Target;
+use crate::assembly::Names;
 use crate::body::Body;
 use crate::literals::Literals;
+use crate::output::{AssemblyCode, MachineCode};
 use crate::stream::{Label, Stream};
+use crate::{Syntax, Target};
 use tinsmith_ir::{Block, Function};
 
 /// What the encoder has settled on for a branch.
@@ -34,4 +36,16 @@ impl<T: Target> Finished<'_, T> {
     fn table_labels(&self, owner: Block, edges: &[u32]) -> impl Iterator<Item = Label> {
         edges.iter().map(move |&edge| Label(self.body.successors(owner)[edge as usize].block.0))
     }
+}
+
+/// Writes a stream that has no jump tables as bytes and as text, so that a test can compare the two.
+pub fn both_ways<T: Target>(
+    stream: &Stream<T>,
+    function: &Function,
+    literals: &Literals,
+    names: &Names,
+    syntax: Syntax,
+) -> (MachineCode, AssemblyCode) {
+    let finished = Finished { function, stream, body: &Body::default(), literals };
+    (Encoder::default().encode(&finished), Printer::new(names, syntax, function.symbol).print(&finished))
 }
