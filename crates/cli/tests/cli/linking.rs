@@ -1,6 +1,10 @@
 //! The output works with the system's linker, unwinder and debugger, in every form.
 
 use crate::Folder;
+use std::path::Path;
+use std::process::Command;
+use tinsmith::Target;
+use tinsmith_testing::{Toolchain, runnable_targets};
 
 /// The flags for each form of output, each ending in a file that starts with `out.`.
 const FORMS: [&str; 3] = ["-o out.o", "-o out.s", "--syntax intel -o out.s"];
@@ -8,7 +12,35 @@ const FORMS: [&str; 3] = ["-o out.o", "-o out.s", "--syntax intel -o out.s"];
 /// Compiles `main.ssa` in each form at two levels, and checks what a script then prints.
 #[track_caller]
 fn assert_each_form(folder: &Folder, flags: &str, script: &str, wanted: &str) {
-    for (form, level) in FORMS.iter().flat_map(|form| [(form, "-O0"), (form, "-O2")]) {
+    assert_forms(folder, &FORMS, flags, script, wanted);
+}
+
+/// As [`assert_each_form`], on each target. In the script `cc` is that of `$target`, and `run` starts programs.
+#[track_caller]
+fn assert_each_target(folder: &Folder, flags: &str, script: &str, wanted: &str) {
+    let words = |command: Command| {
+        let words = std::iter::once(command.get_program()).chain(command.get_args());
+        words.map(|word| format!("{} ", word.display())).collect::<String>()
+    };
+    for target in runnable_targets("linking") {
+        let toolchain = Toolchain::of(target);
+        let (compiler, launcher) = (words(toolchain.compiler()), words(toolchain.launcher(&[], Path::new(""))));
+        // GNU ld 2.40 takes a local-exec access on RISC-V for a relocation of the text, in GCC's code too.
+        let excuse = if target == Target::Rv64 && !flags.contains("--pic") { "-Wl,-z,notext" } else { "" };
+        let script = format!("target={target}; cc() {{ command {compiler} \"$@\" {excuse}; }}; run() {{ {launcher} \"$@\"; }}; {script}");
+        assert_forms(
+            folder,
+            if target == Target::X64 { &FORMS } else { &FORMS[..2] },
+            &format!("-t {target} {flags}"),
+            &script,
+            wanted,
+        );
+    }
+}
+
+#[track_caller]
+fn assert_forms(folder: &Folder, forms: &[&str], flags: &str, script: &str, wanted: &str) {
+    for (form, level) in forms.iter().flat_map(|form| [(form, "-O0"), (form, "-O2")]) {
         let script = format!("rm -f out.*; tinsmith {level} {flags} {form} main.ssa; {script}");
         assert_eq!(folder.stdout(&script), wanted, "{script}");
     }
@@ -67,16 +99,16 @@ const CC: &str = "cc -Wa,--fatal-warnings -Wl,--fatal-warnings,-z,text -rdynamic
 #[test]
 fn links_as_a_position_independent_executable() {
     let folder = Folder::new().with("main.ssa", USES_EVERYTHING).with("host.c", HOST);
-    let script = format!("{CC} -pie host.c out.*; ./a.out; readelf -lW a.out | grep -c 'GNU_STACK.* RW '");
-    assert_each_form(&folder, "", &script, "255 128 172 1\n");
-    assert_each_form(&folder, "--pic", &script, "255 128 172 1\n");
+    let script = format!("{CC} -pie host.c out.*; run ./a.out; readelf -lW a.out | grep -c 'GNU_STACK.* RW '");
+    assert_each_target(&folder, "", &script, "255 128 172 1\n");
+    assert_each_target(&folder, "--pic", &script, "255 128 172 1\n");
 }
 
 #[test]
 fn links_as_a_shared_object_that_loads_late() {
     let folder = Folder::new().with("main.ssa", USES_EVERYTHING).with("host.c", HOST);
-    folder.stdout(&format!("{CC} host.c"));
-    assert_each_form(&folder, "--pic", &format!("{CC} -shared -o lib.so out.*; ./a.out ./lib.so"), "255 128 172 ");
+    let script = format!("{CC} host.c; {CC} -shared -o lib.so out.*; run ./a.out ./lib.so");
+    assert_each_target(&folder, "--pic", &script, "255 128 172 ");
 }
 
 #[test]
@@ -88,8 +120,8 @@ fn links_into_a_static_program_with_data_above_two_gibibytes() {
     assert_each_form(&folder, "", &format!("cc {flags} start.s out.*; ./a.out || echo $?"), "7\n");
 }
 
-#[test]
-fn an_exception_passes_through_and_finds_its_registers() {
+/// A `main` that hands `$catcher` a function which leads to `$thrower`.
+fn frames_to_unwind() -> String {
     // Enough values live across the call to use every saved register, an early exit, and a frame of varying size.
     let loads: String = (0..8).map(|index| format!("%v{index} =l call $plus_one(l {index})\n")).collect();
     let sums: String = (0..8).map(|index| format!("%sum =l xor %sum, %v{index}\n")).collect();
@@ -100,7 +132,62 @@ fn an_exception_passes_through_and_finds_its_registers() {
         )
     };
     let main = "export function w $main() {\n@start\ncall $catcher(l $outer)\nret 0\n}\n";
-    let text = function("inner", "%n", "thrower") + &function("outer", "16", "inner") + main;
+    function("inner", "%n", "thrower") + &function("outer", "16", "inner") + main
+}
+
+#[test]
+fn ending_a_thread_unwinds_every_kind_of_frame() {
+    let large_and_variadic = "
+        export function l $thrower(l %n, ...) {
+        @start
+            %list =l alloc8 70000
+            vastart %list
+            %n =l call $leave(l %list)
+            ret %n
+        }";
+    let host = r#"
+        #include <pthread.h>
+        #include <stdio.h>
+        __attribute__((noipa)) long plus_one(long x) { return x + 1; }
+        long leave(void) { pthread_exit(0); }
+        static inline void print(long *number) { printf("%ld ", *number); }
+        #define KEEP(name, number) __attribute__((cleanup(print))) long name = plus_one(number)
+        void catcher(long (*outer)(long)) { KEEP(a, 10); KEEP(b, 20); KEEP(c, 30); KEEP(d, 40); outer(100); }"#;
+    let folder = Folder::new().with("main.ssa", frames_to_unwind() + large_and_variadic).with("host.c", host);
+    for flags in ["", "--omit-frame-pointer"] {
+        assert_each_target(&folder, flags, &format!("{CC} -O2 -fexceptions host.c out.*; run ./a.out"), "41 31 21 11 ");
+    }
+}
+
+#[test]
+fn frame_records_form_a_chain() {
+    let host = r#"
+        #define _GNU_SOURCE
+        #include <dlfcn.h>
+        #include <stdio.h>
+        #include <stdlib.h>
+        #if defined __x86_64__
+        #define PASS_FRAME_POINTER "mov %rbp, %rdi; jmp report"
+        #elif defined __aarch64__
+        #define PASS_FRAME_POINTER "mov x0, x29; b report"
+        #else
+        #define PASS_FRAME_POINTER "mv a0, s0; j report"
+        #endif
+        __asm__(".text; .globl thrower; thrower: " PASS_FRAME_POINTER);
+        long plus_one(long x) { return x + 1; }
+        void catcher(long (*outer)(long)) { outer(100); }
+        __attribute__((used)) static void report(void **record) {
+            Dl_info caller;
+            for (int depth = 0; depth < 2 && dladdr(record[1], &caller); depth++, record = record[0])
+                printf("%s ", caller.dli_sname);
+            exit(0);
+        }"#;
+    let folder = Folder::new().with("main.ssa", frames_to_unwind()).with("host.c", host);
+    assert_each_target(&folder, "", &format!("{CC} host.c out.*; run ./a.out"), "outer catcher ");
+}
+
+#[test]
+fn an_exception_passes_through_and_finds_its_registers() {
     let host = r#"
         #include <cstdio>
         extern "C" __attribute__((noipa)) long plus_one(long x) { return x + 1; }
@@ -109,7 +196,7 @@ fn an_exception_passes_through_and_finds_its_registers() {
             long a = plus_one(10), b = plus_one(20), c = plus_one(30), d = plus_one(40), e = plus_one(50);
             try { outer(100); } catch (long n) { printf("%ld %ld %ld %ld %ld %ld", n, a, b, c, d, e); }
         }"#;
-    let folder = Folder::new().with("main.ssa", text).with("host.cc", host);
+    let folder = Folder::new().with("main.ssa", frames_to_unwind()).with("host.cc", host);
     folder.stdout("c++ -O2 -shared -fPIC -o host.so host.cc");
     let wanted = "100 11 21 31 41 51";
     for flags in ["", "--omit-frame-pointer"] {
@@ -163,7 +250,7 @@ fn symbols_may_be_named_like_anything() {
         "rax", "RAX", "al", "si", "r8d", "xmm0", "st", "fs", "rip", "cr0", "k1", "byte", "ptr", "offset", "flat",
         "short", "and", "mod", "shl", "eq", "not", "ret", "a b", "a,b", "a(b", "a[b", "a+1", "1f", "0", "$x", "a$b",
         "a;b#c/*", "a\\\"b", "a\\\\b", "a:b", "a#b", "a/*b", "a'b", "a%b", "a)b", "a=b", "a}", " a", "a ", "(a)", "-",
-        "*a", "{a", "é", ".L0", ".L_0", ".x",
+        "*a", "{a", "é", ".L0", ".L_0", ".x", "a0", "zero", "x0", "sp", "lsl",
     ];
     let use_each = |names: &[&str], thread: &str| -> String {
         let one = |name| {
@@ -189,9 +276,10 @@ fn symbols_may_be_named_like_anything() {
         {
             let other = elsewhere.map(definitions).unwrap_or_default();
             let folder = Folder::new().with("main.ssa", here + &main).with("other.ssa", other);
-            let script = format!("tinsmith -o other.o other.ssa; {CC} out.* other.o; ./a.out || echo $?");
+            let script =
+                format!("tinsmith -t $target -o other.o other.ssa; {CC} out.* other.o; run ./a.out || echo $?");
             for flags in ["", "--pic"] {
-                assert_each_form(&folder, flags, &script, &format!("{}\n", names.len()));
+                assert_each_target(&folder, flags, &script, &format!("{}\n", names.len()));
             }
         }
     }

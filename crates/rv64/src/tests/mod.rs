@@ -1,0 +1,3 @@
+mod constants;
+mod encoding;
+mod patterns;
