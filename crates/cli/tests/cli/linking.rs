@@ -27,7 +27,9 @@ fn assert_each_target(folder: &Folder, flags: &str, script: &str, wanted: &str) 
         let (compiler, launcher) = (words(toolchain.compiler()), words(toolchain.launcher(&[], Path::new(""))));
         // GNU ld 2.40 takes a local-exec access on RISC-V for a relocation of the text, in GCC's code too.
         let excuse = if target == Target::Rv64 && !flags.contains("--pic") { "-Wl,-z,notext" } else { "" };
-        let script = format!("target={target}; cc() {{ command {compiler} \"$@\" {excuse}; }}; run() {{ {launcher} \"$@\"; }}; {script}");
+        let script = format!(
+            "target={target}; cc() {{ command {compiler} \"$@\" {excuse}; }}; run() {{ {launcher} \"$@\"; }}; {script}"
+        );
         assert_forms(
             folder,
             if target == Target::X64 { &FORMS } else { &FORMS[..2] },
