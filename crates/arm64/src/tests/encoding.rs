@@ -130,6 +130,7 @@ fn every_relocation_agrees() {
             add(Op::Address, Arm64Page, symbol, offset, x(5));
             add(Op::FarAddress, Arm64Page, symbol, offset, x(5));
             add(Op::Bl, Arm64Call, symbol, 0, ZERO);
+            add(Op::JumpToSymbol, Arm64Jump, symbol, 0, ZERO);
         }
         for model in [Arm64ThreadOffsetHigh, Arm64GotThreadOffsetPage, Arm64DescriptorPage] {
             add(Op::ThreadOffset, model, Referent::Symbol(SYMBOLS[3]), offset, x(0));

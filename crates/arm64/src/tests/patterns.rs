@@ -45,6 +45,7 @@ fn forward_result() {
     test.rewrites(&[add(10, 1, 8), copy], &[add(0, 1, 8)]);
     test.rewrites(&[load(10, 0, 8), copy, Inst::plain(Op::Bl)], &[load(0, 0, 8), Inst::plain(Op::Bl)]);
     test.leaves(&[add(10, 1, 8), copy, store(10, 1, 0)]);
+    test.leaves(&[add(1, 2, 8), moves::copy(x(0), x(1)), Inst::plain(Op::JumpToSymbol)]);
     test.leaves(&[store(10, 1, 8), copy]);
     test.leaves(&[access(Op::Bfi, 10, 1, Tail::Field { low: 1, width: 2 }), copy]);
     test.leaves(&[add(10, 1, 8), Inst { size: Size::Word, ..copy }]);
