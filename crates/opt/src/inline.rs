@@ -9,6 +9,7 @@ use crate::copier::Copier;
 use crate::pipeline::Context;
 use crate::schedule::{Finished, Summary, function_id};
 use smallvec::SmallVec;
+use std::cell::LazyCell;
 use tinsmith_ir::{
     AbiType, Block, Declarations, Editor, Effects, Flags, Function, Inlining, Node, Opcode, Passing, SlotData, Type,
     Value,
@@ -41,15 +42,20 @@ const CALL_COST: u32 = 3;
 const USUALLY_FINAL: [&str; 8] =
     ["abort", "exit", "_exit", "longjmp", "_longjmp", "siglongjmp", "__assert_fail", "__stack_chk_fail"];
 
+/// The functions of C and Hare that change how floats are rounded.
+const SETS_ROUNDING: [&str; 2] = ["fesetround", "rt.fesetround"];
+
 /// Sums up a compacted function.
 pub fn summarize(function: &Function, declarations: &Declarations) -> Summary {
     let mut can_inline =
         function.inlining != Inlining::Never && declarations.signatures[function.signature].fixed_params.is_none();
+    // In a caller, float arithmetic could be folded, or moved past a change of the rounding mode.
+    let sets_rounding = LazyCell::new(|| SETS_ROUNDING.iter().any(|name| declarations.find_symbol(name).is_some()));
     let (mut cost, mut never_returns, mut writes) = (0, true, false);
     for value in function.values() {
         let op = function[value].op;
         never_returns &= op != Opcode::Return;
-        can_inline &= op != Opcode::Alloca;
+        can_inline &= op != Opcode::Alloca && !(rounds(op) && *sets_rounding);
         writes = writes || is_visible_write(function, value);
         cost += match op {
             Opcode::Call | Opcode::CallIndirect => {
@@ -65,6 +71,12 @@ pub fn summarize(function: &Function, declarations: &Declarations) -> Summary {
     }
     let frame_size = function.slots.iter().map(|slot| u64::from(slot.size)).sum();
     Summary { inline_cost: can_inline.then_some(cost), frame_size, never_returns, writes }
+}
+
+#[inline]
+fn rounds(op: Opcode) -> bool {
+    use Opcode::*;
+    matches!(op, Fadd | Fsub | Fmul | Fdiv | Sqrt | Fdemote | SintToFloat | UintToFloat)
 }
 
 fn is_visible_write(function: &Function, inst: Value) -> bool {
