@@ -82,7 +82,7 @@ impl Frame {
     }
 
     pub(crate) fn use_slot(&mut self, slot: Slot, data: SlotData) {
-        self.slots[slot] = Some(data);
+        self.slots[slot] = self.slots[slot].filter(|known| known.size > data.size).or(Some(data));
     }
 
     /// Adds a slot that the IR does not have.

@@ -145,6 +145,21 @@ impl<T: Target> Selection<T> {
         }
     }
 
+    /// Hare's compiler writes a little past the ends of some slots, which QBE's frames happen to survive.
+    #[inline]
+    fn make_room_for(&mut self, function: &Function, write: &Node) {
+        const LARGEST_OVERRUN: i64 = 64;
+        let Some(address) = function.as_op(write.first(), Opcode::SlotAddr) else { return };
+        let reach = match write.op {
+            Opcode::Copy => write.length().into(),
+            _ => i64::from(write.offset()) + i64::from(function.ty(write.second()).bytes()),
+        };
+        let (data, end) = (function.slots[address.slot()], i64::from(address.offset()) + reach);
+        if (1..=LARGEST_OVERRUN).contains(&(end - i64::from(data.size))) {
+            self.frame.use_slot(address.slot(), SlotData { size: end as u32, ..data });
+        }
+    }
+
     fn count_uses(&mut self, function: &Function, loops: &Loops) {
         self.values.reset(function.value_count(), ValueFacts::default());
         let mut memory_state = 0;
@@ -156,6 +171,9 @@ impl<T: Target> Selection<T> {
                 let is_local_address = node.op.row().immediate == Immediate::Access
                     && function.block_of(node.first()) == function.block_of(inst);
                 self.values[node.first()].foldable_uses += u32::from(is_comparison || is_local_address);
+            }
+            if matches!(node.op, Opcode::Store | Opcode::Copy) {
+                self.make_room_for(function, node);
             }
             self.values[inst].memory_state = memory_state;
             memory_state += u32::from(node.effects().any(Effects::WRITES | Effects::OBSERVABLE));
