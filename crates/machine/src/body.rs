@@ -5,7 +5,7 @@ use crate::literals::Literals;
 use crate::select::{BlockFacts, Constant, Exit, IMPLICIT, Selection};
 use crate::{Register, Target, Unit, Virtual};
 use std::ops::Range;
-use tinsmith_ir::{Block, Id, IdVec, Location};
+use tinsmith_ir::{Block, Edge, Id, IdVec, Location};
 use tinsmith_regalloc::{Allocation, Move, Place};
 
 /// An instruction, and where in the source it comes from.
@@ -53,11 +53,13 @@ pub(crate) struct Body<T: Target> {
     pub insts: Vec<Located<T::Inst>>,
     pub blocks: IdVec<Block, BodyBlock>,
     pub successors: Vec<Successor>,
+    /// The latest edges to each block that got a block for their moves, which an edge with the same moves shares.
+    recent_edges: IdVec<Block, [Edge; 3]>,
 }
 
 impl<T: Target> Default for Body<T> {
     fn default() -> Self {
-        Self { insts: Vec::new(), blocks: IdVec::default(), successors: Vec::new() }
+        Self { insts: Vec::new(), blocks: IdVec::default(), successors: Vec::new(), recent_edges: IdVec::default() }
     }
 }
 
@@ -145,9 +147,23 @@ impl<T: Target> Body<T> {
                 successors,
             );
         }
+        self.recent_edges.reset(program.blocks.len(), [Edge::NONE; 3]);
         for (block, data) in program.blocks.entries().filter(|&(block, _)| blocks[block].exit != Exit::Jump) {
             for edge in data.edges.filter(|&edge| !allocation.moves_on(edge).is_empty()) {
                 let (start, successor) = (self.insts.len(), self.successors[edge.index()]);
+                let recent = &mut self.recent_edges[successor.block];
+                if let Some(same) = recent
+                    .iter()
+                    .filter_map(|other| other.some())
+                    .find(|&other| allocation.moves_on(other) == allocation.moves_on(edge))
+                {
+                    let shared = self.successors[same.index()].block;
+                    self.successors[edge.index()].block = shared;
+                    self.blocks[shared].frequency += successor.frequency;
+                    self.successors[self.blocks[shared].successors.start].frequency += successor.frequency;
+                    continue;
+                }
+                *recent = [edge, recent[0], recent[1]];
                 places.needs_frame = false;
                 self.add_moves(allocation.moves_on(edge), &mut places);
                 let is_cold = blocks[successor.block].is_cold;

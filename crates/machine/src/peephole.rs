@@ -240,7 +240,7 @@ impl Peephole {
                 self.ways_in[successor.block] = (self.ways_in[successor.block].0 + 1, block);
             }
         }
-        let Body { insts, blocks, successors } = body;
+        let Body { insts, blocks, successors, .. } = body;
         for block in blocks.ids() {
             let range = blocks[block].insts.clone();
             let (earlier, rest) = insts.split_at_mut(range.start);

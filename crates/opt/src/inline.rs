@@ -25,10 +25,10 @@ struct Thresholds {
 }
 
 const AT_O1: Thresholds = Thresholds { cold: 2, usual: 14, hot: 50, per_constant_argument: 8, only_call: 120 };
-const AT_O2: Thresholds = Thresholds { cold: 2, usual: 30, hot: 120, per_constant_argument: 16, only_call: 1000 };
+const AT_O2: Thresholds = Thresholds { cold: 2, usual: 45, hot: 80, per_constant_argument: 16, only_call: 1000 };
 
-/// Frequencies of a call, for one call of the caller.
-const COLD: f32 = 0.03;
+/// Frequencies of a call, for one call of the caller. Below the usual one, its threshold shrinks in proportion.
+const USUAL: f32 = 0.4;
 const HOT: f32 = 3.0;
 /// A caller may grow by this much plus its own size, not counting callees that shrink it or go away.
 const GROWTH_BUDGET: u32 = 1500;
@@ -146,25 +146,25 @@ fn find_sites<'a>(context: &mut Context<'a>) -> Vec<Site<'a>> {
             let growth = cost.saturating_sub(call_cost(function, call));
             let constants =
                 function.operands(call)[1..].iter().filter(|&&arg| function[arg].op.is_constant()).count() as u32;
-            let excess = growth.saturating_sub(constants * thresholds.per_constant_argument);
+            let bonus = constants * thresholds.per_constant_argument;
             let is_only_call = schedule.calls_to_remove(id) == Some(1);
-            if callee.function.inlining == Inlining::Always || is_only_call && excess <= thresholds.only_call {
+            if callee.function.inlining == Inlining::Always || is_only_call && growth <= thresholds.only_call {
                 candidates.push((Site { call, callee, growth: 0, frequency: 1.0 }, 0));
-            } else if excess <= thresholds.hot {
-                candidates.push((Site { call, callee, growth, frequency: 1.0 }, excess));
+            } else if growth <= thresholds.hot + bonus {
+                candidates.push((Site { call, callee, growth, frequency: 1.0 }, bonus));
             }
         }
     }
     candidates.retain(|(site, _)| function.block_of(site.call).is_some());
     if candidates.iter().any(|(site, _)| site.growth > thresholds.cold) {
         let frequencies = context.analyses.frequencies(function).2;
-        candidates.retain_mut(|(site, excess)| {
+        candidates.retain_mut(|(site, bonus)| {
             site.frequency = function.block_of(site.call).map_or(0.0, |block| frequencies.of_block(block));
-            match site.frequency {
-                ..COLD => site.growth <= thresholds.cold,
-                HOT.. => true,
-                _ => *excess <= thresholds.usual,
-            }
+            let allowance = match site.frequency {
+                HOT.. => thresholds.hot + *bonus,
+                frequency => ((thresholds.usual + *bonus) as f32 * (frequency / USUAL).min(1.0)) as u32,
+            };
+            site.growth <= allowance.max(thresholds.cold)
         });
     }
     candidates.into_iter().map(|candidate| candidate.0).collect()

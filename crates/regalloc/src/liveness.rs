@@ -127,7 +127,7 @@ impl Liveness {
                         if let Constraint::Fixed(register) = operand.constraint { Some(register) } else { None };
                     if operand.role == Role::Use {
                         let hint = fixed.map_or(Hint::None, Hint::Register);
-                        self.add_use(operand.value, block, position, data.frequency, hint);
+                        self.add_use(operand.value, block, position, data.cost(), hint);
                         continue;
                     }
                     self.define(operand.value, block, position + 1).born_in = fixed;

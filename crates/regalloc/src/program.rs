@@ -114,6 +114,17 @@ pub struct BlockData {
     pub innermost_loop: Loop,
 }
 
+/// The cost of the room that an instruction takes, beside 1 for running it once in each call of the function.
+pub(crate) const SIZE_COST: f32 = 0.1;
+
+impl BlockData {
+    /// What one more instruction costs here: the time to run it, and the room that it takes.
+    #[inline]
+    pub(crate) fn cost(&self) -> f32 {
+        self.frequency + SIZE_COST
+    }
+}
+
 /// An edge between blocks.
 #[derive(Clone, Debug)]
 pub struct EdgeData {

@@ -5,6 +5,7 @@
 
 use crate::bundles::Bundles;
 use crate::liveness::{Liveness, Span};
+use crate::program::SIZE_COST;
 use crate::{Allocation, Move, Place, Program, Register, SpillSlot, Virtual};
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
@@ -26,8 +27,8 @@ pub fn slot_of(bundles: &Bundles, value: Virtual) -> Place {
 struct Stores {
     defined_in: Option<Register>,
     at_definition: bool,
-    /// The summed frequency of the stores that the scan made.
-    frequency: f32,
+    /// The summed cost of the stores that the scan made.
+    cost: f32,
 }
 
 #[derive(Default)]
@@ -59,10 +60,10 @@ impl Spills {
 
     #[inline]
     pub fn note_store(&mut self, value: Virtual, frequency: f32) {
-        if self.stores[value].frequency == 0.0 {
+        if self.stores[value].cost == 0.0 {
             self.stored.push(value);
         }
-        self.stores[value].frequency += frequency.max(f32::MIN_POSITIVE);
+        self.stores[value].cost += frequency + SIZE_COST;
     }
 
     pub fn place_stores(
@@ -72,12 +73,10 @@ impl Spills {
         bundles: &Bundles,
         allocation: &mut Allocation,
     ) {
-        // One store is smaller than several, so it wins a near tie.
-        const BIAS: f32 = 1.25;
         self.merged.clear();
         for &value in &self.stored {
             let (stores, lifetime) = (&mut self.stores[value], &liveness.lifetimes[value]);
-            stores.at_definition = program.blocks[lifetime.block].frequency <= BIAS * stores.frequency;
+            stores.at_definition = program.blocks[lifetime.block].cost() <= stores.cost;
             // A parameter that arrives in its slot needs no store at all.
             stores.at_definition |= stores.defined_in.is_none();
             if let Some(register) = stores.defined_in.filter(|_| stores.at_definition) {

@@ -6,6 +6,10 @@ use tinsmith_ir::{AbiType, Aggregate, Declarations, Passing, Signature, Type};
 use tinsmith_machine::Register;
 use tinsmith_machine::abi::{Convention, Location, Piece, Results, Route, Usage};
 
+const LARGEST_IN_REGISTERS: u32 = 16;
+/// On the stack too, an aggregate up to this size travels in pieces, so that it need not exist in memory on either side.
+const LARGEST_SPLIT: u32 = 32;
+
 /// The registers of one direction, and how many are taken.
 #[derive(Clone, Copy)]
 struct Assigner {
@@ -42,7 +46,8 @@ impl Assigner {
         let Passing::Aggregate(id) = each.passing else { return Some(Route::scalar(each, self.take(each.ty)?)) };
         let mut trial = *self;
         let piece = |(offset, bytes, ty)| Some(Piece { offset, bytes, ty, location: trial.take(ty)? });
-        let pieces: SmallVec<_> = eightbytes(&declarations.aggregates[id])?.map(piece).collect::<Option<_>>()?;
+        let pieces: SmallVec<_> =
+            eightbytes(&declarations.aggregates[id], LARGEST_IN_REGISTERS)?.map(piece).collect::<Option<_>>()?;
         *self = trial;
         Some(Route::Pieces(pieces))
     }
@@ -52,13 +57,21 @@ impl Assigner {
             return Route::scalar(each, Location::Stack(self.usage.take_stack(8, 8)));
         };
         let aggregate = &declarations.aggregates[id];
-        Route::OnStack(self.usage.take_stack(aggregate.size, aggregate.alignment))
+        let start = self.usage.take_stack(aggregate.size, aggregate.alignment);
+        match eightbytes(aggregate, LARGEST_SPLIT) {
+            Some(parts) => Route::Pieces(
+                parts
+                    .map(|(offset, bytes, ty)| Piece { offset, bytes, ty, location: Location::Stack(start + offset) })
+                    .collect(),
+            ),
+            None => Route::OnStack(start),
+        }
     }
 }
 
-/// The offset, size and carrying type of each eightbyte that is not all padding, unless the aggregate goes in memory.
-fn eightbytes(aggregate: &Aggregate) -> Option<impl Iterator<Item = (u32, u32, Type)>> {
-    let leaves = aggregate.leaves.as_ref().filter(|_| aggregate.size <= 16)?;
+/// The offset, size and carrying type of each eightbyte that is not all padding, unless the aggregate is opaque or too large.
+fn eightbytes(aggregate: &Aggregate, largest: u32) -> Option<impl Iterator<Item = (u32, u32, Type)>> {
+    let leaves = aggregate.leaves.as_ref().filter(|_| aggregate.size <= largest)?;
     Some((0..aggregate.size).step_by(8).filter_map(move |offset| {
         let inside = || leaves.iter().filter(move |leaf| leaf.offset / 8 == offset / 8);
         let bytes = (aggregate.size - offset).min(8);

@@ -6,7 +6,7 @@
 use crate::{Block, Edge, Function, Graph, IdVec, IntCondition, Opcode, Type};
 use tinsmith_graph::{BitSet, Cfg, Loop, Loops};
 
-const TURNS_PER_LOOP: f32 = 8.0;
+const TURNS_PER_LOOP: f32 = 6.0;
 const LOWEST: f32 = 1e-9;
 const HIGHEST: f32 = 1e15;
 /// An edge that leaves more loops than this at once is not counted as an exit of the outer ones.
@@ -80,6 +80,7 @@ impl Frequencies {
     fn classify_blocks(&mut self, function: &Function, cfg: &Cfg) {
         self.cold.reset(function.block_count());
         self.calling.reset(function.block_count());
+
         for &block in cfg.reverse_postorder().iter().rev() {
             let returns = function[function.terminator(block)].op == Opcode::Return;
             let ends_cold = !returns && function.edges(block).all(|edge| self.cold.contains(function.target(edge)));
@@ -135,6 +136,7 @@ impl Frequencies {
         }
         let by_target = match loops.headed_by(target) {
             Some(id) if !loops.contains(id, block) => LOOP_ENTRY,
+
             _ if self.calling.contains(target) => CALLS,
             _ => 1.0,
         };
@@ -142,14 +144,16 @@ impl Frequencies {
     }
 }
 
-/// Values are seldom equal, negative or null.
+/// Variables are seldom equal, negative or null. A test for another constant, such as a tag, says nothing.
 fn weight_by_condition(function: &Function, condition: crate::Value, holds: bool) -> f32 {
     let Some(compare) = function.as_op(condition, Opcode::Icmp) else {
         return if !holds && function.ty(condition) == Type::I64 { EQUAL } else { 1.0 };
     };
     let relation = if holds { compare.int_condition() } else { compare.int_condition().negated() };
     match (relation, function.as_signed(compare.second())) {
-        (IntCondition::Eq, _) => EQUAL,
+        (IntCondition::Eq, Some(0)) if function.ty(compare.first()) == Type::I64 => EQUAL,
+        (IntCondition::Eq, None | Some(-1)) => EQUAL,
+
         (IntCondition::Slt | IntCondition::Sle, Some(-1..=1)) => NEGATIVE,
         _ => 1.0,
     }

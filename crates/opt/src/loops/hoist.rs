@@ -132,6 +132,12 @@ impl Hoister<'_> {
             if node.operands().iter().any(is_inside) {
                 break;
             }
+            // Across calls it would most likely be kept in memory, which costs as much as one cheap instruction.
+            if self.writes[id].has_calls
+                && matches!(node.op, Opcode::Icmp | Opcode::Iadd | Opcode::Zext | Opcode::Trunc | Opcode::Sext)
+            {
+                break;
+            }
             let is_certain = is_first && current == loops[id].header;
             let is_safe = match node.op {
                 Opcode::Load => {

@@ -147,11 +147,10 @@ fn decide_branch(rewriter: &mut Rewriter<'_>, block: Block) {
     let mut operand = rewriter.function[branch].first();
     if rewriter.function[branch].op == Opcode::Brnz {
         let (tested, is_negated) = rewriter.tested_value(operand);
+        // The edges keep their order, which is the layout that the front end has in mind.
+        let tested = if is_negated { rewriter.compare_constant(IntCondition::Eq, tested, 0) } else { tested };
         if tested != operand {
             rewriter.function[branch] = rewriter.function[branch].with_operand(0, tested);
-            if is_negated {
-                rewriter.function.swap_edges(block);
-            }
             (operand, rewriter.changed) = (tested, true);
         }
     }

@@ -69,7 +69,7 @@ impl Costs {
                 // The entry defines the parameters and a return reads the results; nothing crosses either.
                 let is_crossed = position > 0 && (position + 1 < program.exit(block) || data.edges.len() > 0);
                 if instruction.is_call {
-                    totals.calls += f64::from(data.frequency);
+                    totals.calls += f64::from(data.cost());
                 } else if instruction.has_fixed && is_crossed {
                     let fixed = program.operands[instruction.operands()].iter().filter_map(|operand| {
                         if let Constraint::Fixed(register) = operand.constraint { Some(register) } else { None }

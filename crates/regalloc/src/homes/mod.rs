@@ -133,7 +133,7 @@ impl Homes {
             self.parts.extend(liveness.spans(member).iter().map(|&span| (Loop::NONE, member, span)));
             self.weights.extend(liveness.uses_of(member).map(|each| (Loop::NONE, each.block, each.weight)));
             if lifetime.hull.start != program.start(lifetime.block) {
-                self.weights.push((Loop::NONE, lifetime.block, program.blocks[lifetime.block].frequency));
+                self.weights.push((Loop::NONE, lifetime.block, program.blocks[lifetime.block].cost()));
             }
             let hinted = if let Hint::Register(register) = lifetime.hint { Some(register) } else { None };
             self.preferred[leader] = self.preferred[leader].or(lifetime.born_in).or(hinted);

@@ -5,6 +5,7 @@
 
 use super::Scan;
 use crate::allocation::Resident;
+use crate::program::SIZE_COST;
 use crate::{Move, Place, Register, RegisterSet, Virtual};
 use tinsmith_graph::{Block, Edge, Incoming};
 
@@ -60,7 +61,7 @@ impl Scan<'_> {
     /// Visits what the earlier predecessors of a block leave in registers.
     fn for_each_arrival(&mut self, block: Block, mut visit: impl FnMut(&mut Votes, Resident, f32)) {
         for incoming in self.plan.liveness.incoming[block].iter().take_while(|incoming| incoming.from < block) {
-            let frequency = self.plan.program.edges[incoming.edge].frequency;
+            let frequency = self.plan.program.edges[incoming.edge].frequency + SIZE_COST;
             for &resident in self.output.residents(&self.scratch.exits[incoming.from]) {
                 visit(&mut self.scratch.votes[resident.value], resident, frequency);
             }
@@ -83,20 +84,28 @@ impl Scan<'_> {
 
     fn enter_header(&mut self, block: Block) {
         self.count_votes(block);
+        let program = self.plan.program;
+        let last = program.loops.get(program.blocks[block].innermost_loop).map_or(block, |around| around.last);
+        let loop_end = program.exit(last);
+        // The first instruction's uses count too.
+        self.position -= 1;
         for &(value, home) in self.plan.homes.at_header(block) {
             if self.plan.liveness.lifetimes[value].block == block {
                 self.bind_param(home, value);
-            } else if self.register_of(value).is_none() {
+            } else if self.register_of(value).is_none()
+                && (self.scratch.votes[value].count > 0 || self.next_use(value).is_some_and(|next| next <= loop_end))
+            {
                 self.bind(home, value, self.scratch.votes[value].dirty);
             }
         }
+        self.position += 1;
         self.clear_votes(block);
     }
 
     fn enter_join(&mut self, block: Block) {
         self.count_votes(block);
         let incoming = &self.plan.liveness.incoming[block];
-        let frequency = |each: &Incoming| self.plan.program.edges[each.edge].frequency;
+        let frequency = |each: &Incoming| self.plan.program.edges[each.edge].frequency + SIZE_COST;
         let total: f32 = incoming.iter().map(frequency).sum();
         let hottest = *incoming.iter().max_by(|a, b| frequency(a).total_cmp(&frequency(b))).expect("a join has edges");
         // Values on which the predecessors agree go first, so that the others cannot take their registers.

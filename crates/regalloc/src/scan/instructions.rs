@@ -102,7 +102,8 @@ impl Scan<'_> {
 
     /// Places the uses of an instruction that overwrites its first operand, and its result.
     fn place_tied(&mut self, uses: &[Operand], def: &Operand, first: usize, claims: &mut Claims) {
-        let home = self.plan.homes.of(def.value, self.position + 1);
+        let is_allowed = |&home: &Register| !(self.leads_to_early_exit && self.plan.registers.preserved.contains(home));
+        let home = self.plan.homes.of(def.value, self.position + 1).filter(is_allowed);
         let mut source = uses[0].value;
         let mut second = uses.get(1).map(|operand| operand.value);
         if let (Role::CommutativeDef, Some(other)) = (def.role, &mut second)

@@ -14,12 +14,16 @@ use crate::moves::ParallelMoves;
 use crate::spills::{self, Spills};
 use crate::{Allocation, Move, Place, Program, Register, RegisterSet, Registers, Virtual};
 use std::ops::Range;
-use tinsmith_graph::{Block, IdVec};
+use tinsmith_graph::{BitSet, Block, IdVec};
 
 /// How many positions ahead a short-lived value looks for other claims to a register.
 const LOOKAHEAD: u32 = 32;
 /// How many copies a hint is followed through.
 const HINT_DEPTH: usize = 4;
+/// A returning block up to this length is taken to be copied, for the paths that need no frame.
+const LONGEST_SHARED_EXIT: usize = 4;
+/// How often such paths have to be taken to be worth a move on the others.
+const LIKELY_EXIT: f32 = 0.25;
 
 /// What the earlier steps found.
 #[derive(Clone, Copy)]
@@ -44,6 +48,7 @@ pub struct Scratch {
     /// What the registers hold where each block ends, in `Allocation::residents`.
     exits: IdVec<Block, Range<u32>>,
     parallel: ParallelMoves,
+    early_exits: BitSet<Block>,
     votes: IdVec<Virtual, blocks::Votes>,
 }
 
@@ -59,6 +64,8 @@ struct Scan<'a> {
     /// The exit position and the frequency of the block in hand.
     exit: u32,
     frequency: f32,
+    /// Whether the function can return through this block with no frame, unless it uses a preserved register.
+    leads_to_early_exit: bool,
 }
 
 pub fn run(plan: Plan<'_>, scratch: &mut Scratch, spills: &mut Spills, output: &mut Allocation) {
@@ -69,6 +76,7 @@ pub fn run(plan: Plan<'_>, scratch: &mut Scratch, spills: &mut Spills, output: &
     }
     scratch.votes.grow(program.values.len(), blocks::Votes::default());
     scratch.exits.clear();
+    find_early_exits(plan, &mut scratch.early_exits);
     output.places.clear();
     output.places.resize(program.operands.len(), Place::Constant(Virtual::NONE));
     output.moves.clear();
@@ -86,9 +94,11 @@ pub fn run(plan: Plan<'_>, scratch: &mut Scratch, spills: &mut Spills, output: &
         position: 0,
         exit: 0,
         frequency: 0.0,
+        leads_to_early_exit: false,
     };
     for (block, data) in program.blocks.entries() {
         (scan.position, scan.exit, scan.frequency) = (program.start(block), program.exit(block), data.frequency);
+        scan.leads_to_early_exit = scan.scratch.early_exits.contains(block);
         scan.enter(block);
         let entry = scan.snapshot();
         scan.output.entries.push(entry);
@@ -100,6 +110,35 @@ pub fn run(plan: Plan<'_>, scratch: &mut Scratch, spills: &mut Spills, output: &
         scan.scratch.exits.push(exit);
     }
     scan.connect_edges();
+}
+
+/// Finds the blocks on a likely path from the entry to a return that meets no call and no loop.
+fn find_early_exits(Plan { program, liveness, homes, .. }: Plan<'_>, on_path: &mut BitSet<Block>) {
+    on_path.reset(program.blocks.len());
+    if homes.opened().is_empty() {
+        return;
+    }
+    let mut leaving = 0.0;
+    for (block, data) in program.blocks.entries() {
+        let incoming = &liveness.incoming[block];
+        let arriving = || incoming.iter().filter(|each| on_path.contains(each.from));
+        let is_short_exit = data.edges.len() == 0 && data.instructions.len() <= LONGEST_SHARED_EXIT;
+        let is_reached = arriving().count() == incoming.len() || is_short_exit && arriving().count() > 0;
+        if is_reached && !program.instructions_of(block).any(|(_, instruction)| instruction.is_call) {
+            leaving += arriving()
+                .filter(|_| data.edges.len() == 0)
+                .map(|each| program.edges[each.edge].frequency)
+                .sum::<f32>();
+            on_path.insert(block);
+        }
+    }
+    for (block, data) in program.blocks.entries().rev() {
+        let goes_on =
+            data.edges.len() == 0 || data.edges.into_iter().any(|edge| on_path.contains(program.edges[edge].target));
+        if !goes_on || leaving < LIKELY_EXIT {
+            on_path.remove(block);
+        }
+    }
 }
 
 impl Scan<'_> {
@@ -180,11 +219,17 @@ impl Scan<'_> {
     /// The position of a value's next use after the instruction in hand, if that is in this block.
     #[inline]
     fn next_use_here(&mut self, value: Virtual) -> Option<u32> {
+        self.next_use(value).filter(|&next| next <= self.exit)
+    }
+
+    /// The position of a value's next use after the instruction in hand, in the linear order.
+    #[inline]
+    fn next_use(&mut self, value: Virtual) -> Option<u32> {
         let upcoming = &mut self.scratch.values[value].upcoming;
         loop {
             let each = self.plan.liveness.uses.get(*upcoming)?;
             if each.position > self.position {
-                return (each.position <= self.exit).then_some(each.position);
+                return Some(each.position);
             }
             *upcoming = each.next;
         }
@@ -231,7 +276,10 @@ impl Scan<'_> {
     /// An empty register outside `excluded` for a value that is needed from the position `from`, if there is one.
     #[inline]
     fn free_register(&self, value: Virtual, from: u32, excluded: RegisterSet, liked: RegisterSet) -> Option<Register> {
-        let free = self.plan.registers.of_class(self.plan.program.values[value].class) - self.occupied - excluded;
+        let mut free = self.plan.registers.of_class(self.plan.program.values[value].class) - self.occupied - excluded;
+        if self.leads_to_early_exit && !(free - self.plan.registers.preserved).is_empty() {
+            free -= self.plan.registers.preserved;
+        }
         if let Some(home) = self.plan.homes.of(value, from).filter(|&home| free.contains(home)) {
             return Some(home);
         }

@@ -94,17 +94,20 @@ pub fn copy_to(selector: &mut Selector<'_>, to: Memory, from: Value, length: u32
         [RDI, RSI, RCX].into_iter().for_each(|register| selector.destroys(register, Role::Def));
         return selector.emit(Inst::plain(Op::RepMovsb));
     }
-    let Some(bytes) = length.checked_ilog2().map(|power| 1 << power.min(4)) else { return };
-    let (class, load, store) = match Type::int_of_bytes(bytes) {
-        Some(ty) => (Class::Int, moves::load(ty, UNCHOSEN, from.address), (Op::Mov, Size::of(ty))),
-        // The register is read by the very next instruction, so it is never spilled.
-        None => (Class::Float, Inst::new(Op::Movups, Size::Vector, Shape::RegRm), (Op::Movups, Size::Vector)),
-    };
-    // The last piece may overlap the one before it.
-    for offset in (0..length).step_by(bytes as usize).map(|offset| offset.min(length - bytes)) {
+    let mut done = 0;
+    while done < length {
+        // One piece that overlaps those before it ends an odd length.
+        let bytes = (length - done).next_power_of_two().min(1 << length.ilog2().min(4));
+        let offset = done.min(length - bytes);
+        let (class, load, store) = match Type::int_of_bytes(bytes) {
+            Some(ty) => (Class::Int, moves::load(ty, UNCHOSEN, from.address), (Op::Mov, Size::of(ty))),
+            // The register is read by the very next instruction, so it is never spilled.
+            None => (Class::Float, Inst::new(Op::Movups, Size::Vector, Shape::RegRm), (Op::Movups, Size::Vector)),
+        };
         let piece = selector.temporary(class);
         compute(selector, load, piece, Source::Memory(from.plus(offset)));
         write_register(selector, store.0, store.1, to.plus(offset), piece);
+        done += bytes;
     }
 }
 
