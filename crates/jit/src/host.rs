@@ -20,6 +20,23 @@ pub fn stub_code(architecture: Architecture) -> Option<&'static [u8]> {
 /// What the C library's `__tls_get_addr` adds to the offset in its argument.
 pub const THREAD_OFFSET_BIAS: u64 = if cfg!(target_arch = "riscv64") { 0x800 } else { 0 };
 
+/// AArch64 code calls no `__tls_get_addr`. It calls the function in the word before a descriptor with that word's
+/// address, for the data's distance from the thread pointer.
+pub const DESCRIPTOR_FUNCTION: Option<unsafe extern "C" fn(*const u64) -> u64> = cfg_select! {
+    target_arch = "aarch64" => Some(distance_from_thread_pointer),
+    _ => None,
+};
+
+#[cfg(target_arch = "aarch64")]
+unsafe extern "C" fn distance_from_thread_pointer(word: *const u64) -> u64 {
+    let thread_pointer: u64;
+    // SAFETY: the instruction only reads a register, and the word is before the descriptor of a module that is running.
+    unsafe {
+        std::arch::asm!("mrs {}, tpidr_el0", out(reg) thread_pointer, options(nomem, nostack));
+        crate::thread_data::address(&*word.add(1).cast()).wrapping_sub(thread_pointer)
+    }
+}
+
 /// Makes new code visible to the instruction fetch of every core. x86 does that by itself.
 pub fn flush_instruction_cache(code: &mut [u8]) {
     unsafe extern "C" {

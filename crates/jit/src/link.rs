@@ -166,7 +166,10 @@ impl Linker<'_> {
                     Some(owner) => Descriptor::own(owner, address),
                     None => Descriptor::foreign(address).ok_or_else(|| self.mismatch(id))?,
                 };
-                entry[..size_of::<Descriptor>()].copy_from_slice(descriptor.bytes().as_flattened());
+                let words = host::DESCRIPTOR_FUNCTION.map(|function| function as usize as u64).into_iter();
+                for (place, word) in entry.as_chunks_mut().0.iter_mut().zip(words.chain(descriptor.words())) {
+                    *place = word.to_ne_bytes();
+                }
             } else {
                 entry[..stub_code.len()].copy_from_slice(stub_code);
                 entry[STUB_CODE_SIZE..][..size_of::<u64>()].copy_from_slice(&address.to_ne_bytes());

@@ -47,8 +47,8 @@ impl Descriptor {
         (unsafe { libc::dl_iterate_phdr(Some(visit), (&raw mut search).cast()) } != 0).then_some(search)
     }
 
-    pub fn bytes(&self) -> [[u8; 8]; 3] {
-        [self.shared_object, self.offset, self.owner].map(u64::to_ne_bytes)
+    pub fn words(&self) -> [u64; 3] {
+        [self.shared_object, self.offset, self.owner]
     }
 }
 
