@@ -61,6 +61,7 @@ pub fn address(selector: &mut Selector<'_>, mut base: Value, mut offset: i32, sc
         }
         // Folding a sum that is also kept in a register would keep its parts alive beside it.
         let is_worth_it = selector.is_only_an_address(base)
+            && !selector.is_wanted(base)
             && (selector.is_local(base) || selector.has_one_use(base) && selector.is_nearby(base));
         if let (Some(scale), 0, true) = (scale, offset, is_worth_it)
             && let Some(memory) = indexed(selector, [left, right], scale, selector.has_one_use(base))
