@@ -14,6 +14,8 @@ mod peephole;
 mod print;
 mod registers;
 mod select;
+#[cfg(test)]
+mod tests;
 
 use instructions::Inst;
 use tinsmith_ir::{Declarations, Editor, Function, Node, Signature, Value};

@@ -1,7 +1,7 @@
 //! Compares what a target encodes with what GNU as makes of what it prints.
 
 use crate::{is_installed, output_of};
-use object::{Object, ObjectSection, ObjectSymbol, RelocationTarget};
+use object::{Object, ObjectSection, ObjectSymbol, RelocationFlags, RelocationTarget, elf};
 use std::collections::BTreeSet;
 use std::fs;
 use std::process::Command;
@@ -82,6 +82,12 @@ fn code_and_relocations(bytes: &[u8]) -> (&[u8], BTreeSet<(u64, String)>) {
         let name = section.map_or_else(|| symbol.name(), |section| section.name()).unwrap();
         (offset, format!("{:?} {name} {}", relocation.flags(), symbol.address() as i64 + relocation.addend()))
     };
+    // For RISC-V, GNU as lists each branch to a label as well as filling it in.
+    let is_for_linker = |(_, relocation): &(u64, object::Relocation)| {
+        let branches = [elf::R_RISCV_BRANCH, elf::R_RISCV_JAL, elf::R_RISCV_RVC_BRANCH, elf::R_RISCV_RVC_JUMP];
+        let is_branch = branches.map(|r_type| RelocationFlags::Elf { r_type }).contains(&relocation.flags());
+        !is_branch || file.architecture() != object::Architecture::Riscv64
+    };
     let (code, size) = (file.section_by_name(".text").unwrap(), file.symbol_by_name("sample").unwrap().size());
-    (&code.data().unwrap()[..size as usize], code.relocations().map(describe).collect())
+    (&code.data().unwrap()[..size as usize], code.relocations().filter(is_for_linker).map(describe).collect())
 }

@@ -1,7 +1,7 @@
 //! Every level agrees with the interpreter, on generated programs and on the files in `tests/ir`.
 
 use std::fs;
-use tinsmith::{Emit, Target, text};
+use tinsmith::{Emit, Level, Target, text};
 use tinsmith_testing::{Behaviour, Checker, Trial, Way, file_trial, generate, runnable_targets};
 
 /// Checks the trials for each target.
@@ -37,6 +37,23 @@ fn files_do_what_they_say() {
             let name = format!("tests/ir/{}", path.file_name().unwrap().display());
             file_trial(&name, &fs::read_to_string(path).unwrap(), target).unwrap_or_else(|error| panic!("{error}"))
         })
+    });
+}
+
+#[test]
+fn branches_reach_across_a_mebibyte() {
+    // Each branch is taken once, and not taken once.
+    let filler = "copy &to, &from, 120\ncount = iadd count, 1\n".repeat(22_000);
+    let source = format!(
+        "export function main() -> i32 {{\nslot from = 120\nslot to = 120\ncount:i32 = 0\nround:i32 = 0\njump top\n\
+         top:\nbrnz round, body, bottom\nbody:\n{filler}jump bottom\n\
+         bottom:\nround = iadd round, 1\nagain = icmp ult round, 2\nbrnz again, top, done\ndone:\nreturn count\n}}"
+    );
+    assert_all_pass("far branches", |target| {
+        let way = |emit| Way(tinsmith::Options { target, emit, level: Level::O0, ..Default::default() });
+        let (module, ways) = (text::parse(source.as_bytes()).unwrap(), [Emit::Object, Emit::Assembly].map(way));
+        assert!(ways[0].compile(module.clone()).unwrap().len() > 1 << 20, "{target}");
+        std::iter::once(Trial::against_interpreter("far".into(), module, ways.into()).unwrap())
     });
 }
 

@@ -1,7 +1,7 @@
 //! Every row of the table, with each kind of operand, against GNU as.
 
 use crate::instructions::{Base, Condition, Format, Inst, Op};
-use crate::registers::{A0, RA, SCRATCH, ZERO, f, x};
+use crate::registers::{A0, RA, SCRATCH, T1, ZERO, f, x};
 use crate::{Rv64, expand};
 use tinsmith_machine::stream::Stream;
 use tinsmith_machine::{Register, Syntax};
@@ -25,7 +25,8 @@ fn banks(op: Op) -> [[Register; NUMBERS.len()]; 2] {
 }
 
 fn immediates(format: Format) -> Vec<i64> {
-    let powers = |count: u32| (0..count).flat_map(|power| [1 << power, (1 << power) - 1, -(1 << power), -(1 << power) - 1]);
+    let powers =
+        |count: u32| (0..count).flat_map(|power| [1 << power, (1 << power) - 1, -(1 << power), -(1 << power) - 1]);
     match format {
         Format::Shift { width } => (0..width.into()).collect(),
         Format::Upper => powers(19).chain([-0x80000]).map(|number| number << 12).collect(),
@@ -56,7 +57,8 @@ fn every_row_agrees() {
     let mut stream = Stream::<Rv64>::default();
     // Nothing is computed into `zero`, and the assembler takes some such instructions for hints.
     let is_real = |inst: &Inst| {
-        inst.rd != ZERO || matches!(inst.op.row().format, Format::Load | Format::Store | Format::Indirect | Format::Plain)
+        inst.rd != ZERO
+            || matches!(inst.op.row().format, Format::Load | Format::Store | Format::Indirect | Format::Plain)
     };
     Op::ALL.iter().flat_map(|&op| samples(op)).filter(is_real).for_each(|inst| stream.inst(inst));
     assert_agrees_with_assembler(&stream, Syntax::default());
@@ -76,10 +78,11 @@ fn every_kind_of_symbolic_address_agrees() {
             [0, -5000].into_iter().for_each(|offset| stream.inst(inst.at(Base::Symbol(symbol), offset)));
         }
         stream.inst(Inst::immediate(Op::Jalr, RA, RA, 0).at(Base::Symbol(symbol), 0));
+        stream.inst(Inst::immediate(Op::Jalr, ZERO, T1, 0).at(Base::Symbol(symbol), 0));
         for (op, base, offset) in [
             (Op::Ld, Base::Literals, 8),
             (Op::Ld, Base::Got(symbol), 0),
-            (Op::Addi, Base::ThreadOffset(symbol), 5000),
+            (Op::Addi, Base::ThreadOffset(symbol), 100),
             (Op::Ld, Base::GotThreadOffset(symbol), 0),
             (Op::Addi, Base::ThreadDescriptor(symbol), 0),
         ] {
@@ -108,14 +111,13 @@ fn add_branches(stream: &mut Stream<Rv64>, gap: usize, conditions: &[Condition])
     stream.inst(Inst::plain(Op::Unimp));
 }
 
+/// The assembler leaves a jump beyond 1 MiB to the linker, so `tinsmith-testing` runs those.
 #[test]
-fn branches_of_every_distance_agree() {
+fn branches_agree() {
     let mut stream = Stream::<Rv64>::default();
     for gap in [0, 100, 400, 1500, 3000, 5000, 20_000] {
         add_branches(&mut stream, gap, Condition::ALL);
     }
-    for gap in [(1 << 20) - 1000, (1 << 20) + 1000] {
-        add_branches(&mut stream, gap, &[Condition::Equal]);
-    }
+    add_branches(&mut stream, (1 << 20) - 1000, &[Condition::Equal]);
     assert_agrees_with_assembler(&stream, Syntax::default());
 }
