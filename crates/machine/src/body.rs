@@ -3,10 +3,10 @@
 use crate::frame::FrameObject;
 use crate::literals::Literals;
 use crate::select::{BlockFacts, Constant, Exit, IMPLICIT, Selection};
-use crate::{Register, Target, Unit, Virtual};
+use crate::{Class, Register, Target, Unit, Virtual};
 use std::ops::Range;
 use tinsmith_ir::{Block, Edge, Id, IdVec, Location};
-use tinsmith_regalloc::{Allocation, Move, Place};
+use tinsmith_regalloc::{Allocation, Move, Place, ValueData};
 
 /// An instruction, and where in the source it comes from.
 #[derive(Clone, Copy)]
@@ -68,6 +68,9 @@ struct Places<'a> {
     unit: &'a Unit<'a>,
     constants: &'a IdVec<Virtual, Option<Constant>>,
     literals: &'a mut Literals,
+    values: &'a IdVec<Virtual, ValueData>,
+    /// The size of the widest vector, or 0.
+    vector_bytes: u32,
     needs_frame: bool,
 }
 
@@ -78,6 +81,9 @@ impl Places<'_> {
             Place::Register(register) => Operand::Register(register),
             Place::Slot(slot) => Operand::Frame(FrameObject::Spill(slot), 0),
             Place::Constant(value) => match self.constants[value] {
+                Some(Constant::Bits(ty, bits)) if ty.is_vector() => {
+                    Operand::Literal(self.literals.vector(ty, |_| bits))
+                }
                 Some(Constant::Bits(_, bits)) => Operand::Literal(self.literals.word(bits)),
                 Some(Constant::Incoming(_, offset)) => Operand::Frame(FrameObject::Incoming, offset as i32),
                 _ => unreachable!("no other constant is in memory"),
@@ -99,7 +105,16 @@ impl Places<'_> {
                 T::PRESERVED.contains(to) || matches!(constant, Constant::Frame(..) | Constant::Incoming(..));
             return T::materialize(to, constant, self.unit, self.literals);
         }
-        match (self.operand::<T>(each.to), self.operand::<T>(each.from)) {
+        let (to, from) = (self.operand::<T>(each.to), self.operand::<T>(each.from));
+        if self.vector_bytes > 0 {
+            // A borrowed register may hold anything.
+            let bytes = self.values.get(each.value).map_or(self.vector_bytes, |value| 8 * u32::from(value.slots));
+            let is_float = |end| matches!(end, Operand::Register(register) if register.class() == Class::Float);
+            if bytes > 8 && (is_float(to) || is_float(from)) {
+                return T::move_vector(to, from, bytes);
+            }
+        }
+        match (to, from) {
             (Operand::Register(to), Operand::Register(from)) => T::copy(to, from),
             (Operand::Register(to), Operand::Frame(from, _)) => T::reload(to, from),
             (Operand::Frame(to, _), Operand::Register(from)) => T::spill(to, from),
@@ -110,8 +125,9 @@ impl Places<'_> {
 
 impl<T: Target> Body<T> {
     pub fn build(&mut self, selection: &mut Selection<T>, allocation: &Allocation, unit: &Unit<'_>) {
-        let Selection { program, insts, blocks, constants, literals, .. } = selection;
-        let mut places = Places { unit, constants, literals, needs_frame: false };
+        let Selection { program, insts, blocks, constants, literals, frame, .. } = selection;
+        let (values, vector_bytes) = (&program.values, frame.vector_bytes);
+        let mut places = Places { unit, constants, literals, values, vector_bytes, needs_frame: false };
         self.insts.clear();
         self.blocks.clear();
         self.successors.clear();

@@ -51,6 +51,8 @@ pub struct Frame {
     pub has_calls: bool,
     /// Whether it allocates dynamically.
     pub has_allocations: bool,
+    /// The size of the widest vector in its registers, or 0.
+    pub vector_bytes: u32,
     /// Whether it keeps a frame pointer.
     pub has_frame_pointer: bool,
     /// For a function that reads variable arguments: what its fixed ones take, and the slot for the registers.
@@ -68,6 +70,7 @@ pub struct Frame {
     /// Each slot's size and alignment, if any instruction refers to it.
     slots: IdVec<Slot, Option<SlotData>>,
     depths: IdVec<Slot, u32>,
+    spills_size: u32,
     order: Vec<(u32, Slot)>,
 }
 
@@ -78,6 +81,7 @@ impl Frame {
     pub(crate) fn reset(&mut self, slot_count: usize) {
         (self.has_calls, self.has_allocations, self.variadic) = (false, false, None);
         (self.outgoing_size, self.outgoing_alignment) = (0, STACK_ALIGNMENT);
+        self.vector_bytes = 0;
         self.slots.reset(slot_count, None);
     }
 
@@ -107,8 +111,9 @@ impl Frame {
         self.order.extend(self.slots.entries().filter_map(|(slot, data)| Some((data.as_ref()?.size, slot))));
         self.order.sort_unstable();
         self.depths.reset(self.slots.len(), 0);
-        self.has_aligned_locals = false;
-        let mut depth = 8 * u64::from(spill_slots);
+        self.has_aligned_locals = self.vector_bytes > 0 && spill_slots > 1;
+        let mut depth = (8 * u64::from(spill_slots)).next_multiple_of(if self.has_aligned_locals { 16 } else { 8 });
+        self.spills_size = depth as u32;
         for &(size, slot) in &self.order {
             let alignment = self.slots[slot].map_or(1, |data| data.alignment);
             depth = (depth + u64::from(size.next_multiple_of(alignment))).next_multiple_of(alignment.into());
@@ -125,7 +130,7 @@ impl Frame {
     pub fn position(&self, object: FrameObject) -> FramePosition {
         match object {
             FrameObject::Slot(slot) => FramePosition::BelowLocalsTop(self.depths[slot]),
-            FrameObject::Spill(slot) => FramePosition::BelowLocalsTop(8 * (slot.0 + 1)),
+            FrameObject::Spill(slot) => FramePosition::BelowLocalsTop(self.spills_size - 8 * slot.0),
             FrameObject::Incoming => FramePosition::Incoming,
             FrameObject::Outgoing => FramePosition::AboveStackPointer(0),
             FrameObject::Allocation => FramePosition::AboveStackPointer(self.outgoing_size),

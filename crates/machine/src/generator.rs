@@ -83,7 +83,7 @@ impl<T: Target> Generator<T> {
     ) -> Result<(), GenerateError> {
         let settings = unit.settings;
         observer.begin("legalize");
-        legalize::run::<T>(function);
+        legalize::run::<T>(function, settings.cpu);
         observer.changed(function);
 
         observer.begin("select");
@@ -96,6 +96,10 @@ impl<T: Target> Generator<T> {
         frame.has_frame_pointer = frame.is_dynamic() || frame.has_calls && !settings.omit_frame_pointer;
         let registers = registers::<T>(frame, settings);
         program.call_clobbers = T::ALLOCATABLE - T::PRESERVED;
+        // No convention preserves all of a vector register.
+        if frame.vector_bytes > 0 {
+            program.call_clobbers |= T::ALLOCATABLE & Class::Float.registers();
+        }
         let effort = if settings.optimize { Effort::Full } else { Effort::Least };
         let allocation =
             self.allocator.run(program, registers, effort, settings.verify).map_err(GenerateError::Allocation)?;

@@ -1,7 +1,8 @@
 //! A function's read-only data: constants that are loaded, and jump tables.
 
 use rustc_hash::FxHashMap;
-use tinsmith_ir::Block;
+use tinsmith_ir::eval::Lanes;
+use tinsmith_ir::{Block, Type};
 
 /// One entry. Each takes a multiple of 8 bytes.
 pub(crate) enum Literal {
@@ -20,6 +21,7 @@ pub(crate) enum Literal {
 pub struct Literals {
     pub(crate) entries: Vec<Literal>,
     words: FxHashMap<u64, u32>,
+    vectors: FxHashMap<(u32, [u8; 32]), u32>,
     size: u32,
 }
 
@@ -32,6 +34,9 @@ impl Literals {
         if !self.words.is_empty() {
             self.words.clear();
         }
+        if !self.vectors.is_empty() {
+            self.vectors.clear();
+        }
     }
 
     /// The offset of 8 bytes with these bits.
@@ -40,6 +45,16 @@ impl Literals {
             self.entries.push(Literal::Word(bits));
             self.size += 8;
             self.size - 8
+        })
+    }
+
+    /// The offset of a vector with the bits that `lane` gives for each position. It is aligned to 8 bytes only.
+    pub fn vector(&mut self, ty: Type, lane: impl FnMut(usize) -> u64) -> u32 {
+        let lanes = Lanes::from_fn(ty, lane);
+        *self.vectors.entry((ty.bytes(), lanes.0)).or_insert_with(|| {
+            self.entries.extend((0..ty.bytes() as usize / 8).map(|word| Literal::Word(lanes.get(Type::I64, word))));
+            self.size += ty.bytes();
+            self.size - ty.bytes()
         })
     }
 

@@ -23,7 +23,7 @@ pub const IMPLICIT: u8 = u8::MAX;
 /// A value that is made wherever it is needed, in place of being kept.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Constant {
-    /// An integer or a float.
+    /// An integer, a float, or a vector with these bits in every lane.
     Bits(Type, u64),
     /// The address of a symbol, plus an offset.
     Symbol(Symbol, i32),
@@ -314,13 +314,13 @@ impl<'a, T: Target> Selector<'a, T> {
         if self.output.values[value].register == Virtual::NONE {
             let node = self.function[value];
             self.output.values[value].register = match node.op {
-                Opcode::Iconst | Opcode::Fconst => self.constant(Constant::Bits(node.ty, node.bits())),
+                Opcode::Iconst | Opcode::Fconst | Opcode::Vconst => self.constant(Constant::Bits(node.ty, node.bits())),
                 Opcode::SymbolAddr => self.constant(Constant::Symbol(node.symbol(), node.offset())),
                 Opcode::SlotAddr => {
                     self.output.frame.use_slot(node.slot(), self.function.slots[node.slot()]);
                     self.constant(Constant::Frame(FrameObject::Slot(node.slot()), node.offset()))
                 }
-                _ => self.temporary(class_of(node.ty)),
+                _ => self.temporary_for(node.ty),
             };
         }
         self.output.values[value].register
@@ -336,19 +336,52 @@ impl<'a, T: Target> Selector<'a, T> {
     #[inline]
     pub fn temporary(&mut self, class: Class) -> Virtual {
         self.output.constants.push(None);
-        self.output.program.values.push(ValueData { class, kind: ValueKind::Computed })
+        self.output.program.values.push(ValueData { class, kind: ValueKind::Computed, slots: 1 })
+    }
+
+    /// A new register for a value of any type.
+    #[inline]
+    pub fn temporary_for(&mut self, ty: Type) -> Virtual {
+        let register = self.temporary(class_of(ty));
+        if ty.is_vector() {
+            self.output.program.values[register].slots = (ty.bytes() / 8) as u8;
+            self.output.frame.vector_bytes = self.output.frame.vector_bytes.max(ty.bytes());
+        }
+        register
+    }
+
+    /// Makes the instruction that was emitted last define a value, in place of the temporary that it was given.
+    pub fn redirect_result(&mut self, temporary: Virtual, value: Value) {
+        let register = self.register(value);
+        let result = self.output.program.operands.last_mut().filter(|operand| operand.value == temporary);
+        result.expect("the temporary is the latest result").value = register;
+    }
+
+    /// The function's read-only data.
+    pub fn literals(&mut self) -> &mut Literals {
+        &mut self.output.literals
+    }
+
+    #[cold]
+    fn vector_constant(&mut self, ty: Type, bits: u64) -> Virtual {
+        let register = self.temporary_for(ty);
+        self.output.constants[register] = Some(Constant::Bits(ty, bits));
+        self.output.program.values[register].kind =
+            if bits == 0 || bits == ty.mask() { ValueKind::Constant } else { ValueKind::ConstantInMemory };
+        register
     }
 
     /// A new register that holds a constant.
     pub fn constant(&mut self, constant: Constant) -> Virtual {
         let (class, kind) = match constant {
+            Constant::Bits(ty, bits) if ty.is_vector() => return self.vector_constant(ty, bits),
             Constant::Bits(ty, bits) if ty.is_float() && bits != 0 => (Class::Float, ValueKind::ConstantInMemory),
             Constant::Bits(ty, _) => (class_of(ty), ValueKind::Constant),
             Constant::Incoming(ty, _) => (class_of(ty), ValueKind::ConstantInMemory),
             _ => (Class::Int, ValueKind::Constant),
         };
         self.output.constants.push(Some(constant));
-        self.output.program.values.push(ValueData { class, kind })
+        self.output.program.values.push(ValueData { class, kind, slots: 1 })
     }
 
     /// Whether the value has one use in the whole function.
@@ -566,5 +599,5 @@ impl<'a, T: Target> Selector<'a, T> {
 /// The registers that hold a type.
 #[inline]
 pub fn class_of(ty: Type) -> Class {
-    if ty.is_float() { Class::Float } else { Class::Int }
+    if ty.is_float() || ty.is_vector() { Class::Float } else { Class::Int }
 }

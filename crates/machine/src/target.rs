@@ -10,7 +10,7 @@ use crate::peephole::Pattern;
 use crate::select::{Constant, Selector};
 use crate::stream::{Label, Stream};
 use crate::{Register, RegisterSet, Unit};
-use tinsmith_ir::{Declarations, Editor, Function, Node, Signature, Value};
+use tinsmith_ir::{Declarations, Editor, Function, Node, Signature, Value, VectorSupport};
 
 /// A dialect of x86 assembly. Other targets have only one.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -86,6 +86,15 @@ pub trait Target: Sized + 'static {
     /// Expands an instruction that only this target lacks, and returns the value that replaces it.
     fn legalize(editor: &mut Editor<'_>, node: Node) -> Option<Value>;
 
+    /// Its vector registers, and what each operation on them costs.
+    fn vector_support(_cpu: Cpu) -> VectorSupport {
+        VectorSupport::NONE
+    }
+    /// Expands an operation on vectors that fit its registers into others, if it does not select that one itself.
+    fn legalize_vector(_editor: &mut Editor<'_>, _node: Node, _cpu: Cpu) -> Option<Value> {
+        None
+    }
+
     /// The value whose register also holds this one, which then needs no instruction.
     fn same_register(function: &Function, value: Value) -> Option<Value>;
     /// Emits what defines the parameters.
@@ -101,6 +110,10 @@ pub trait Target: Sized + 'static {
     fn spill(to: FrameObject, from: Register) -> Self::Inst;
     /// Loads all of a register from the frame.
     fn reload(to: Register, from: FrameObject) -> Self::Inst;
+    /// Copies, stores or loads a vector of this size.
+    fn move_vector(_to: Operand, _from: Operand, _bytes: u32) -> Self::Inst {
+        unreachable!("legalization leaves no vector on a target without registers for one")
+    }
     /// Puts a constant in a register, leaving the condition flags alone.
     fn materialize(to: Register, constant: Constant, unit: &Unit<'_>, literals: &mut Literals) -> Self::Inst;
     /// The number by which [`Self::PATTERNS`] name the kind of an instruction.

@@ -8,6 +8,7 @@ pub fn same_register(function: &Function, value: Value) -> Option<Value> {
     let node = &function[value];
     match node.op {
         Opcode::Trunc => Some(node.first()),
+        Opcode::Bitcast if node.ty.is_vector() => Some(node.first()),
         Opcode::Zext if are_clear(function, node.first()) => Some(node.first()),
         _ => None,
     }

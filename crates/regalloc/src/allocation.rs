@@ -5,7 +5,7 @@ use std::ops::Range;
 use tinsmith_graph::{Block, Edge, IdVec, define_id};
 
 define_id! {
-    /// Eight bytes of the frame.
+    /// Eight bytes of the frame. A vector also fills those with the next numbers.
     pub SpillSlot = "spill"
 }
 

@@ -30,6 +30,8 @@ pub struct ValueData {
     pub class: Class,
     /// Where it comes from.
     pub kind: ValueKind,
+    /// How many spill slots it fills: 1, or for a vector 2 or 4.
+    pub slots: u8,
 }
 
 impl ValueData {

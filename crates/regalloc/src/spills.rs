@@ -9,7 +9,7 @@ use crate::program::SIZE_COST;
 use crate::{Allocation, Move, Place, Program, Register, SpillSlot, Virtual};
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
-use tinsmith_graph::{Id, IdVec};
+use tinsmith_graph::IdVec;
 
 /// Holds a value while a cycle of moves is broken.
 pub const CYCLE_SLOT: SpillSlot = SpillSlot(0);
@@ -38,8 +38,8 @@ pub struct Spills {
     merged: Vec<(u32, Move)>,
     packed: IdVec<SpillSlot, SpillSlot>,
     hulls: Vec<(Span, SpillSlot)>,
-    /// Packed slots, by the position from which they are free.
-    free_from: BinaryHeap<Reverse<(u32, SpillSlot)>>,
+    /// Packed slots of 8, 16 and 32 bytes, by the position from which they are free.
+    free_from: [BinaryHeap<Reverse<(u32, SpillSlot)>>; 3],
 }
 
 impl Spills {
@@ -132,19 +132,32 @@ impl Spills {
             return;
         }
         self.hulls.sort_unstable_by_key(|&(hull, slot)| (hull.start, slot));
-        self.free_from.clear();
+        self.free_from.iter_mut().for_each(BinaryHeap::clear);
         for &(hull, slot) in &self.hulls {
-            let is_free = self.free_from.peek().is_some_and(|earliest| earliest.0.0 <= hull.start);
-            self.packed[slot] = match is_free.then(|| self.free_from.pop()).flatten() {
+            let width = width(program, bundles, slot);
+            let free_from = &mut self.free_from[width.ilog2() as usize];
+            let is_free = free_from.peek().is_some_and(|earliest| earliest.0.0 <= hull.start);
+            self.packed[slot] = match is_free.then(|| free_from.pop()).flatten() {
                 Some(Reverse((_, reused))) => reused,
-                None => SpillSlot::new(self.free_from.len()),
+                None => {
+                    allocation.slot_count = allocation.slot_count.next_multiple_of(width.min(2)) + width;
+                    SpillSlot(allocation.slot_count - width)
+                }
             };
-            self.free_from.push(Reverse((hull.end, self.packed[slot])));
+            free_from.push(Reverse((hull.end, self.packed[slot])));
         }
-        allocation.slot_count = self.free_from.len() as u32;
         for_each_slot(allocation, |slot| *slot = self.packed[*slot]);
         self.hulls.iter().for_each(|&(_, slot)| self.packed[slot] = SpillSlot::NONE);
     }
+}
+
+/// How many packed slots a bundle's slot takes. The special ones hold any value.
+fn width(program: &Program, bundles: &Bundles, slot: SpillSlot) -> u32 {
+    let widest = match slot.0.checked_sub(SPECIAL_SLOTS) {
+        Some(leader) => bundles.members(Virtual(leader)).map(|member| program.values[member].slots).max(),
+        None => program.values.iter().map(|value| value.slots).max(),
+    };
+    widest.unwrap_or(1).into()
 }
 
 /// The span in which a bundle's slot may be written or read. Edges write a parameter before it is live.

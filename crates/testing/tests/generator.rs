@@ -34,15 +34,10 @@ fn programs_are_defined_varied_and_parse_back() {
     for &op in
         Opcode::ALL.iter().filter(|op| !matches!(op, Opcode::Forward | Opcode::GetVariable | Opcode::SetVariable))
     {
-        if op == Opcode::Vconst || (Opcode::Splat..=Opcode::ReduceUmax).contains(&op) {
-            continue;
-        }
         assert!(found.iter().any(|each| each.0 == op), "no program has `{}`", op.name());
         let row = op.row();
         if row.result == tinsmith::TypeRule::SameAs(0) {
-            for ty in
-                Type::SCALARS.iter().copied().filter(|&ty| row.operands[0].allows(ty, &[]) && op != Opcode::PtrAdd)
-            {
+            for ty in Type::ALL.into_iter().filter(|&ty| row.operands[0].allows(ty, &[]) && op != Opcode::PtrAdd) {
                 assert!(found.contains(&(op, ty)), "no program has `{}` on `{ty}`", op.name());
             }
         }

@@ -3,6 +3,7 @@
 use crate::watch::{Report, Watcher};
 use crate::{Error, Function, FunctionId, Level, Module, Observer, Options, Target, workers};
 use tinsmith_ir::VectorSupport;
+use tinsmith_machine::Target as _;
 use tinsmith_opt::{Addressing, Optimizer, Schedule, Settings, Unit};
 
 /// Optimizes a module, and tells whether it changed. Local definitions that nothing reaches are dropped, which changes
@@ -23,8 +24,9 @@ pub fn optimize_function(module: &mut Module, id: FunctionId, level: Level) -> R
 
 fn vector_support(options: &Options) -> VectorSupport {
     match options.target {
-        Target::X64 => tinsmith_x64::vector_support(options.cpu),
-        Target::Arm64 | Target::Rv64 => VectorSupport::NONE,
+        Target::X64 => tinsmith_x64::X64::vector_support(options.cpu),
+        Target::Arm64 => tinsmith_arm64::Arm64::vector_support(options.cpu),
+        Target::Rv64 => tinsmith_rv64::Rv64::vector_support(options.cpu),
     }
 }
 

@@ -1,6 +1,6 @@
 //! Turns instructions into bytes, choosing the same encodings as GNU as.
 
-use crate::instructions::{Address, Base, Format, Inst, Op, Rm, Shape, Size};
+use crate::instructions::{Address, Base, Encoding, Format, Inst, Op, Rm, Shape, Size};
 use crate::registers::{RAX, RBP, RSP};
 use tinsmith_machine::Register;
 use tinsmith_machine::emit::Encoder;
@@ -18,6 +18,8 @@ struct Parts<'a> {
     is_wide: bool,
     /// Without a REX prefix, byte registers 4 to 7 are `ah` to `bh`.
     needs_rex: bool,
+    /// The register and the length in a VEX prefix, in their places, if there is one.
+    vex: Option<u8>,
     opcode: &'a [u8],
     /// A register's number, or a digit.
     reg: u8,
@@ -34,6 +36,7 @@ pub fn instruction(inst: &Inst, encoder: &mut Encoder) {
         prefix: (size == Size::Word).then_some(OPERAND_SIZE_PREFIX),
         is_wide: size == Size::Quad,
         needs_rex: is_byte && (is_high_byte(rm) || has_reg && is_high_byte(inst.reg.into())),
+        vex: inst.is_vex.then(|| vex_fields(inst)),
         opcode: &[],
         reg,
         rm,
@@ -87,6 +90,17 @@ pub fn instruction(inst: &Inst, encoder: &mut Encoder) {
             in_opcode(encoder, Parts { opcode, is_wide: parts.is_wide && !is_wide, ..parts }, 0)
         }
         (Format::Indirect { digit }, ..) => emit(Parts { opcode: &[0xff], reg: digit, is_wide: false, ..parts }),
+        // As a store, it does with the shorter prefix.
+        (Format::Sse { opcode, .. }, Shape::RegRm, Rm::Register(source))
+            if inst.is_vex && matches!(inst.op, Op::Movaps | Op::Movups) && source.number() >= 8 && reg < 8 =>
+        {
+            emit(either_way(Parts { is_wide: false, opcode: &[0x0f, opcode + 1], ..parts }, inst));
+        }
+        (Format::Extended(Encoding { prefix, opcode, digit, is_wide, .. }), ..) => {
+            let (reg, is_wide) = (digit.unwrap_or(reg), is_wide.unwrap_or(parts.is_wide));
+            let immediate = matches!(shape, Shape::RmImmediate | Shape::RegRmImmediate | Shape::RmRegImmediate).into();
+            emit(Parts { prefix, opcode, reg, is_wide, immediate, ..parts });
+        }
         (Format::Sse { prefix, opcode, .. }, ..) => {
             emit(Parts { prefix, is_wide: false, opcode: &[0x0f, opcode + u8::from(shape == Shape::RmReg)], ..parts });
         }
@@ -126,6 +140,9 @@ fn either_way<'a>(parts: Parts<'a>, inst: &Inst) -> Parts<'a> {
 /// Writes the prefixes and the opcode. `extensions` has the fourth bits of the register, the index and the base.
 #[inline]
 fn start(code: &mut Vec<u8>, parts: &Parts<'_>, extensions: u8) {
+    if let Some(fields) = parts.vex {
+        return start_with_vex(code, parts, extensions, fields);
+    }
     if let Some(prefix) = parts.prefix {
         code.push(prefix);
     }
@@ -133,6 +150,27 @@ fn start(code: &mut Vec<u8>, parts: &Parts<'_>, extensions: u8) {
         code.push(REX | u8::from(parts.is_wide) << 3 | extensions);
     }
     parts.opcode.iter().for_each(|&byte| code.push(byte));
+}
+
+fn vex_fields(inst: &Inst) -> u8 {
+    let extra = inst.op.extra_position().map_or(0, |_| inst.extra.number());
+    (!extra & 0xf) << 3 | u8::from(inst.size == Size::WideVector) << 2
+}
+
+/// A VEX prefix stands for the other prefixes and for all of the opcode but its last byte.
+fn start_with_vex(code: &mut Vec<u8>, parts: &Parts<'_>, extensions: u8, fields: u8) {
+    let prefixes = [None, Some(OPERAND_SIZE_PREFIX), Some(0xf3), Some(0xf2)];
+    let fields = fields | prefixes.iter().take_while(|&&prefix| prefix != parts.prefix).count() as u8;
+    let (map, opcode) = match *parts.opcode {
+        [_, 0x38, opcode] => (2, opcode),
+        [_, 0x3a, opcode] => (3, opcode),
+        _ => (1, parts.opcode[1]),
+    };
+    if map == 1 && !parts.is_wide && extensions & 0b11 == 0 {
+        code.extend_from_slice(&[0xc5, (!extensions & 0b100) << 5 | fields, opcode]);
+    } else {
+        code.extend_from_slice(&[0xc4, !extensions << 5 | map, u8::from(parts.is_wide) << 7 | fields, opcode]);
+    }
 }
 
 #[inline]

@@ -1,6 +1,6 @@
 //! Replaces pseudo-instructions and frame objects by real instructions and addresses.
 
-use crate::instructions::{Address, Base, Condition, Inst, Op, Rm, Size};
+use crate::instructions::{Address, Base, Condition, Format, Inst, Op, Rm, Size};
 use crate::registers::{RDI, RDX, RSP};
 use crate::{X64, frame};
 use tinsmith_ir::Symbol;
@@ -12,6 +12,14 @@ use tinsmith_machine::stream::{Label, Stream};
 pub fn instruction(stream: &mut Stream<X64>, mut inst: Inst, frame: &Frame) {
     if let Rm::Memory(Address { base: Base::Frame(object), index, scale, offset }) = inst.rm {
         inst.rm = Address { index, scale, ..frame::address(frame, object, offset) }.into();
+    }
+    if frame.vector_bytes == 32 {
+        inst = in_one_encoding(inst, frame);
+        // Other code may be in the older encoding, which waits for the upper halves unless they are known to be zero.
+        let is_to_symbol = matches!(inst.op.row().format, Format::ToSymbol { .. });
+        if is_to_symbol || matches!(inst.op, Op::CallIndirect | Op::FindThreadData | Op::Ret) {
+            stream.inst(Inst::plain(Op::Vzeroupper));
+        }
     }
     let Inst { size, reg, rm, condition, immediate, .. } = inst;
     match inst.op {
@@ -27,7 +35,7 @@ pub fn instruction(stream: &mut Stream<X64>, mut inst: Inst, frame: &Frame) {
         Op::FloatCmov => {
             let done = stream.new_label();
             branch(stream, condition.negated(), done);
-            stream.inst(Inst::reg_rm(Op::Movaps, size, reg, rm));
+            stream.inst(in_one_encoding(Inst::reg_rm(Op::Movaps, size, reg, rm), frame));
             stream.place(done);
         }
         Op::UnsignedDivide => {
@@ -53,10 +61,19 @@ pub fn instruction(stream: &mut Stream<X64>, mut inst: Inst, frame: &Frame) {
         Op::Allocate => allocate(stream, reg, immediate as u32, frame),
         // A conversion into a float register keeps the register's upper half, and so would wait for it.
         Op::Cvtsi2ss | Op::Cvtsi2sd => {
-            stream.inst(Inst::reg_rm(Op::Xorps, Size::Quad, reg, reg));
+            stream.inst(in_one_encoding(Inst::reg_rm(Op::Xorps, Size::Quad, reg, reg), frame));
             stream.inst(inst);
         }
         _ => stream.inst(inst),
+    }
+}
+
+/// A function with 32-byte vectors has only VEX forms, since a change between the two encodings stalls.
+fn in_one_encoding(inst: Inst, frame: &Frame) -> Inst {
+    if frame.vector_bytes == 32 && inst.op.is_sse() && !inst.is_vex {
+        Inst { extra: inst.reg, ..inst.vex() }
+    } else {
+        inst
     }
 }
 

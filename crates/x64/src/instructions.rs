@@ -14,6 +14,8 @@ pub enum Size {
     Long,
     Quad,
     Vector,
+    /// 32 bytes.
+    WideVector,
 }
 
 impl Size {
@@ -23,8 +25,14 @@ impl Size {
             Type::I8 => Self::Byte,
             Type::I16 => Self::Word,
             Type::I32 | Type::F32 => Self::Long,
+            _ if ty.is_vector() => Self::of_vector(ty.bytes()),
             _ => Self::Quad,
         }
+    }
+
+    #[inline]
+    pub fn of_vector(bytes: u32) -> Self {
+        if bytes == 16 { Self::Vector } else { Self::WideVector }
     }
 
     /// The size in which registers of this type are worked on. Narrower writes would depend on the old contents.
@@ -104,10 +112,33 @@ pub enum Format {
     Sse { prefix: Option<u8>, opcode: u8, memory: Size },
     /// An SSE operation with an integer operand of the instruction's size. Without `memory`, that is the one which can be in memory.
     SseWithInt { prefix: u8, opcode: u8, memory: Option<Size> },
+    /// An operation on vectors, or one from a later extension.
+    Extended(Encoding),
     /// These bytes, and no operands.
     Bytes(&'static [u8]),
     /// `expand` replaces it.
     Pseudo,
+}
+
+/// The parts of an instruction in [`Format::Extended`]. It has an immediate byte if its shape says so.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Encoding {
+    pub prefix: Option<u8>,
+    pub opcode: &'static [u8],
+    pub digit: Option<u8>,
+    /// Where the register of the VEX prefix stands among the operands, if there is one.
+    pub extra: Option<u8>,
+    /// The W bit, unless that tells 64 bits from 32.
+    pub is_wide: Option<bool>,
+    /// The size of the operand that can be in memory, where that is not the instruction's.
+    pub source: Option<Size>,
+    /// Whether it is on vector registers, so that its VEX form has a `v` before its name.
+    pub is_sse: bool,
+}
+
+/// An SSE operation on two vectors.
+const fn lanewise(prefix: Option<u8>, opcode: &'static [u8]) -> Encoding {
+    Encoding { prefix, opcode, digit: None, extra: Some(1), is_wide: Some(false), source: None, is_sse: true }
 }
 
 /// What an instruction does with the condition flags.
@@ -145,6 +176,22 @@ macro_rules! instructions {
             const fn single(opcode: u8) -> Format { Sse { prefix: Some(0xf3), opcode, memory: Long } }
             const fn double(opcode: u8) -> Format { Sse { prefix: Some(0xf2), opcode, memory: Quad } }
             const fn packed(opcode: u8) -> Format { Sse { prefix: None, opcode, memory: Vector } }
+            const fn singles(opcode: &'static [u8]) -> Format { Extended(lanewise(None, opcode)) }
+            /// Integers and doubles share a prefix.
+            const fn lanes(opcode: &'static [u8]) -> Format { Extended(lanewise(Some(0x66), opcode)) }
+            const fn unary(prefix: Option<u8>, opcode: &'static [u8]) -> Format {
+                Extended(Encoding { extra: None, ..lanewise(prefix, opcode) })
+            }
+            /// The operand that can be in memory is at most 16 bytes, even beside a wide vector.
+            const fn with_half(opcode: &'static [u8]) -> Format {
+                Extended(Encoding { extra: None, source: Some(Vector), ..lanewise(Some(0x66), opcode) })
+            }
+            const fn shift_by_register(opcode: &'static [u8]) -> Format {
+                Extended(Encoding { source: Some(Vector), ..lanewise(Some(0x66), opcode) })
+            }
+            const fn shift_by_immediate(opcode: &'static [u8], digit: u8) -> Format {
+                Extended(Encoding { digit: Some(digit), extra: Some(0), ..lanewise(Some(0x66), opcode) })
+            }
             &[$(Row { name: $name, att_name: [$($att_name,)? $name][0], format: $format, flags: FlagUse::$flags },)*]
         };
     };
@@ -233,6 +280,106 @@ instructions! {
     /// `movd` or `movq`, by its size.
     MovFromFloat = "mov" { format: SseWithInt { prefix: 0x66, opcode: 0x7e, memory: None }, flags: Keeps },
 
+    Paddb = "paddb" { format: lanes(&[0x0f, 0xfc]), flags: Keeps },
+    Paddw = "paddw" { format: lanes(&[0x0f, 0xfd]), flags: Keeps },
+    Paddd = "paddd" { format: lanes(&[0x0f, 0xfe]), flags: Keeps },
+    Paddq = "paddq" { format: lanes(&[0x0f, 0xd4]), flags: Keeps },
+    Psubb = "psubb" { format: lanes(&[0x0f, 0xf8]), flags: Keeps },
+    Psubw = "psubw" { format: lanes(&[0x0f, 0xf9]), flags: Keeps },
+    Psubd = "psubd" { format: lanes(&[0x0f, 0xfa]), flags: Keeps },
+    Psubq = "psubq" { format: lanes(&[0x0f, 0xfb]), flags: Keeps },
+    Pmullw = "pmullw" { format: lanes(&[0x0f, 0xd5]), flags: Keeps },
+    Pmulhw = "pmulhw" { format: lanes(&[0x0f, 0xe5]), flags: Keeps },
+    Pmulhuw = "pmulhuw" { format: lanes(&[0x0f, 0xe4]), flags: Keeps },
+    Pmuludq = "pmuludq" { format: lanes(&[0x0f, 0xf4]), flags: Keeps },
+    Pand = "pand" { format: lanes(&[0x0f, 0xdb]), flags: Keeps },
+    Pandn = "pandn" { format: lanes(&[0x0f, 0xdf]), flags: Keeps },
+    Por = "por" { format: lanes(&[0x0f, 0xeb]), flags: Keeps },
+    Pxor = "pxor" { format: lanes(&[0x0f, 0xef]), flags: Keeps },
+    Pcmpeqb = "pcmpeqb" { format: lanes(&[0x0f, 0x74]), flags: Keeps },
+    Pcmpeqw = "pcmpeqw" { format: lanes(&[0x0f, 0x75]), flags: Keeps },
+    Pcmpeqd = "pcmpeqd" { format: lanes(&[0x0f, 0x76]), flags: Keeps },
+    Pcmpgtb = "pcmpgtb" { format: lanes(&[0x0f, 0x64]), flags: Keeps },
+    Pcmpgtw = "pcmpgtw" { format: lanes(&[0x0f, 0x65]), flags: Keeps },
+    Pcmpgtd = "pcmpgtd" { format: lanes(&[0x0f, 0x66]), flags: Keeps },
+    Pminub = "pminub" { format: lanes(&[0x0f, 0xda]), flags: Keeps },
+    Pmaxub = "pmaxub" { format: lanes(&[0x0f, 0xde]), flags: Keeps },
+    Pminsw = "pminsw" { format: lanes(&[0x0f, 0xea]), flags: Keeps },
+    Pmaxsw = "pmaxsw" { format: lanes(&[0x0f, 0xee]), flags: Keeps },
+    Punpcklbw = "punpcklbw" { format: lanes(&[0x0f, 0x60]), flags: Keeps },
+    Punpcklwd = "punpcklwd" { format: lanes(&[0x0f, 0x61]), flags: Keeps },
+    Punpckldq = "punpckldq" { format: lanes(&[0x0f, 0x62]), flags: Keeps },
+    Punpckhbw = "punpckhbw" { format: lanes(&[0x0f, 0x68]), flags: Keeps },
+    Punpckhwd = "punpckhwd" { format: lanes(&[0x0f, 0x69]), flags: Keeps },
+    Punpckhdq = "punpckhdq" { format: lanes(&[0x0f, 0x6a]), flags: Keeps },
+    Packuswb = "packuswb" { format: lanes(&[0x0f, 0x67]), flags: Keeps },
+    Packssdw = "packssdw" { format: lanes(&[0x0f, 0x6b]), flags: Keeps },
+    Addps = "addps" { format: singles(&[0x0f, 0x58]), flags: Keeps },
+    Addpd = "addpd" { format: lanes(&[0x0f, 0x58]), flags: Keeps },
+    Mulps = "mulps" { format: singles(&[0x0f, 0x59]), flags: Keeps },
+    Mulpd = "mulpd" { format: lanes(&[0x0f, 0x59]), flags: Keeps },
+    Subps = "subps" { format: singles(&[0x0f, 0x5c]), flags: Keeps },
+    Subpd = "subpd" { format: lanes(&[0x0f, 0x5c]), flags: Keeps },
+    Minps = "minps" { format: singles(&[0x0f, 0x5d]), flags: Keeps },
+    Minpd = "minpd" { format: lanes(&[0x0f, 0x5d]), flags: Keeps },
+    Divps = "divps" { format: singles(&[0x0f, 0x5e]), flags: Keeps },
+    Divpd = "divpd" { format: lanes(&[0x0f, 0x5e]), flags: Keeps },
+    Maxps = "maxps" { format: singles(&[0x0f, 0x5f]), flags: Keeps },
+    Maxpd = "maxpd" { format: lanes(&[0x0f, 0x5f]), flags: Keeps },
+    Cmpps = "cmpps" { format: singles(&[0x0f, 0xc2]), flags: Keeps },
+    Cmppd = "cmppd" { format: lanes(&[0x0f, 0xc2]), flags: Keeps },
+    Shufps = "shufps" { format: singles(&[0x0f, 0xc6]), flags: Keeps },
+    Sqrtps = "sqrtps" { format: unary(None, &[0x0f, 0x51]), flags: Keeps },
+    Sqrtpd = "sqrtpd" { format: unary(Some(0x66), &[0x0f, 0x51]), flags: Keeps },
+    Cvtdq2ps = "cvtdq2ps" { format: unary(None, &[0x0f, 0x5b]), flags: Keeps },
+    Cvttps2dq = "cvttps2dq" { format: unary(Some(0xf3), &[0x0f, 0x5b]), flags: Keeps },
+    Pshufd = "pshufd" { format: unary(Some(0x66), &[0x0f, 0x70]), flags: Keeps },
+    Psllw = "psllw" { format: shift_by_register(&[0x0f, 0xf1]), flags: Keeps },
+    PsllwImmediate = "psllw" { format: shift_by_immediate(&[0x0f, 0x71], 6), flags: Keeps },
+    Pslld = "pslld" { format: shift_by_register(&[0x0f, 0xf2]), flags: Keeps },
+    PslldImmediate = "pslld" { format: shift_by_immediate(&[0x0f, 0x72], 6), flags: Keeps },
+    Psllq = "psllq" { format: shift_by_register(&[0x0f, 0xf3]), flags: Keeps },
+    PsllqImmediate = "psllq" { format: shift_by_immediate(&[0x0f, 0x73], 6), flags: Keeps },
+    Psrlw = "psrlw" { format: shift_by_register(&[0x0f, 0xd1]), flags: Keeps },
+    PsrlwImmediate = "psrlw" { format: shift_by_immediate(&[0x0f, 0x71], 2), flags: Keeps },
+    Psrld = "psrld" { format: shift_by_register(&[0x0f, 0xd2]), flags: Keeps },
+    PsrldImmediate = "psrld" { format: shift_by_immediate(&[0x0f, 0x72], 2), flags: Keeps },
+    Psrlq = "psrlq" { format: shift_by_register(&[0x0f, 0xd3]), flags: Keeps },
+    PsrlqImmediate = "psrlq" { format: shift_by_immediate(&[0x0f, 0x73], 2), flags: Keeps },
+    Psraw = "psraw" { format: shift_by_register(&[0x0f, 0xe1]), flags: Keeps },
+    PsrawImmediate = "psraw" { format: shift_by_immediate(&[0x0f, 0x71], 4), flags: Keeps },
+    Psrad = "psrad" { format: shift_by_register(&[0x0f, 0xe2]), flags: Keeps },
+    PsradImmediate = "psrad" { format: shift_by_immediate(&[0x0f, 0x72], 4), flags: Keeps },
+    Psrldq = "psrldq" { format: shift_by_immediate(&[0x0f, 0x73], 3), flags: Keeps },
+
+    // These are used only with AVX2, and so only in their VEX form.
+    Pmulld = "pmulld" { format: lanes(&[0x0f, 0x38, 0x40]), flags: Keeps },
+    Pmuldq = "pmuldq" { format: lanes(&[0x0f, 0x38, 0x28]), flags: Keeps },
+    Pcmpeqq = "pcmpeqq" { format: lanes(&[0x0f, 0x38, 0x29]), flags: Keeps },
+    Pcmpgtq = "pcmpgtq" { format: lanes(&[0x0f, 0x38, 0x37]), flags: Keeps },
+    Pminsb = "pminsb" { format: lanes(&[0x0f, 0x38, 0x38]), flags: Keeps },
+    Pminsd = "pminsd" { format: lanes(&[0x0f, 0x38, 0x39]), flags: Keeps },
+    Pminuw = "pminuw" { format: lanes(&[0x0f, 0x38, 0x3a]), flags: Keeps },
+    Pminud = "pminud" { format: lanes(&[0x0f, 0x38, 0x3b]), flags: Keeps },
+    Pmaxsb = "pmaxsb" { format: lanes(&[0x0f, 0x38, 0x3c]), flags: Keeps },
+    Pmaxsd = "pmaxsd" { format: lanes(&[0x0f, 0x38, 0x3d]), flags: Keeps },
+    Pmaxuw = "pmaxuw" { format: lanes(&[0x0f, 0x38, 0x3e]), flags: Keeps },
+    Pmaxud = "pmaxud" { format: lanes(&[0x0f, 0x38, 0x3f]), flags: Keeps },
+    Packusdw = "packusdw" { format: lanes(&[0x0f, 0x38, 0x2b]), flags: Keeps },
+    Pmovsxbw = "pmovsxbw" { format: with_half(&[0x0f, 0x38, 0x20]), flags: Keeps },
+    Pmovsxwd = "pmovsxwd" { format: with_half(&[0x0f, 0x38, 0x23]), flags: Keeps },
+    Pmovsxdq = "pmovsxdq" { format: with_half(&[0x0f, 0x38, 0x25]), flags: Keeps },
+    Pmovzxbw = "pmovzxbw" { format: with_half(&[0x0f, 0x38, 0x30]), flags: Keeps },
+    Pmovzxwd = "pmovzxwd" { format: with_half(&[0x0f, 0x38, 0x33]), flags: Keeps },
+    Pmovzxdq = "pmovzxdq" { format: with_half(&[0x0f, 0x38, 0x35]), flags: Keeps },
+    Pbroadcastb = "pbroadcastb" { format: with_half(&[0x0f, 0x38, 0x78]), flags: Keeps },
+    Pbroadcastw = "pbroadcastw" { format: with_half(&[0x0f, 0x38, 0x79]), flags: Keeps },
+    Pbroadcastd = "pbroadcastd" { format: with_half(&[0x0f, 0x38, 0x58]), flags: Keeps },
+    Pbroadcastq = "pbroadcastq" { format: with_half(&[0x0f, 0x38, 0x59]), flags: Keeps },
+    Extracti128 = "extracti128" { format: with_half(&[0x0f, 0x3a, 0x39]), flags: Keeps },
+    Permq = "permq" { format: Extended(Encoding { extra: None, is_wide: Some(true), ..lanewise(Some(0x66), &[0x0f, 0x3a, 0x00]) }), flags: Keeps },
+    Vzeroupper = "vzeroupper" { format: Bytes(&[0xc5, 0xf8, 0x77]), flags: Keeps },
+
     /// Does nothing, and takes no room.
     Nothing = "" { format: Pseudo, flags: Keeps },
     /// The register becomes 1 if the condition holds, and otherwise 0.
@@ -255,6 +402,23 @@ impl Op {
     #[inline]
     pub fn row(self) -> &'static Row {
         &ROWS[self as usize]
+    }
+
+    /// Whether it works on vector registers, and so has a VEX form with a `v` before its name.
+    #[inline]
+    pub fn is_sse(self) -> bool {
+        use Format::*;
+        matches!(self.row().format, Sse { .. } | SseWithInt { .. } | Extended(Encoding { is_sse: true, .. }))
+    }
+
+    /// Where [`Inst::extra`] stands among the operands of the VEX form, if that has one.
+    pub fn extra_position(self) -> Option<u8> {
+        match (self, self.row().format) {
+            (_, Format::Extended(encoding)) => encoding.extra,
+            (Self::Movss | Self::Movsd | Self::Movups | Self::Movaps | Self::Ucomiss | Self::Ucomisd, _) => None,
+            (Self::Cvtsi2ss | Self::Cvtsi2sd, _) | (_, Format::Sse { .. }) => Some(1),
+            _ => None,
+        }
     }
 }
 
@@ -327,6 +491,7 @@ pub enum Shape {
     RmReg,
     RmImmediate,
     RegRmImmediate,
+    RmRegImmediate,
 }
 
 /// Where the register that the allocator chooses for an operand goes.
@@ -337,6 +502,7 @@ pub mod field {
     pub const INDEX: u8 = 3;
     /// Both `REG` and `RM`.
     pub const BOTH: u8 = 4;
+    pub const EXTRA: u8 = 5;
 }
 
 /// Stands in a register field until the allocator has chosen.
@@ -349,6 +515,10 @@ pub struct Inst {
     pub size: Size,
     pub shape: Shape,
     pub condition: Condition,
+    /// Whether it has a VEX prefix.
+    pub is_vex: bool,
+    /// The register in that prefix, which spares an input from being overwritten.
+    pub extra: Register,
     pub reg: Register,
     pub rm: Rm,
     pub immediate: i64,
@@ -358,7 +528,17 @@ impl Inst {
     /// An instruction whose registers are still to be chosen.
     #[inline]
     pub const fn new(op: Op, size: Size, shape: Shape) -> Self {
-        Self { op, size, shape, condition: Condition::Equal, reg: UNCHOSEN, rm: Rm::Register(UNCHOSEN), immediate: 0 }
+        Self {
+            op,
+            size,
+            shape,
+            condition: Condition::Equal,
+            is_vex: false,
+            extra: UNCHOSEN,
+            reg: UNCHOSEN,
+            rm: Rm::Register(UNCHOSEN),
+            immediate: 0,
+        }
     }
 
     #[inline]
@@ -392,9 +572,15 @@ impl Inst {
     }
 
     #[inline]
+    pub const fn vex(self) -> Self {
+        Self { is_vex: true, ..self }
+    }
+
+    #[inline]
     pub fn set_operand(&mut self, field: u8, operand: Operand) {
         match (operand, field, &mut self.rm) {
             (Operand::Register(register), field::REG, _) => self.reg = register,
+            (Operand::Register(register), field::EXTRA, _) => self.extra = register,
             (Operand::Register(register), field::BOTH, rm) => (self.reg, *rm) = (register, register.into()),
             (Operand::Register(register), field::INDEX, Rm::Memory(address)) => address.index = Some(register),
             (Operand::Register(register), field::BASE, Rm::Memory(address)) => match &mut address.base {

@@ -18,10 +18,8 @@ mod select;
 mod tests;
 mod vector_support;
 
-pub use vector_support::vector_support;
-
 use instructions::Inst;
-use tinsmith_ir::{Declarations, Editor, Function, Node, Signature, Value};
+use tinsmith_ir::{Declarations, Editor, Function, Node, Signature, Value, VectorSupport};
 use tinsmith_machine::abi::Convention;
 use tinsmith_machine::body::Operand;
 use tinsmith_machine::emit::{Encoder, Printer};
@@ -31,7 +29,7 @@ use tinsmith_machine::output::{Architecture, Description, Unwind};
 use tinsmith_machine::peephole::Pattern;
 use tinsmith_machine::select::{Constant, Selector};
 use tinsmith_machine::stream::{Label, Stream};
-use tinsmith_machine::{Register, RegisterSet, Syntax, Target, Unit, upper_bits};
+use tinsmith_machine::{Cpu, Register, RegisterSet, Syntax, Target, Unit, upper_bits};
 
 /// The target.
 pub struct X64;
@@ -62,6 +60,14 @@ impl Target for X64 {
         legalize::expand(editor, node)
     }
 
+    fn vector_support(cpu: Cpu) -> VectorSupport {
+        vector_support::of(cpu)
+    }
+
+    fn legalize_vector(editor: &mut Editor<'_>, node: Node, cpu: Cpu) -> Option<Value> {
+        vector_support::expand(editor, node, cpu)
+    }
+
     #[inline]
     fn same_register(function: &Function, value: Value) -> Option<Value> {
         upper_bits::same_register(function, value)
@@ -90,6 +96,10 @@ impl Target for X64 {
 
     fn reload(to: Register, from: FrameObject) -> Inst {
         moves::reload(to, from)
+    }
+
+    fn move_vector(to: Operand, from: Operand, bytes: u32) -> Inst {
+        moves::move_vector(to, from, bytes)
     }
 
     fn materialize(to: Register, constant: Constant, unit: &Unit<'_>, literals: &mut Literals) -> Inst {

@@ -2,6 +2,7 @@
 
 use crate::instructions::{Address, Base, Inst, Op, Size};
 use tinsmith_ir::Type;
+use tinsmith_machine::body::Operand;
 use tinsmith_machine::frame::FrameObject;
 use tinsmith_machine::literals::Literals;
 use tinsmith_machine::select::Constant;
@@ -22,6 +23,16 @@ pub fn reload(to: Register, from: FrameObject) -> Inst {
     Inst::reg_rm(whole_move(to), Size::Quad, to, Address::at(Base::Frame(from), 0))
 }
 
+pub fn move_vector(to: Operand, from: Operand, bytes: u32) -> Inst {
+    let (size, in_frame) = (Size::of_vector(bytes), |object, offset| Address::at(Base::Frame(object), offset));
+    match (to, from) {
+        (Operand::Register(to), Operand::Register(from)) => Inst::reg_rm(Op::Movaps, size, to, from),
+        (Operand::Register(to), Operand::Frame(from, at)) => Inst::reg_rm(Op::Movups, size, to, in_frame(from, at)),
+        (Operand::Frame(to, at), Operand::Register(from)) => Inst::rm_reg(Op::Movups, size, in_frame(to, at), from),
+        _ => unreachable!("one end of a move is a register"),
+    }
+}
+
 fn whole_move(register: Register) -> Op {
     if register.class() == Class::Int { Op::Mov } else { Op::Movsd }
 }
@@ -30,7 +41,11 @@ pub fn materialize(to: Register, constant: Constant, unit: &Unit<'_>, literals: 
     let address_of = |base, offset| Inst::reg_rm(Op::Lea, Size::Quad, to, Address::at(base, offset));
     let load = |ty, base, offset: u32| load(ty, to, Address::at(base, offset as i32));
     match constant {
-        Constant::Bits(ty, 0) if ty.is_float() => Inst::reg_rm(Op::Xorps, Size::Quad, to, to),
+        Constant::Bits(ty, 0) if ty.is_float() || ty.is_vector() => Inst::reg_rm(Op::Xorps, Size::Quad, to, to),
+        Constant::Bits(ty, bits) if ty.is_vector() => match bits == ty.mask() {
+            true => Inst::reg_rm(Op::Pcmpeqd, Size::of(ty), to, to),
+            false => load(ty, Base::Literals, literals.vector(ty, |_| bits)),
+        },
         Constant::Bits(ty, bits) if ty.is_float() => load(ty, Base::Literals, literals.word(bits)),
         // Writing 32 bits clears the rest.
         Constant::Bits(_, bits @ ..=0xffff_ffff) => Inst::rm_immediate(Op::Mov, Size::Long, to, (bits as i32).into()),
@@ -61,6 +76,7 @@ pub fn store_op(ty: Type) -> Op {
     match ty {
         Type::F32 => Op::Movss,
         Type::F64 => Op::Movsd,
+        _ if ty.is_vector() => Op::Movups,
         _ => Op::Mov,
     }
 }

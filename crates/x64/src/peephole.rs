@@ -127,6 +127,11 @@ impl Inspect for Inst {
             }
             (Op::Branch | Op::Nothing, ..) => Footprint::default(),
             (Op::Cmp | Op::Test | Op::Bt | Op::Ucomiss | Op::Ucomisd, ..) => reading(operands),
+            _ if self.is_vex && self.op.extra_position() == Some(0) => {
+                Footprint { writes: self.extra.into(), ..reading(rm) }
+            }
+            (_, Format::Extended(_), _) => changing(reg | rm | self.extra),
+            _ if self.is_vex => changing(reg | rm | self.extra),
             (Op::SetWhole, ..) => Footprint { writes: reg, ..Footprint::default() },
             (Op::Mov, _, Shape::RmImmediate) if is_whole => changing(RegisterSet::EMPTY),
             _ if only_writes_reg(self) => changing(rm),

@@ -1,6 +1,6 @@
 //! Prints instructions in AT&T or Intel syntax.
 
-use crate::instructions::{Address, Base, Format, Inst, Op, Rm, Shape, Size};
+use crate::instructions::{Address, Base, Encoding, Format, Inst, Op, Rm, Shape, Size};
 use crate::registers::{self, RCX};
 use tinsmith_ir::Symbol;
 use tinsmith_machine::emit::Printer;
@@ -84,37 +84,47 @@ fn line(inst: &Inst, label: Option<Label>, syntax: Syntax, printer: &mut Printer
 
 fn mnemonic(inst: &Inst, syntax: Syntax, printer: &mut Printer<'_>) {
     let row = inst.op.row();
-    let suffix = if syntax == Syntax::Att { ["b", "w", "l", "q", ""][inst.size as usize] } else { "" };
+    let suffix = if syntax == Syntax::Att { ["b", "w", "l", "q", "", ""][inst.size as usize] } else { "" };
+    printer.text(if inst.is_vex && inst.op.is_sse() { "v" } else { "" });
     printer.text(if syntax == Syntax::Att { row.att_name } else { row.name }).text(match row.format {
         _ if matches!(inst.op, Op::MovToFloat | Op::MovFromFloat) => ["d", "q"][usize::from(inst.size == Size::Quad)],
         Format::ConditionalMove | Format::SetFromCondition | Format::ToLabel { is_conditional: true } => {
             inst.condition.name()
         }
         Format::Indirect { .. } | Format::ToSymbol { .. } | Format::ToLabel { .. } => "",
-        Format::Sse { .. } | Format::Bytes(_) | Format::Pseudo => "",
+        Format::Sse { .. } | Format::Extended(_) | Format::Bytes(_) | Format::Pseudo => "",
         _ => suffix,
     });
 }
 
 /// The operands, destination first.
-fn operands(inst: &Inst) -> [Option<Operand>; 3] {
+fn operands(inst: &Inst) -> [Option<Operand>; 4] {
     let format = inst.op.row().format;
     let rm_size = match format {
+        Format::Sse { .. } if inst.size == Size::WideVector => inst.size,
         Format::Extend { from: size, .. }
+        | Format::Extended(Encoding { source: Some(size), .. })
         | Format::Sse { memory: size, .. }
         | Format::SseWithInt { memory: Some(size), .. } => size,
         _ => inst.size,
     };
     let (reg, rm) = (Some(Operand::Rm(inst.reg.into(), inst.size)), Some(Operand::Rm(inst.rm, rm_size)));
     let immediate = Some(Operand::Immediate(inst.immediate));
-    match inst.shape {
+    let [first, second, third] = match inst.shape {
         Shape::Nothing => [None; 3],
         Shape::Rm => [rm, matches!(format, Format::Shift { .. }).then_some(Operand::Rm(RCX.into(), Size::Byte)), None],
         Shape::RegRm => [reg, rm, None],
         Shape::RmReg => [rm, reg, None],
         Shape::RmImmediate => [rm, immediate, None],
         Shape::RegRmImmediate => [reg, rm, immediate],
+        Shape::RmRegImmediate => [rm, reg, immediate],
+    };
+    let mut all = [first, second, third, None];
+    if let Some(position) = inst.is_vex.then(|| inst.op.extra_position()).flatten() {
+        all[3] = Some(Operand::Rm(inst.extra.into(), inst.size));
+        all[position.into()..].rotate_right(1);
     }
+    all
 }
 
 /// Prints the symbolic part of an address with its offset, if it has one. Returns the name of its base register.
@@ -180,7 +190,7 @@ fn intel_operand(operand: Operand, is_sized: bool, printer: &mut Printer<'_>) {
         Operand::Rm(Rm::Memory(address), size) => (address, size),
     };
     if is_sized {
-        printer.text(["BYTE", "WORD", "DWORD", "QWORD", "XMMWORD"][size as usize]).text(" PTR ");
+        printer.text(["BYTE", "WORD", "DWORD", "QWORD", "XMMWORD", "YMMWORD"][size as usize]).text(" PTR ");
     }
     if let Some(base) = symbolic_part(address, printer) {
         printer.text("[").text(base).text("]");

@@ -1,12 +1,13 @@
-//! What each operation on vectors costs with SSE2, and with AVX2.
+//! What each operation on vectors costs with SSE2, and with AVX2, and which are expanded before selection.
 
 use tinsmith_ir::Type::{I8, I16, I32, I64};
 use tinsmith_ir::VectorCost::{Absent, Cheap, Costly};
-use tinsmith_ir::{Opcode, Type, VectorCost, VectorSupport};
+use tinsmith_ir::{Editor, Node, Opcode, Type, Value, VectorCost, VectorSupport};
 use tinsmith_machine::Cpu;
+use tinsmith_machine::legalize::vectors;
 
 /// The vector width of a processor, and what each operation costs on it.
-pub fn vector_support(cpu: Cpu) -> VectorSupport {
+pub fn of(cpu: Cpu) -> VectorSupport {
     if cpu.avx2 { VectorSupport { bytes: 32, costs: with_avx2 } } else { VectorSupport { bytes: 16, costs: with_sse2 } }
 }
 
@@ -15,7 +16,7 @@ fn with_sse2(op: Opcode, ty: Type) -> VectorCost {
     match (op, ty.lane()) {
         (Sdiv | Udiv | Srem | Urem | Bswap | FloatToUint, _) => Absent,
         (FloatToSint | SintToFloat | UintToFloat, I64 | Type::F64) | (Smulhi | Umulhi, I64) => Absent,
-        (IcmpMask | Smin | Smax | Umin | Umax | ReduceSmin | ReduceSmax | ReduceUmin | ReduceUmax, I64) => Absent,
+        (IcmpMask | Smin | Smax | Umin | Umax, I64) => Absent,
         (Imul | Smulhi | Umulhi | Smin | Smax, I16) | (Umin | Umax, I8) => Cheap,
         (Imul | Smulhi | Umulhi | Smin | Smax | Umin | Umax | Rotl | Rotr | UintToFloat | InsertLane | Select, _) => {
             Costly
@@ -29,8 +30,22 @@ fn with_sse2(op: Opcode, ty: Type) -> VectorCost {
 fn with_avx2(op: Opcode, ty: Type) -> VectorCost {
     use Opcode::*;
     match (op, ty.lane()) {
-        (Smin | Smax | Umin | Umax | ReduceSmin | ReduceSmax | ReduceUmin | ReduceUmax, I64) => Costly,
+        (Smin | Smax | Umin | Umax, I64) => Costly,
         (Imul, I32) | (IcmpMask | Smin | Smax | Umin | Umax, _) => Cheap,
         _ => with_sse2(op, ty),
+    }
+}
+
+pub fn expand(editor: &mut Editor<'_>, node: Node, cpu: Cpu) -> Option<Value> {
+    use Opcode::*;
+    match (node.op, node.ty.lane()) {
+        (Imul, I8) => Some(vectors::multiply_bytes(editor, node)),
+        (Smulhi | Umulhi, I8) => vectors::multiply_high(editor, node),
+        (Smulhi, I32) if !cpu.avx2 => Some(vectors::multiply_high_signed(editor, node)),
+        (Shl | Ushr, I8) => Some(vectors::shift_bytes(editor, node)),
+        (Sshr, I8 | I64) => Some(vectors::shift_with_sign(editor, node)),
+        (UintToFloat, _) => Some(vectors::unsigned_to_float(editor, node)),
+        (Smin | Smax | Umin | Umax, _) if of(cpu).cost(node.op, node.ty) != Cheap => vectors::choose(editor, node),
+        _ => vectors::reduce(editor, node),
     }
 }

@@ -6,12 +6,17 @@
 pub mod shifts;
 mod switches;
 pub mod variadic;
+mod vector_parts;
+pub mod vectors;
 
-use crate::Target;
 use crate::frame::STACK_ALIGNMENT;
+use crate::{Cpu, Target};
 use tinsmith_ir::{Block, Editor, Function, Node, Opcode, SlotData, Type, Value};
 
-pub(crate) fn run<T: Target>(function: &mut Function) {
+pub(crate) fn run<T: Target>(function: &mut Function, cpu: Cpu) {
+    if function.values().any(|value| function.ty(value).is_vector()) {
+        vectors::run::<T>(function, cpu);
+    }
     let mut forwarded = align_slots(function);
     for block in function.blocks() {
         let mut cursor = function.first(block);

@@ -7,7 +7,7 @@ pub fn rotate(editor: &mut Editor<'_>, node: Node) -> Value {
     let (value, count) = (node.first(), node.second());
     let count_type = editor.function.ty(count);
     let opposite = match editor.function.as_int(count) {
-        Some(count) => editor.function.constant(count_type, count.wrapping_neg() % u64::from(node.ty.bits())),
+        Some(count) => editor.function.constant(count_type, count.wrapping_neg() % u64::from(node.ty.lane().bits())),
         None => editor.unary(Opcode::Ineg, count_type, count),
     };
     let (left, right) = if node.op == Opcode::Rotl { (count, opposite) } else { (opposite, count) };

@@ -26,6 +26,8 @@ pub const STATEMENTS: &[Statement] = &[
     (1, |body| body.maze()),
     (1, |body| body.shuffle()),
     (1, |body| body.pressure()),
+    (1, |body| body.vector_scope()),
+    (3, |body| body.vector_assignment()),
 ];
 
 /// The most statements that one call of a function runs, roughly.
@@ -55,6 +57,8 @@ pub struct Body<'a> {
     pub locals: Vec<Local>,
     /// Locals that hold pointers.
     pub pointers: Vec<Local>,
+    /// Locals that hold vectors, within the statement that made them.
+    pub vectors: Vec<Local>,
     /// Numbers whose definitions dominate the current block.
     pub values: Vec<Value>,
     /// Loop counters, each with a number that it is below.
@@ -89,6 +93,7 @@ impl<'a> Body<'a> {
             keeps_locals_in_slots: random.one_in(3),
             statements_left: random.pick(&[0, 1, 3, 6, 12, 25]),
             areas: program.globals.clone(),
+            vectors: Vec::new(),
             is_quiet: false,
             is_main: name == "main",
             repeats: 1,

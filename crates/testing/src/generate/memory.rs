@@ -119,7 +119,7 @@ impl Body<'_> {
         self.place(area, length, |_, _| 0).0
     }
 
-    fn access(&mut self, area: Area, ty: Type) -> (Value, Access) {
+    pub fn access(&mut self, area: Area, ty: Type) -> (Value, Access) {
         let displacement = |body: &mut Self, offset| {
             if body.random.one_in(12) {
                 body.random.pick(&[-8, 128, -300, 5000])

@@ -12,6 +12,7 @@ mod control;
 mod expressions;
 mod loops;
 mod memory;
+mod vectors;
 
 use body::Body;
 use fastrand::Rng;

@@ -28,7 +28,7 @@ pub fn store(selector: &mut Selector<'_>, node: Node) {
 
 /// `store p, op(load p, x)` → `op [p], x`
 fn update(selector: &Selector<'_>, store: Node) -> Option<(Op, Value)> {
-    let change = selector.function[store.second()];
+    let change = Some(selector.function[store.second()]).filter(|change| !change.ty.is_vector())?;
     let op =
         binary_op(change.op).filter(|_| selector.has_one_use(store.second()) && !store.flags.has(Flags::VOLATILE))?;
     let is_old_value = |value| {

@@ -6,6 +6,8 @@ mod conditions;
 mod floats;
 mod memory;
 mod operands;
+mod vector_steps;
+mod vectors;
 
 pub use calls::entry;
 
@@ -18,6 +20,8 @@ type Selector<'a> = tinsmith_machine::select::Selector<'a, X64>;
 pub fn instruction(selector: &mut Selector<'_>, inst: Value) {
     let node = selector.function[inst];
     match node.op {
+        op if node.ty.is_vector() && op != Opcode::Load => vectors::operation(selector, inst, node),
+        Opcode::ExtractLane => vectors::extract_lane(selector, inst, node),
         Opcode::Iadd => arithmetic::add(selector, inst, node),
         Opcode::Isub | Opcode::And | Opcode::Or | Opcode::Xor => arithmetic::binary(selector, inst, node),
         Opcode::Imul => arithmetic::multiply(selector, inst, node),

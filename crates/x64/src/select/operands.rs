@@ -201,6 +201,9 @@ pub fn combine(
     right: Source,
     is_commutative: bool,
 ) {
+    if selector.unit.settings.cpu.avx2 && inst.op.is_sse() {
+        return combine_apart(selector, inst, result, left, right);
+    }
     selector.reads(field::REG, left);
     let rm = right.read(selector);
     let can_swap = is_commutative && matches!(right, Source::Register(_));
@@ -211,6 +214,12 @@ pub fn combine(
         Constraint::Register,
     );
     selector.emit(Inst { rm, ..inst });
+}
+
+/// `result = inst(extra, source)` in the VEX form, which overwrites neither.
+pub fn combine_apart(selector: &mut Selector<'_>, inst: Inst, result: Virtual, extra: Virtual, source: Source) {
+    selector.reads(field::EXTRA, extra);
+    compute(selector, inst.vex(), result, source);
 }
 
 /// `result = op(left, right)` for values of the IR, with a load on the side where it can be folded.
