@@ -108,6 +108,11 @@ impl<'a> BodyParser<'a, '_> {
             Immediate::FloatCondition => {
                 node.detail = self.lexer.choice("condition", FloatCondition::ALL, FloatCondition::name)? as u8;
             }
+            // A word alone would be the name of a value to copy.
+            Immediate::Empty if op == Opcode::LaneIndices => {
+                self.lexer.expect("(")?;
+                self.lexer.expect(")")?;
+            }
             Immediate::Alignment => node.detail = 16u32.trailing_zeros() as u8,
             _ => {}
         }
