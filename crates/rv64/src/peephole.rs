@@ -33,7 +33,7 @@ fn access_at_address(window: &mut Window<'_>) -> Option<()> {
     let (address, access) = (window.before(1)?, window.current());
     let is_address = address.op == Op::Addi && matches!(address.base, Base::Symbol(_) | Base::Frame(_));
     let is_through_it = access.base == Base::Register && access.rs1 == address.rd && access.rs2 != address.rd;
-    let merged = Inst { rs1: ZERO, ..access }.at(address.base, address.immediate + access.immediate);
+    let merged = Inst { rs1: ZERO, ..access }.at(address.base, address.immediate.checked_add(access.immediate)?);
     let is_near = i16::try_from(access.immediate).is_ok();
     (is_address && is_through_it && is_near && (access.rd == address.rd || window.is_dead(address.rd)))
         .then(|| window.remove_before(1).replace(merged))?

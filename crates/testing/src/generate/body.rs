@@ -266,7 +266,7 @@ impl<'a> Body<'a> {
         }
     }
 
-    fn observation(&mut self) {
+    pub fn observation(&mut self) {
         let ty = self.number_type();
         let value = self.expression(ty);
         self.observe(value);

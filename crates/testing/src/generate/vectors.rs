@@ -24,7 +24,7 @@ impl Body<'_> {
     }
 
     pub fn vector_assignment(&mut self) {
-        let Some(&local) = self.random.choice(&self.vectors) else { return };
+        let Some(&local) = self.random.choice(&self.vectors) else { return self.observation() };
         let (ty, depth) = (local.ty(), self.random.u32(1..4));
         let value = self.vector(ty, depth);
         self.cost += self.repeats * u64::from(depth);

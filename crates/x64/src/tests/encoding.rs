@@ -40,6 +40,7 @@ fn addresses() -> Vec<Address> {
 fn immediates(inst: &Inst) -> Vec<i64> {
     let bits = match inst.op.row().format {
         Format::Shift { .. } => return vec![0, 1, 2, 8 * i64::from(inst.size.bytes()) - 1],
+        Format::Extended(_) => return vec![0, 1, 7, 0x88, 0xff],
         Format::Move if matches!(inst.rm, Rm::Register(_)) => 8 * inst.size.bytes(),
         _ => 8 * inst.size.bytes().min(4),
     };
@@ -64,6 +65,15 @@ fn forms(op: Op) -> (&'static [Shape], &'static [Size], [Class; 2]) {
         Format::SetFromCondition => (&[Rm], &[Size::Byte]),
         Format::InOpcode { is_wide: false, .. } => (&[Rm], whole),
         Format::InOpcode { .. } | Format::Indirect { .. } => (&[Rm], &[Size::Quad]),
+        Format::Extended(encoding) => {
+            let shapes: &[Shape] = match op {
+                Op::Extracti128 => &[RmRegImmediate],
+                Op::Cmpps | Op::Cmppd | Op::Shufps | Op::Pshufd | Op::Permq => &[RegRmImmediate],
+                _ if encoding.digit.is_some() => &[RmImmediate],
+                _ => &[RegRm],
+            };
+            return (shapes, &[Size::Vector], [Float; 2]);
+        }
         Format::Sse { opcode: 0x10 | 0x28, .. } => return (&[RegRm, RmReg], &[Size::Quad], [Float; 2]),
         Format::Sse { .. } => return (&[RegRm], &[Size::Quad], [Float; 2]),
         Format::SseWithInt { .. } if op == Op::MovFromFloat => return (&[RmReg], whole, [Float, Int]),
@@ -79,10 +89,15 @@ fn add_operands(stream: &mut Stream<X64>, inst: Inst, [reg_class, rm_class]: [Cl
     // Two float registers are only ever moved by a load, and the selector moves no bits between classes through memory.
     let is_float_store = matches!(format, Format::Sse { .. }) && inst.shape == Shape::RmReg;
     let is_bit_move = matches!(inst.op, Op::MovToFloat | Op::MovFromFloat);
-    if inst.op != Op::Lea && !is_float_store {
+    // Between registers these have a third operand, and the selector has no use for them.
+    let is_scalar_move = inst.is_vex && matches!(inst.op, Op::Movss | Op::Movsd);
+    // These take no memory, or less than the size of the register in its place.
+    let takes_only_registers =
+        matches!(format, Format::Extended(it) if it.is_sse && (it.digit.is_some() || it.source == Some(Size::Vector)));
+    if inst.op != Op::Lea && !is_float_store && !is_scalar_move {
         pairs.extend(registers(reg_class).flat_map(|reg| registers(rm_class).map(move |rm| (reg, rm.into()))));
     }
-    if !matches!(format, Format::InOpcode { .. }) && !is_bit_move {
+    if !matches!(format, Format::InOpcode { .. }) && !is_bit_move && !takes_only_registers {
         let regs = std::iter::repeat_with(|| registers(reg_class)).flatten();
         // GNU as refuses a narrow `lea` of a thread offset, and warns of one of a plain number.
         let is_taken = |address: &Address| match address.base {
@@ -94,7 +109,8 @@ fn add_operands(stream: &mut Stream<X64>, inst: Inst, [reg_class, rm_class]: [Cl
     let conditions: Vec<Condition> = conditions().collect();
     for (index, (reg, rm)) in pairs.into_iter().enumerate() {
         // Each register in `rm` meets each choice, since it comes up once for each in `reg`.
-        let (inst, choice) = (Inst { reg, rm, ..inst }, index + index / 16);
+        let (extra, choice) = (registers(reg_class).nth(index * 7 / 3 % 16).unwrap(), index + index / 16);
+        let inst = Inst { reg, rm, extra, ..inst };
         let immediates = immediates(&inst);
         stream.inst(Inst { immediate: immediates[choice % immediates.len()], ..inst }.when(conditions[choice % 16]));
     }
@@ -103,7 +119,15 @@ fn add_operands(stream: &mut Stream<X64>, inst: Inst, [reg_class, rm_class]: [Cl
 fn add_row(stream: &mut Stream<X64>, op: Op) {
     let (shapes, sizes, classes) = forms(op);
     for (&shape, &size) in shapes.iter().flat_map(|shape| sizes.iter().map(move |size| (shape, size))) {
-        add_operands(stream, Inst::new(op, size, shape), classes);
+        let (inst, is_only_wide) = (Inst::new(op, size, shape), matches!(op, Op::Extracti128 | Op::Permq));
+        let format = op.row().format;
+        let is_packed = op.is_sse() && matches!(format, Format::Extended(_) | Format::Sse { memory: Size::Vector, .. });
+        let forms = [
+            (inst, !is_only_wide && !op.row().name.starts_with("pbroadcast")),
+            (inst.vex(), !is_only_wide && op.is_sse()),
+            (Inst { size: Size::WideVector, ..inst.vex() }, is_packed),
+        ];
+        forms.into_iter().filter(|form| form.1).for_each(|form| add_operands(stream, form.0, classes));
     }
     match op.row().format {
         Format::Bytes(_) => stream.inst(Inst::plain(op)),

@@ -145,7 +145,7 @@ impl<'a> FunctionPrinter<'a> {
         }
         let (detail, separator) = (usize::from(node.detail), if operands.is_empty() { "" } else { ", " });
         match immediate {
-            Immediate::Empty if node.op == Opcode::LaneIndices => self.out.text("()"),
+            Immediate::Empty if node.op == Opcode::LaneIndices => self.out.text(" ()"),
             Immediate::Empty | Immediate::Wrapping | Immediate::List => self.values(operands),
             Immediate::Lane => self.values(operands).text(separator).number(detail),
             Immediate::Bits => self.out.constant(node.ty.lane(), node.bits()),
