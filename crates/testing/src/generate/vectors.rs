@@ -15,7 +15,7 @@ impl Body<'_> {
             let local = self.new_local(value);
             self.vectors.push(local);
         }
-        (0..self.random.u32(1..4)).for_each(|_| self.vector_assignment());
+        (0..self.random.u32(3..10)).for_each(|_| self.vector_assignment());
         self.statements();
         for local in self.vectors.split_off(outer) {
             let vector = self.get(local);
