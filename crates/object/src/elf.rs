@@ -62,6 +62,8 @@ struct Writer<'a> {
     /// The fields whose second relocation refers to a label on them. Those labels follow the section symbols.
     labels: Vec<Place>,
     next_label: u32,
+    /// The symbols that tell code from data, which follow the labels.
+    markers: Vec<(&'static str, Place)>,
     /// Starts with the null header.
     headers: Vec<SectionHeader>,
     section_names: Strings,
@@ -95,7 +97,8 @@ impl<'a> Writer<'a> {
         let listed = || declared.ids().filter(|&symbol| listed[symbol]);
         let mut symbols: Vec<Symbol> = listed().filter(|&symbol| is_private(&declared[symbol])).collect();
         let next_label = sections.len() as u32 + 1;
-        let first_symbol = next_label + labels.len() as u32;
+        let markers = layout.markers();
+        let first_symbol = next_label + (labels.len() + markers.len()) as u32;
         let first_global = first_symbol + symbols.len() as u32;
         symbols.extend(listed().filter(|&symbol| !is_private(&declared[symbol])));
         let mut symbol_indices = IdVec::filled(declared.len(), 0);
@@ -122,6 +125,7 @@ impl<'a> Writer<'a> {
             first_global,
             labels,
             next_label,
+            markers,
             headers,
             section_names,
         }
@@ -261,7 +265,8 @@ impl<'a> Writer<'a> {
         }
         // Linkers leave out names that start like this.
         let st_name = if self.labels.is_empty() { 0 } else { names.add("", ".Lpair") };
-        for label in &self.labels {
+        let markers = self.markers.iter().map(|(name, place)| (names.add("", name), place));
+        for (st_name, label) in self.labels.iter().map(|label| (st_name, label)).chain(markers) {
             let (section, blank) =
                 (Some(self.section_indices[label.section]), blank_symbol(elf::STB_LOCAL, elf::STT_NOTYPE));
             write(&mut self.file, &Sym { st_name, section, st_value: label.offset, ..blank });

@@ -34,6 +34,9 @@ pub enum ObjectError {
     /// GNU as would take a name for something else.
     #[error("assembly text cannot name the symbol {0:?}; rename it, or write an object file")]
     NotInAssembly(String),
+    /// Data holds an address in one byte, and the target has no relocation for that.
+    #[error("`{0}` holds an address in a single byte, which this target's linker cannot fill in")]
+    AddressInByte(String),
     /// The code and the initialized data are more than a 32-bit displacement reaches.
     #[error("the module's code and initialized data take {0} bytes, and the limit is 2 GiB")]
     TooLarge(u64),

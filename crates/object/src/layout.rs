@@ -126,6 +126,13 @@ impl<'a> Layout<'a> {
             return Err(ObjectError::TooLarge(stored));
         }
         let conventions = conventions(description.architecture);
+        let has_byte_address =
+            |data: &&Data| data.items.iter().any(|it| matches!(it, DataItem::Address { size: 1, .. }));
+        if conventions.absolute[0] == object::elf::R_AARCH64_NONE
+            && let Some(data) = module.data.iter().find(has_byte_address)
+        {
+            return Err(ObjectError::AddressInByte(module.declarations.symbols[data.symbol].name().into()));
+        }
         Ok(Self { sections, extents, places, module, description, conventions, functions, literals, tables: vec![] })
     }
 
@@ -152,6 +159,20 @@ impl<'a> Layout<'a> {
     #[inline]
     pub(crate) fn code(&self, function: FunctionId) -> (Place, &'a MachineCode) {
         (self.places[self.module.functions[function].symbol], &self.functions[function.index()])
+    }
+
+    /// The marker for each run of code or of data in the sections that hold code.
+    pub(crate) fn markers(&self) -> Vec<(&'static str, Place)> {
+        let Some([code, data]) = self.conventions.markers else { return Vec::new() };
+        let marker = |member: &Member| match *member {
+            Member::Code(function) => (code, self.code(function).0),
+            Member::Literals(function) => (data, self.literals[function]),
+            Member::Data(id) => (data, self.places[self.module.data[id].symbol]),
+        };
+        let with_code = self.sections.iter().filter(|section| section.is_executable());
+        let mut markers: Vec<_> = with_code.flat_map(|section| section.members.iter().map(marker)).collect();
+        markers.dedup_by_key(|(name, place)| (*name, place.section));
+        markers
     }
 
     /// The functions of a section, in order.

@@ -12,6 +12,8 @@ pub(crate) struct Conventions {
     pub relative32: elf::RelocationType,
     /// What the length of every instruction is a multiple of.
     pub instruction_unit: u8,
+    /// The names of the symbols that mark where code and data start in a section with code, if the ABI asks for them.
+    pub markers: Option<[&'static str; 2]>,
 }
 
 pub(crate) fn conventions(architecture: Architecture) -> &'static Conventions {
@@ -22,6 +24,7 @@ pub(crate) fn conventions(architecture: Architecture) -> &'static Conventions {
             absolute: [elf::R_X86_64_8, elf::R_X86_64_16, elf::R_X86_64_32, elf::R_X86_64_64],
             relative32: elf::R_X86_64_PC32,
             instruction_unit: 1,
+            markers: None,
         },
         Architecture::Arm64 => &Conventions {
             machine: elf::EM_AARCH64,
@@ -29,6 +32,8 @@ pub(crate) fn conventions(architecture: Architecture) -> &'static Conventions {
             absolute: [elf::R_AARCH64_NONE, elf::R_AARCH64_ABS16, elf::R_AARCH64_ABS32, elf::R_AARCH64_ABS64],
             relative32: elf::R_AARCH64_PREL32,
             instruction_unit: 4,
+            // The linker works around faults of the Cortex-A53 only in what is marked as code.
+            markers: Some(["$x", "$d"]),
         },
         Architecture::Rv64 => &Conventions {
             machine: elf::EM_RISCV,
@@ -36,6 +41,7 @@ pub(crate) fn conventions(architecture: Architecture) -> &'static Conventions {
             absolute: [elf::R_RISCV_SET8, elf::R_RISCV_SET16, elf::R_RISCV_32, elf::R_RISCV_64],
             relative32: elf::R_RISCV_32_PCREL,
             instruction_unit: 2,
+            markers: None,
         },
     }
 }

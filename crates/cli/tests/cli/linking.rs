@@ -293,3 +293,17 @@ fn a_name_that_assembly_cannot_hold_is_refused_there_only() {
     folder.assert_refused("tinsmith main.ssa", "assembly text cannot name the symbol \".text\"");
     assert!(folder.stdout("tinsmith -o out.o main.ssa; nm out.o").ends_with(" D .text\n"));
 }
+
+#[test]
+fn an_aarch64_object_marks_its_code_and_has_no_address_in_a_byte() {
+    let text = r#"
+        section ".text.mixed" export function $first() {
+@start
+ret
+}
+        section ".text.mixed" export data $table = { l 1 }"#;
+    let folder = Folder::new().with("main.ssa", text).with("byte.ssa", "export data $small = { b $other }");
+    let script = "tinsmith -t arm64 -o out.o main.ssa; readelf -sW out.o | awk '$8 ~ /^[$]/ { print $2 + 0, $8 }'";
+    assert_eq!(folder.stdout(script), "0 $x\n8 $d\n");
+    folder.assert_refused("tinsmith -t arm64 -o out.o byte.ssa", "`small` holds an address in a single byte");
+}
