@@ -175,6 +175,7 @@ macro_rules! instructions {
             pub const ALL: &[Self] = &[$(Self::$op,)*];
         }
 
+        #[allow(clippy::needless_update)]
         const ROWS: &[Row] = {
             use {FlagUse::*, Format::*, Size::*};
             // As in the manual: the destination, the inputs, and what a store or a branch reads in its place.
