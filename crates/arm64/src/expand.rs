@@ -59,6 +59,7 @@ fn pseudo(stream: &mut Stream<Arm64>, inst: Inst, frame: &Frame) {
             add_constant(stream, x(0), x(0), offset.into());
         }
         (Op::CopyLoop, Tail::Immediate(length)) => copy_loop(stream, [first, second], to, length),
+        (Op::Release, _) => add_constant(stream, SP, first, -i64::from(frame.outgoing_size)),
         (Op::Allocate, Tail::Immediate(alignment)) => allocate(stream, to, first, alignment as u32, frame),
         _ => unreachable!("{inst:?} has no expansion"),
     }

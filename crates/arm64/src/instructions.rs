@@ -348,6 +348,8 @@ instructions! {
     CopyLoop = "" [FD, XN, M] { format: Pseudo },
     /// Moves the stack pointer down by a size, and gives the address of the new memory. The immediate aligns it.
     Allocate = "" [XD, XN] { format: Pseudo, flags: Writes },
+    /// Moves the stack pointer back to where it was after the allocation whose address is in the register.
+    Release = "" [XN] { format: Pseudo },
 }
 
 impl Op {

@@ -102,7 +102,7 @@ impl Inspect for Inst {
                 Footprint::of_call::<Arm64>(arguments | RESULT_BUFFER | ENVIRONMENT | SP | footprint.reads)
             }
             (Op::Ret | Op::Br | Op::JumpToSymbol | Op::Brk, _) => Footprint::ANYTHING,
-            (Op::ThreadOffset | Op::CopyLoop | Op::Allocate, _) => Footprint::ANYTHING,
+            (Op::ThreadOffset | Op::CopyLoop | Op::Allocate | Op::Release, _) => Footprint::ANYTHING,
             (Op::Address, _) => Footprint { reads: base.into(), ..footprint },
             (_, Format::Access { .. } | Format::Pair) => Footprint {
                 reads: footprint.reads | base,

@@ -210,7 +210,7 @@ impl<'a> Interpreter<'a> {
     pub(crate) fn unwind(&mut self, depth: usize) {
         if let Some(frame) = self.frames.get(depth) {
             self.stack_size = frame.outer_stack_size;
-            self.stack_objects.drain(frame.first_object..).for_each(|address| self.memory.release(address));
+            self.stack_objects.drain(frame.first_object..).for_each(|address| _ = self.memory.release(address));
             self.frames.truncate(depth);
         }
     }
@@ -227,6 +227,16 @@ impl<'a> Interpreter<'a> {
     pub(crate) fn allocate_on_stack(&mut self, size: u64, alignment: u32) -> Outcome<u64> {
         self.grow_stack(size)?;
         self.memory.allocate(Kind::Stack, size, alignment).inspect(|&address| self.stack_objects.push(address))
+    }
+
+    pub fn release_after(&mut self, mark: u64) -> Outcome<()> {
+        let own = &self.stack_objects[self.top().first_object..];
+        let unknown = || Cause::Misuse("`release` needs a live allocation of this call".into());
+        let count = own.iter().rev().position(|&address| address == mark).ok_or_else(unknown)?;
+        for address in self.stack_objects.split_off(self.stack_objects.len() - count) {
+            self.stack_size -= OVERHEAD + self.memory.release(address);
+        }
+        Ok(())
     }
 
     fn allocate_aggregate(&mut self, id: AggregateId) -> Outcome<u64> {

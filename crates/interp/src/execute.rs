@@ -43,6 +43,7 @@ impl Interpreter<'_> {
                 Opcode::Store => self.memory.store(displaced(first), function.ty(node.second()), second).map(|()| 0)?,
                 Opcode::Copy => self.memory.copy(first, second, node.length().into()).map(|()| 0)?,
                 Opcode::Alloca => self.allocate_on_stack(first, node.alignment())?,
+                Opcode::Release => self.release_after(first).map(|()| 0)?,
                 Opcode::ThreadAddr => displaced(self.addresses[node.symbol()]),
                 Opcode::VaStart => self.memory.store(first, Type::Ptr, self.top().variable_args).map(|()| 0)?,
                 Opcode::VaArg => self.next_variable_arg(first, node.ty)?,

@@ -119,14 +119,16 @@ impl Memory {
         self.write(address, text).map(|()| address)
     }
 
-    /// Ends the life of a live object.
-    pub fn release(&mut self, address: u64) {
+    /// Ends the life of a live object, and returns its size.
+    pub fn release(&mut self, address: u64) -> u64 {
         let object = &mut self.objects[number_of(address)];
-        self.live_bytes -= object.bytes.len() as u64;
+        let size = object.bytes.len() as u64;
+        self.live_bytes -= size;
         object.is_live = false;
         object.bytes.clear();
         object.bytes.shrink_to(KEPT_CAPACITY);
         self.dead.push_back(number_of(address));
+        size
     }
 
     pub fn protect(&mut self, address: u64) {

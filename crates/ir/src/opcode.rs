@@ -368,6 +368,8 @@ opcodes! {
     Copy = "copy" { operands: &[Address, Address], immediate: Length, effects: LOADS.with(STORES) },
     /// Fresh stack memory of a size in bytes, which lasts until the function returns.
     Alloca = "alloca" { operands: &[I64], result: Address, immediate: Alignment, effects: OBSERVABLE },
+    /// Frees all that this call of the function has allocated since the `alloca` that gave the address.
+    Release = "release" { operands: &[Address], effects: Effects::ALL },
     /// The address of this thread's copy of thread-local data, plus an offset.
     ThreadAddr = "thread_addr" { result: Address, immediate: SymbolOffset },
     /// Initializes the `va_list` at an address with the function's variable arguments.

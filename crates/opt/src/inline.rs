@@ -55,7 +55,7 @@ pub fn summarize(function: &Function, declarations: &Declarations) -> Summary {
     for value in function.values() {
         let op = function[value].op;
         never_returns &= op != Opcode::Return;
-        can_inline &= op != Opcode::Alloca && !(rounds(op) && *sets_rounding);
+        can_inline &= !(rounds(op) && *sets_rounding);
         writes = writes || is_visible_write(function, value);
         cost += match op {
             Opcode::Call | Opcode::CallIndirect => {
@@ -216,12 +216,21 @@ fn inline(function: &mut Function, declarations: &Declarations, copier: &mut Cop
         *arg = copy_to_new_slot(Editor::before(function, call), *arg, data);
     }
 
+    let allocates = callee.values().any(|value| callee[value].op == Opcode::Alloca);
+    let mark = allocates.then(|| {
+        let nothing = function.constant(Type::I64, 0);
+        function.insert_before(call, Node::alloca(Type::I64, nothing, 1))
+    });
+
     let rest = function.create_block();
     let mut results: SmallVec<[Value; 2]> =
         signature.results.iter().map(|result| function.add_param(rest, result.ty.erased())).collect();
     function.move_tail(call, rest);
     if let Some(data) = signature.results.first().and_then(aggregate) {
         results[0] = copy_to_new_slot(Editor::before(function, call), results[0], data);
+    }
+    if let Some(mark) = mark {
+        function.insert_before(call, Node::unary(Opcode::Release, Type::Void, mark));
     }
     while let Some(result) = { function.later_results(call).next() } {
         function.replace(result, results[function[result].result_index()]);

@@ -6,11 +6,13 @@
 mod alias;
 mod builtins;
 mod constant_data;
+mod constants;
 mod copier;
 mod duplicate;
 mod if_conversion;
 mod inline;
 mod loops;
+mod merge_stores;
 mod pipeline;
 mod references;
 mod schedule;

@@ -1,12 +1,12 @@
 //! The passes in order, and the driver that runs them.
 
-use crate::Level::{O1, O2};
+use crate::Level::{O1, O2, O3};
 use crate::loops::{hoist, promote, rotate, strength, unroll, unswitch, version};
 use crate::schedule::Finished;
 use crate::{Level, Schedule, Settings};
 use crate::{
-    alias, builtins, copier, duplicate, if_conversion, inline, simplify, sink, slots, switches, tail_calls, threading,
-    tidy,
+    alias, builtins, constants, copier, duplicate, if_conversion, inline, merge_stores, simplify, sink, slots,
+    switches, tail_calls, threading, tidy,
 };
 use tinsmith_ir::analysis::Analyses;
 use tinsmith_ir::ssa::SsaBuilder;
@@ -32,6 +32,7 @@ const PIPELINE: &[Pass] = &[
     BUILTINS,
     PROMOTE_SLOTS.then(&[SIMPLIFY]),
     TIDY,
+    Pass::new("propagate-constants", O3, constants::propagate).then(&[TIDY, SIMPLIFY, TIDY]),
     Pass::new("thread-jumps", O1, threading::run).then(&[TIDY]),
     Pass::new("tail-calls", O2, tail_calls::run),
     Pass::new("if-conversion", O1, if_conversion::run).then(&[Pass::new("tidy-blocks", O1, tidy::blocks)]),
@@ -48,6 +49,7 @@ const PIPELINE: &[Pass] = &[
     Pass::new("reduce-strength", O2, strength::run),
     // Only now do neighboring elements share a base.
     Pass::new("carry-stores", O2, promote::moving_addresses),
+    Pass::new("merge-stores", O2, merge_stores::run),
     Pass::new("sink", O1, sink::run),
 ];
 

@@ -35,6 +35,7 @@ pub fn instruction(stream: &mut Stream<Rv64>, mut inst: Inst, frame: &Frame) {
         }
         Op::CopyLoop => copy_loop(stream, immediate),
         Op::Allocate => allocate(stream, rd, immediate as u32, frame),
+        Op::Release => add(stream, SP, rs1, -i64::from(frame.outgoing_size)),
         Op::Jalr if rd == ZERO => stream.inst(inst),
         _ if inst.base != Base::Register => {
             let has_own_register = inst.op.row().format != Format::Store && rd.class() == Class::Int;

@@ -248,6 +248,8 @@ instructions! {
     CopyLoop = "" { format: Pseudo },
     /// Moves the stack pointer down by the size in `rd`, which becomes the address of the new memory.
     Allocate = "" { format: Pseudo },
+    /// Moves the stack pointer back to where it was after the allocation whose address is in the register.
+    Release = "" { format: Pseudo },
 }
 
 impl Op {

@@ -55,7 +55,7 @@ impl Inspect for Inst {
                 let arguments = RegisterSet::of(&INT_ARGUMENTS) | RegisterSet::of(&FLOAT_ARGUMENTS);
                 Footprint::of_call::<Rv64>(arguments | T5 | SP | reads)
             }
-            Op::Jalr | Op::Unimp | Op::CopyLoop | Op::Allocate => Footprint::ANYTHING,
+            Op::Jalr | Op::Unimp | Op::CopyLoop | Op::Allocate | Op::Release => Footprint::ANYTHING,
             Op::MoveIf => Footprint { reads: reads | writes, writes, ..Footprint::default() },
             _ => Footprint {
                 reads,

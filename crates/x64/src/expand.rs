@@ -59,6 +59,12 @@ pub fn instruction(stream: &mut Stream<X64>, mut inst: Inst, frame: &Frame) {
             stream.inst(Inst::unary(Op::Call, Size::Quad, Address::at(Base::Symbol(Symbol(immediate as u32)), 0)));
         }
         Op::Allocate => allocate(stream, reg, immediate as u32, frame),
+        Op::Release => stream.inst(Inst::reg_rm(
+            Op::Lea,
+            Size::Quad,
+            RSP,
+            Address::at(Base::Register(reg), -(frame.outgoing_size as i32)),
+        )),
         // A conversion into a float register keeps the register's upper half, and so would wait for it.
         Op::Cvtsi2ss | Op::Cvtsi2sd => {
             stream.inst(in_one_encoding(Inst::reg_rm(Op::Xorps, Size::Quad, reg, reg), frame));

@@ -396,6 +396,8 @@ instructions! {
     FindThreadData = "" { format: Pseudo, flags: Destroys },
     /// Moves the stack pointer down by the size in the register, which becomes the address of the new memory.
     Allocate = "" { format: Pseudo, flags: Destroys },
+    /// Moves the stack pointer back to where it was after the allocation whose address is in the register.
+    Release = "" { format: Pseudo, flags: Destroys },
 }
 
 impl Op {

@@ -111,6 +111,13 @@ pub fn allocate(selector: &mut Selector<'_>, inst: Value, node: Node) {
     operate_with(selector, Op::Allocate, inst, node.operands(), Tail::Immediate(node.alignment().into()));
 }
 
+pub fn release(selector: &mut Selector<'_>, node: Node) {
+    selector.frame().has_allocations = true;
+    let mark = selector.register(node.first());
+    selector.reads(field::N, mark);
+    selector.emit(Inst::plain(Op::Release));
+}
+
 /// A descriptor in a shared object, local exec for the executable's own data, and initial exec for the rest.
 pub fn thread_address(selector: &mut Selector<'_>, inst: Value, node: Node) {
     let (symbol, offset) = (node.symbol(), selector.temporary(Class::Int));

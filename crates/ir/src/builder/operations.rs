@@ -212,6 +212,11 @@ impl FunctionBuilder<'_> {
         self.add(Node::copy(to, from, length));
     }
 
+    /// Frees all that has been allocated since the [`Self::alloca`] that gave `mark`.
+    pub fn release(&mut self, mark: Value) {
+        self.add(Node::unary(Opcode::Release, Type::Void, mark));
+    }
+
     /// Fresh stack memory of an `i64` size, which lasts until the function returns.
     pub fn alloca(&mut self, size: Value, alignment: u32) -> Value {
         match check_alignment(alignment.into()) {

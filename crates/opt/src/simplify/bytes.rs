@@ -10,7 +10,7 @@ const MOST_NODES: u32 = 48;
 pub type Byte = Option<(Value, u8)>;
 
 /// The bytes of an `or`, if they are some number of nonzero ones and then zeros. Returns them with their type.
-pub fn low_bytes(rewriter: &Rewriter<'_>, ty: Type, left: Value, right: Value) -> Option<(Type, [Byte; 8])> {
+pub(super) fn low_bytes(rewriter: &Rewriter<'_>, ty: Type, left: Value, right: Value) -> Option<(Type, [Byte; 8])> {
     let (left_bits, right_bits) = (rewriter.possible_bits(left), rewriter.possible_bits(right));
     let bits = left_bits | right_bits;
     let narrow = [Type::I16, Type::I32, Type::I64]
@@ -19,6 +19,11 @@ pub fn low_bytes(rewriter: &Rewriter<'_>, ty: Type, left: Value, right: Value) -
     let mut budget = MOST_NODES;
     let bytes = merge(trace(rewriter.function, left, &mut budget), trace(rewriter.function, right, &mut budget))?;
     (0..ty.bytes()).all(|index| bytes[index as usize].is_some() == (index < narrow.bytes())).then_some((narrow, bytes))
+}
+
+/// Where each byte of an integer comes from.
+pub fn of(function: &Function, value: Value) -> [Byte; 8] {
+    trace(function, value, &mut { MOST_NODES })
 }
 
 /// The lowest position, and whether the order is reversed, if the positions count up or down by one.

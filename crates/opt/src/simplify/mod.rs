@@ -4,7 +4,7 @@
 //! branch `facts`; a load asks `memory`. What remains is looked up among the equal instructions that dominate it.
 //! Blocks that no taken edge reaches are skipped, and dead code is left for `tidy`.
 
-mod bytes;
+pub mod bytes;
 mod facts;
 mod known_bits;
 mod memory;

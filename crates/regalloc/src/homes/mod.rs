@@ -21,6 +21,9 @@ const SAVING_COST: f32 = 0.9;
 /// A constant costs less to make than a value costs to reload.
 const CONSTANT_WEIGHT: f32 = 0.5;
 const SCAN_STEP: usize = 64;
+/// How many positions the planning may look at. After that, only short pieces still get a home.
+const VISITS_PER_POSITION: usize = 400;
+const POSITIONS_FOR_FREE: usize = 1 << 22;
 
 /// A span in which a value belongs in a register.
 #[derive(Clone, Copy)]
@@ -114,8 +117,16 @@ impl Homes {
                 .filter(|(_, data)| data.is_constant())
                 .for_each(|(value, _)| self.add_constant(input, value));
         }
+        let mut budget = POSITIONS_FOR_FREE + VISITS_PER_POSITION * program.position_count();
         while let Some((_, index)) = self.queue.pop() {
             let piece = self.pieces[index].clone();
+            let length =
+                |parts: &Range<usize>| self.parts[parts.clone()].iter().map(|part| part.2.range().len()).sum::<usize>();
+            if budget == 0 && (piece.all_parts.len() > SCAN_STEP || length(&piece.all_parts) > SCAN_STEP) {
+                continue;
+            }
+            let is_first = !self.has_wished.contains(piece.leader);
+            budget = budget.saturating_sub(length(if is_first { &piece.all_parts } else { &piece.parts }));
             match self.choose(input, &piece) {
                 Some(register) => self.assign(input, &piece, register),
                 None if piece.is_final || program.loops.is_empty() => {}

@@ -78,6 +78,13 @@ pub fn allocate(selector: &mut Selector<'_>, inst: Value, node: Node) {
     selector.emit(Inst { immediate: node.alignment().into(), ..Inst::plain(Op::Allocate) });
 }
 
+pub fn release(selector: &mut Selector<'_>, node: Node) {
+    selector.frame().has_allocations = true;
+    let mark = selector.register(node.first());
+    selector.reads(field::RS1, mark);
+    selector.emit(Inst::plain(Op::Release));
+}
+
 /// General dynamic in a shared object, local exec for the executable's own data, and initial exec for the rest.
 pub fn thread_address(selector: &mut Selector<'_>, inst: Value, node: Node) {
     let (symbol, offset) = (node.symbol(), i64::from(node.offset()));

@@ -98,6 +98,7 @@ pub fn instruction(selector: &mut Selector<'_>, inst: Value) {
         Opcode::Store => memory::store(selector, node),
         Opcode::Copy => memory::copy(selector, node),
         Opcode::Alloca => memory::allocate(selector, inst, node),
+        Opcode::Release => memory::release(selector, node),
         Opcode::ThreadAddr => memory::thread_address(selector, inst, node),
         Opcode::Call | Opcode::CallIndirect => calls::call(selector, inst),
         Opcode::VaStart => calls::start_variable_arguments(selector, node),

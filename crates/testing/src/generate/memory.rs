@@ -224,6 +224,13 @@ impl Body<'_> {
             let (extra, _) = self.bounded_integer(limit);
             let extra = self.convert(extra, Type::I64);
             let total = self.with_constant(Opcode::Iadd, extra, size.into());
+            if self.random.one_in(3) {
+                let mark = self.builder.alloca(extra, 1);
+                let released = self.builder.alloca(total, alignment);
+                let byte = self.convert(total, Type::I8);
+                self.builder.store(released, size as i32 - 1, byte);
+                self.builder.release(mark);
+            }
             Base::Value(self.builder.alloca(total, alignment))
         } else {
             Base::Slot(self.builder.create_slot(size, alignment))

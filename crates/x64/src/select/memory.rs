@@ -127,6 +127,13 @@ pub fn allocate(selector: &mut Selector<'_>, inst: Value, node: Node) {
     modify(selector, allocate, field::REG, inst, node.first());
 }
 
+pub fn release(selector: &mut Selector<'_>, node: Node) {
+    selector.frame().has_allocations = true;
+    let mark = selector.register(node.first());
+    selector.reads(field::REG, mark);
+    selector.emit(Inst::plain(Op::Release));
+}
+
 /// General dynamic in a shared object, local exec for the executable's own data, and initial exec for the rest.
 pub fn thread_address(selector: &mut Selector<'_>, inst: Value, node: Node) {
     let (symbol, thread_pointer) = (node.symbol(), Memory::at(Base::ThreadSegment, 0));
