@@ -83,6 +83,9 @@ impl<T: Target> Generator<T> {
     ) -> Result<(), GenerateError> {
         let settings = unit.settings;
         observer.begin("legalize");
+        if !settings.optimize {
+            legalize::unread_slots::drop_stored_symbols(function);
+        }
         legalize::run::<T>(function, settings.cpu);
         observer.changed(function);
 

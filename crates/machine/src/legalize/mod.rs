@@ -5,6 +5,7 @@
 
 pub mod shifts;
 mod switches;
+pub(crate) mod unread_slots;
 pub mod variadic;
 mod vector_parts;
 pub mod vectors;
