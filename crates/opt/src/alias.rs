@@ -100,6 +100,8 @@ fn object_of_sum(function: &Function, sum: &Node, depth: u32) -> Object {
 #[derive(Default)]
 pub struct Escapes {
     slots: BitSet<Slot>,
+    /// Set by slot promotion when it has seen every remaining slot escape, which saves looking again.
+    pub is_hopeless: bool,
 }
 
 /// Answers for one function, while no pass gives the address of a slot new kinds of uses.
@@ -117,22 +119,30 @@ impl Escapes {
         blocks: &[Block],
     ) -> Aliases<'a> {
         self.slots.reset(function.slots.len());
-        let has_slots = function.slots.iter().any(|slot| slot.size > 0);
-        for inst in blocks.iter().filter(|_| has_slots).flat_map(|&block| function.insts(block)) {
-            let node = &function[inst];
-            let mut escape = |value: Value| {
-                if let Object::Slot(slot) = object(function, value) {
-                    self.slots.insert(slot);
-                }
-            };
-            match node.op {
-                Opcode::Load | Opcode::Copy | Opcode::Icmp => {}
-                Opcode::Store => escape(node.second()),
-                Opcode::Iadd if matches!(object(function, inst), Object::Slot(_)) => {}
-                _ => function.for_each_use(inst, escape),
-            }
+        if self.is_hopeless {
+            function.slots.ids().for_each(|slot| _ = self.slots.insert(slot));
+        } else {
+            blocks.iter().for_each(|&block| function.insts(block).for_each(|inst| self.visit(function, inst)));
         }
         self.aliases(declarations)
+    }
+
+    #[inline]
+    fn visit(&mut self, function: &Function, inst: Value) {
+        let node = &function[inst];
+        let mut escape = |value: Value| {
+            if matches!(function[value].op, Opcode::SlotAddr | Opcode::Iadd)
+                && let Object::Slot(slot) = object(function, value)
+            {
+                self.slots.insert(slot);
+            }
+        };
+        match node.op {
+            Opcode::Load | Opcode::Copy | Opcode::Icmp => {}
+            Opcode::Store => escape(node.second()),
+            Opcode::Iadd if matches!(object(function, inst), Object::Slot(_)) => {}
+            _ => function.for_each_use(inst, escape),
+        }
     }
 
     /// The answers of the latest analysis.

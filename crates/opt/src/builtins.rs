@@ -30,16 +30,13 @@ pub fn run(Context { function, unit, .. }: &mut Context<'_>) -> bool {
     for inst in function.values() {
         let node = function[inst];
         if (node.op == Opcode::Copy || node.op.is_call()) && function.block_of(inst).is_some() {
-            function.resolve_uses(inst);
             changed |= match recognize(function, unit.declarations, inst).filter(|_| unit.settings.builtins) {
                 Some(builtin) => expand(function, inst, builtin),
                 None => node.op == Opcode::Copy && split_copy(function, inst),
             };
         }
     }
-    if changed {
-        function.resolve_all();
-    }
+
     changed
 }
 
@@ -72,7 +69,7 @@ fn expand(function: &mut Function, call: Value, builtin: Builtin) -> bool {
     let length = args.get(2).and_then(|&length| function.as_int(length));
     let has_result = function.ty(call) != Type::Void;
     let mut editor = Editor::before(function, call);
-    let mut result = args[0];
+
     match (builtin, length) {
         (Builtin::Memcpy, Some(length @ ..=LONGEST_COPY)) => {
             let copy = editor.insert(Node::copy(args[0], args[1], length as u32));
@@ -92,14 +89,21 @@ fn expand(function: &mut Function, call: Value, builtin: Builtin) -> bool {
                 editor.store(args[0], offset, value);
             }
         }
-        (Builtin::Fabs, _) if has_result => result = editor.unary(Opcode::Fabs, editor.function.ty(call), args[0]),
+        (Builtin::Fabs, _) if has_result => {
+            function[call] = Node::unary(Opcode::Fabs, function.ty(call), args[0]);
+            return true;
+        }
         (Builtin::Reader, _) => {
             return std::mem::replace(&mut function[call].flags, Flags::READ_ONLY) != Flags::READ_ONLY;
         }
         (Builtin::Sqrt, _) => return has_result && guard_square_root(function, call, args[0]),
         _ => return false,
     }
-    function.replace(call, result);
+    if has_result {
+        function.redefine_as(call, args[0])
+    } else {
+        function.remove(call)
+    }
     true
 }
 
@@ -111,9 +115,8 @@ fn guard_square_root(function: &mut Function, call: Value, operand: Value) -> bo
     let (root, zero) = (editor.unary(Opcode::Sqrt, node.ty, operand), editor.function.constant(node.ty, 0));
     let is_negative = editor.insert(Node::fcmp(FloatCondition::Lt, operand, zero));
     let (negative, rest) = (function.create_block(), function.create_block());
-    let result = function.add_param(rest, node.ty);
     function.move_tail(call, rest);
-    function.replace(call, result);
+    function.turn_into_param(call, rest);
     let branch = function.brnz_node(is_negative, (negative, &[]), (rest, &[root]));
     function.append(block, branch, location);
     let called = function.append(negative, node, location);

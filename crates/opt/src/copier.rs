@@ -93,7 +93,7 @@ impl Copier {
             *operand = self.operand(source, into, *operand);
         }
         if node.op.has_list() {
-            let operands = self.list(source, into, source.unwrap_or(into).operands(inst).into());
+            let operands = self.list(source, into, Values::from_slice(source.unwrap_or(into).operands(inst)));
             return match node.op {
                 Opcode::Return => into.return_node(&operands),
                 _ => into.call_node(node.op, node.ty, node.signature(), &operands).with_flags(node.flags),
@@ -106,7 +106,7 @@ impl Copier {
         for edge in source.unwrap_or(into).edges(block) {
             let from = source.unwrap_or(into);
             let (target, weight) = (self.block(from.target(edge)), from.weight(edge));
-            let args = self.list(source, into, from.args(edge).into());
+            let args = self.list(source, into, Values::from_slice(from.args(edge)));
             let copy = into.create_edge(target, &args);
             into.set_weight(copy, weight);
         }

@@ -54,19 +54,19 @@ pub fn repair(Context { function, analyses, scratch, .. }: &mut Context<'_>) {
     }
     by_block.rebuild(function.block_count(), definitions);
     ssa.start(count as usize);
-    let mut has_reads = false;
+    let mut readers = Vec::new();
     for &block in analyses.cfg(function).reverse_postorder() {
         let mut cursor = function.first(block);
         while let Some(inst) = cursor {
             cursor = function.next(inst);
-            has_reads |= read_variables(function, ssa, variables, block, inst);
+            if read_variables(function, ssa, variables, block, inst) {
+                readers.push(inst);
+            }
         }
         by_block[block].iter().for_each(|&(value, definition)| ssa.assign(variables[value], block, definition));
     }
-    if has_reads {
-        ssa.finish(function, analyses);
-        function.resolve_all();
-    }
+    ssa.finish(function, analyses);
+    readers.into_iter().for_each(|reader| function.resolve_uses(reader));
     definitions.drain(..).for_each(|(_, (value, _))| variables[value] = Variable::NONE);
 }
 

@@ -111,7 +111,6 @@ pub fn run(context: &mut Context<'_>) -> bool {
         sites.iter().for_each(|site| {
             inline(function, unit.declarations, &mut scratch.copier, site.call, &site.callee.function)
         });
-        function.resolve_all();
     }
     function.revision() != revision
 }
@@ -223,21 +222,26 @@ fn inline(function: &mut Function, declarations: &Declarations, copier: &mut Cop
     });
 
     let rest = function.create_block();
-    let mut results: SmallVec<[Value; 2]> =
-        signature.results.iter().map(|result| function.add_param(rest, result.ty.erased())).collect();
+    let mut results = SmallVec::<[Value; 2]>::from_elem(Value::NONE, signature.results.len());
+    results.iter_mut().take(1).for_each(|first| *first = call);
+    function.later_results(call).for_each(|result| results[function[result].result_index()] = result);
     function.move_tail(call, rest);
-    if let Some(data) = signature.results.first().and_then(aggregate) {
-        results[0] = copy_to_new_slot(Editor::before(function, call), results[0], data);
-    }
     if let Some(mark) = mark {
         function.insert_before(call, Node::unary(Opcode::Release, Type::Void, mark));
     }
-    while let Some(result) = { function.later_results(call).next() } {
-        function.replace(result, results[function[result].result_index()]);
-    }
-    match results.first() {
-        Some(&first) => function.replace(call, first),
-        None => function.remove(call),
+    if let Some(data) = signature.results.first().and_then(aggregate) {
+        let (returned, first) = (function.add_param(rest, Type::I64), function.first(rest).unwrap_or(call));
+        let buffer = copy_to_new_slot(Editor::before(function, first), returned, data);
+        function.redefine_as(call, buffer);
+    } else if results.is_empty() {
+        function.remove(call);
+    } else {
+        for (result, declared) in results.into_iter().zip(&signature.results) {
+            match result.some() {
+                Some(result) => function.turn_into_param(result, rest),
+                None => _ = function.add_param(rest, declared.ty.erased()),
+            }
+        }
     }
 
     copier.copy_body(callee, function, callee.blocks());

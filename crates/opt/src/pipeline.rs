@@ -8,20 +8,22 @@ use crate::{
     alias, builtins, constants, copier, duplicate, if_conversion, inline, merge_stores, simplify, sink, slots,
     switches, tail_calls, threading, tidy,
 };
+use smallvec::SmallVec;
 use tinsmith_ir::analysis::Analyses;
 use tinsmith_ir::ssa::SsaBuilder;
 use tinsmith_ir::{Data, DataId, Declarations, Function, FunctionId, IdVec, Observer};
 
 const BUILTINS: Pass = Pass::new("builtins", O1, builtins::run);
 const PROMOTE_SLOTS: Pass = Pass::new("promote-slots", O1, slots::promote);
-const SIMPLIFY: Pass = Pass::new("simplify", O1, simplify::run);
-const TIDY: Pass = Pass::new("tidy", O1, tidy::run);
+const SIMPLIFY: Pass = Pass::new("simplify", O1, simplify::run).cleaning();
+const TIDY: Pass = Pass::new("tidy", O1, tidy::run).cleaning().quiet();
+const TIDY_BLOCKS: Pass = Pass::new("tidy-blocks", O1, tidy::blocks).quiet();
 const HOIST: Pass = Pass::new("hoist", O1, hoist::run);
 const UNROLL_FULLY: Pass = Pass::new("unroll-fully", O2, unroll::run);
 
 const PIPELINE: &[Pass] = &[
     // Front ends leave many empty blocks, which every analysis would pay for.
-    Pass::new("tidy-blocks", O1, tidy::blocks),
+    TIDY_BLOCKS,
     BUILTINS,
     PROMOTE_SLOTS,
     // Before simplify, whose branch facts would break up the comparison trees.
@@ -35,7 +37,7 @@ const PIPELINE: &[Pass] = &[
     Pass::new("propagate-constants", O3, constants::propagate).then(&[TIDY, SIMPLIFY, TIDY]),
     Pass::new("thread-jumps", O1, threading::run).then(&[TIDY]),
     Pass::new("tail-calls", O2, tail_calls::run),
-    Pass::new("if-conversion", O1, if_conversion::run).then(&[Pass::new("tidy-blocks", O1, tidy::blocks)]),
+    Pass::new("if-conversion", O1, if_conversion::run).then(&[TIDY_BLOCKS]),
     // The second round takes the loop around one that has gone.
     UNROLL_FULLY.then(&[SIMPLIFY, TIDY, UNROLL_FULLY.then(&[SIMPLIFY, TIDY]), PROMOTE_SLOTS]),
     Pass::new("rotate-loops", O2, rotate::run),
@@ -61,15 +63,27 @@ struct Pass {
     run: fn(&mut Context<'_>) -> bool,
     /// What runs next if it did.
     after_change: &'static [Pass],
+    /// Whether it only cleans up after others, and so is skipped until one of them has changed something.
+    is_cleaning: bool,
+    /// Whether its changes leave nothing to clean up.
+    is_quiet: bool,
 }
 
 impl Pass {
     const fn new(name: &'static str, level: Level, run: fn(&mut Context<'_>) -> bool) -> Self {
-        Self { name, level, run, after_change: &[] }
+        Self { name, level, run, after_change: &[], is_cleaning: false, is_quiet: false }
     }
 
     const fn from(self, level: Level) -> Self {
         Self { level, ..self }
+    }
+
+    const fn cleaning(self) -> Self {
+        Self { is_cleaning: true, ..self }
+    }
+
+    const fn quiet(self) -> Self {
+        Self { is_quiet: true, ..self }
     }
 
     const fn then(self, after_change: &'static [Self]) -> Self {
@@ -172,7 +186,12 @@ impl Optimizer {
         let Self { analyses, scratch, fuel, .. } = self;
         analyses.forget();
         fuel.limit = unit.settings.rewrite_limit.unwrap_or(u64::MAX);
-        run_passes(PIPELINE, &mut Context { id, function, unit, analyses, scratch, fuel }, observer)
+        run_passes(
+            PIPELINE,
+            &mut Context { id, function, unit, analyses, scratch, fuel },
+            observer,
+            &mut SmallVec::new(),
+        )
     }
 
     /// Hands the function that was optimized last to the schedule, for its callers to inline.
@@ -194,17 +213,27 @@ impl Optimizer {
     }
 }
 
-fn run_passes(passes: &[Pass], context: &mut Context<'_>, observer: &mut dyn Observer) -> bool {
+fn run_passes(
+    passes: &[Pass],
+    context: &mut Context<'_>,
+    observer: &mut dyn Observer,
+    up_to_date: &mut SmallVec<[&'static str; 2]>,
+) -> bool {
     let mut changed = false;
     for pass in passes {
-        if context.unit.settings.level < pass.level || !context.fuel.is_left() {
+        if context.unit.settings.level < pass.level || up_to_date.contains(&pass.name) || !context.fuel.is_left() {
             continue;
         }
         observer.begin(pass.name);
         context.fuel.spend(pass.name);
-        if (pass.run)(context) {
+        let has_changed = (pass.run)(context);
+        if has_changed && !pass.is_quiet {
+            up_to_date.clear();
+        }
+        up_to_date.extend(pass.is_cleaning.then_some(pass.name));
+        if has_changed {
             observer.changed(context.function);
-            run_passes(pass.after_change, context, observer);
+            run_passes(pass.after_change, context, observer, up_to_date);
             changed = true;
         }
     }

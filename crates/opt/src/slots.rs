@@ -28,6 +28,8 @@ struct Access {
 #[derive(Clone, Default)]
 struct SlotState {
     escapes: bool,
+    /// Whether its address is an argument of a call.
+    is_passed_on: bool,
     /// The offset and type of the latest access, which saves listing the same again.
     latest: Option<(u32, Type)>,
     pieces: Range<usize>,
@@ -50,13 +52,15 @@ pub struct Scratch {
 }
 
 pub fn promote(Context { function, unit, analyses, scratch, .. }: &mut Context<'_>) -> bool {
-    let (ssa, scratch) = (&mut scratch.ssa, &mut scratch.slots);
+    let (ssa, escapes, scratch) = (&mut scratch.ssa, &mut scratch.aliases, &mut scratch.slots);
+    escapes.is_hopeless = true;
     if function.slots.iter().all(|slot| slot.size == 0) {
         return false;
     }
     let order = analyses.cfg(function).reverse_postorder();
     let changed = scratch.find_accesses(function, unit.declarations, order);
     scratch.cut_slots();
+    escapes.is_hopeless = scratch.slots.iter().all(|slot| slot.is_passed_on || !slot.escapes);
     if scratch.pieces.is_empty() {
         return changed;
     }
@@ -121,6 +125,7 @@ impl Scratch {
                 function.for_each_use(inst, |value| {
                     if let Some(address) = function.as_op(value, Opcode::SlotAddr) {
                         self.slots[address.slot()].escapes = true;
+                        self.slots[address.slot()].is_passed_on |= node.op.is_call();
                     }
                 });
             }

@@ -86,6 +86,14 @@ impl Function {
         param
     }
 
+    /// Takes an instruction out of its block, and makes its value one more parameter of `block`. No use has to change.
+    pub fn turn_into_param(&mut self, inst: Value, block: Block) {
+        self.remove(inst);
+        (self.nodes[inst], self.places[inst]) =
+            (Node::new(Opcode::Param, self.ty(inst), &[]), Place { block, ..Place::default() });
+        self.pool.push(&mut self.blocks[block].params, inst);
+    }
+
     /// Keeps the parameters at the positions that `keep` accepts.
     pub fn retain_params(&mut self, block: Block, keep: impl FnMut(usize) -> bool) {
         self.pool.retain(&mut self.blocks[block].params, keep);

@@ -307,6 +307,13 @@ impl Function {
         self.forward(inst, replacement);
     }
 
+    /// Makes an integer instruction compute `same` plus zero, for a later pass to fold. Unlike [`Self::replace`], this
+    /// leaves no uses to resolve.
+    pub fn redefine_as(&mut self, inst: Value, same: Value) {
+        let zero = self.constant(self.ty(same), 0);
+        self.nodes[inst] = Node::binary(Opcode::Iadd, self.ty(same), same, zero);
+    }
+
     /// Forwards a parameter, or an instruction that is in no block, to `replacement`.
     #[inline]
     pub fn forward(&mut self, value: Value, replacement: Value) {

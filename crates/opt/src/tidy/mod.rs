@@ -10,6 +10,9 @@ use tinsmith_ir::{Block, IdVec, Value};
 #[derive(Default)]
 pub struct Scratch {
     live: BitSet<Value>,
+    /// The values that were not live when the sweep came by.
+    passed: BitSet<Value>,
+    unneeded: Vec<Value>,
     work: Vec<Value>,
     /// For each parameter, its position in its block.
     positions: IdVec<Value, u32>,
@@ -20,14 +23,13 @@ pub struct Scratch {
 pub fn run(context: &mut Context<'_>) -> bool {
     let Context { function, analyses, scratch, .. } = context;
     let cfg = analyses.cfg(function);
-    values::forward_constant_params(function, cfg)
-        | values::remove_dead(function, cfg, &mut scratch.tidy)
-        | blocks(context)
+    let has_forwards = values::forward_constant_params(function, cfg);
+    values::remove_dead(function, cfg, &mut scratch.tidy, has_forwards) | blocks(context)
 }
 
 /// Removes dead code, and resolves the uses of forwarded values.
 pub fn values(Context { function, analyses, scratch, .. }: &mut Context<'_>) -> bool {
-    values::remove_dead(function, analyses.cfg(function), &mut scratch.tidy)
+    values::remove_dead(function, analyses.cfg(function), &mut scratch.tidy, true)
 }
 
 /// Tidies the graph alone.

@@ -2,7 +2,7 @@
 
 use super::Scratch;
 use tinsmith_ir::analysis::Cfg;
-use tinsmith_ir::{Block, Function, Opcode, Value};
+use tinsmith_ir::{Function, Opcode, Value};
 
 /// A parameter that depends on a later one takes another round, which nested loops need.
 const MOST_ROUNDS: usize = 4;
@@ -36,58 +36,75 @@ pub fn forward_constant_params(function: &mut Function, cfg: &Cfg) -> bool {
 }
 
 /// Marks from the effects backward, resolving uses on the way, and removes the rest.
-pub fn remove_dead(function: &mut Function, cfg: &Cfg, scratch: &mut Scratch) -> bool {
-    mark(function, cfg, scratch);
+pub fn remove_dead(function: &mut Function, cfg: &Cfg, scratch: &mut Scratch, has_forwards: bool) -> bool {
+    mark(function, cfg, scratch, has_forwards);
+    let Scratch { live, unneeded, kept, .. } = scratch;
     let mut changed = false;
-    for &block in cfg.reverse_postorder() {
-        let mut cursor = function.first(block);
-        while let Some(inst) = cursor {
-            cursor = function.next(inst);
-            if !scratch.live.contains(inst) {
-                function.remove(inst);
-                changed = true;
-            }
-        }
-        if block != Block::ENTRY && !function.params(block).iter().all(|&param| scratch.live.contains(param)) {
-            scratch.kept.clear();
-            scratch.kept.extend(function.params(block).iter().map(|&param| scratch.live.contains(param)));
-            function.retain_params(block, |position| scratch.kept[position]);
+    for inst in unneeded.drain(..).filter(|&inst| !live.contains(inst)) {
+        function.remove(inst);
+        changed = true;
+    }
+    for &block in &cfg.reverse_postorder()[1..] {
+        if !function.params(block).iter().all(|&param| live.contains(param)) {
+            kept.clear();
+            kept.extend(function.params(block).iter().map(|&param| live.contains(param)));
+            function.retain_params(block, |position| kept[position]);
             cfg.incoming(block)
                 .iter()
-                .for_each(|incoming| function.retain_args(incoming.edge, |position| scratch.kept[position]));
+                .for_each(|incoming| function.retain_args(incoming.edge, |position| kept[position]));
             changed = true;
         }
     }
     changed
 }
 
-fn mark(function: &mut Function, cfg: &Cfg, Scratch { live, work, positions, .. }: &mut Scratch) {
+/// One backward sweep sees most uses before their definitions. What a back edge revives is followed up afterward.
+fn mark(
+    function: &mut Function,
+    cfg: &Cfg,
+    Scratch { live, passed, work, unneeded, positions, .. }: &mut Scratch,
+    has_forwards: bool,
+) {
     live.reset(function.value_count());
+    passed.reset(function.value_count());
     positions.grow(function.value_count(), 0);
-    for &block in cfg.reverse_postorder() {
-        function.params(block).iter().zip(0..).for_each(|(&param, position)| positions[param] = position);
-        work.extend(function.insts(block).filter(|&inst| function[inst].effects().is_needed() && live.insert(inst)));
-    }
-    while let Some(value) = work.pop() {
-        let mut reach = |operand: Value| {
-            if live.insert(operand) {
-                work.push(operand);
+    for &block in cfg.reverse_postorder().iter().rev() {
+        let mut cursor = function.last(block);
+        while let Some(inst) = cursor {
+            cursor = function.previous(inst);
+            if live.contains(inst) || function[inst].effects().is_needed() {
+                if has_forwards {
+                    function.resolve_uses(inst);
+                }
+                function.operands(inst).iter().for_each(|&operand| _ = live.insert(operand));
+            } else {
+                passed.insert(inst);
+                unneeded.push(inst);
             }
-        };
-        match (function[value].op, function.block_of(value)) {
-            (Opcode::Param, Some(block)) => {
-                for incoming in cfg.incoming(block) {
-                    let position = positions[value] as usize;
-                    let arg = function.resolve(function.args(incoming.edge)[position]);
-                    function.args_mut(incoming.edge)[position] = arg;
-                    reach(arg);
+        }
+        for (&param, position) in function.params(block).iter().zip(0..) {
+            positions[param] = position;
+            if live.contains(param) { work.push(param) } else { _ = passed.insert(param) }
+        }
+        while let Some(value) = work.pop() {
+            let mut reach = |operand: Value| {
+                if live.insert(operand) && passed.contains(operand) {
+                    work.push(operand);
+                }
+            };
+            match function.block_of(value).filter(|_| function[value].op == Opcode::Param) {
+                Some(owner) => {
+                    let args = cfg
+                        .incoming(owner)
+                        .iter()
+                        .map(|incoming| function.args(incoming.edge)[positions[value] as usize]);
+                    args.for_each(|arg| reach(function.resolve(arg)));
+                }
+                None => {
+                    function.resolve_uses(value);
+                    function.operands(value).iter().copied().for_each(reach);
                 }
             }
-            (_, Some(_)) => {
-                function.resolve_uses(value);
-                function.operands(value).iter().copied().for_each(reach);
-            }
-            (_, None) => {}
         }
     }
 }
