@@ -1,7 +1,7 @@
 //! Turns instructions into bytes, choosing the same encodings as GNU as.
 
 use crate::immediates;
-use crate::instructions::{Extension, Format, Inst, Op, Size, Tail, field};
+use crate::instructions::{Extension, Format, Inst, LaneField, Op, Size, Tail, field};
 use crate::registers::{SCRATCH, SECOND_SCRATCH, ZERO};
 use smallvec::{SmallVec, smallvec};
 use tinsmith_ir::Type;
@@ -59,11 +59,25 @@ fn word(inst: &Inst) -> u32 {
             immediate.map_or(0, |value| u32::from(value) << 16 | 1 << 11) | condition << 12 | u32::from(flags)
         }
         (Format::FloatImmediate, Tail::Immediate(bits)) => fitted(immediates::float(f64::from_bits(bits as u64))) << 13,
+        (Format::Lanes(field), Tail::Lanes { width, number }) => {
+            u32::from(inst.op == Op::ExtractInt && width == 3) << 30 | lanes(field, width.into(), number.into())
+        }
         (Format::WholeCopy, _) => repeated_input,
         (Format::ToLabel { .. }, Tail::Immediate(bit)) => (bit as u32 % 32) << 19,
         (Format::ToLabel { .. }, _) if inst.op == Op::Branch => condition,
         (Format::Plain | Format::Text(_) | Format::Linked | Format::ToLabel { .. }, _) => 0,
         _ => unreachable!("{inst:?} has no encoding"),
+    }
+}
+
+fn lanes(field: LaneField, width: u32, number: u32) -> u32 {
+    match field {
+        LaneField::Absent => 0,
+        LaneField::Int { .. } => width << 22,
+        LaneField::Float => (width - 2) << 22,
+        LaneField::Left { .. } => ((8 << width) + number) << 16,
+        LaneField::Right => ((16 << width) - number) << 16,
+        LaneField::Position => (2 * number + 1) << width << 16,
     }
 }
 

@@ -30,6 +30,11 @@ fn pseudo(stream: &mut Stream<Arm64>, inst: Inst, frame: &Frame) {
             constant(stream, SCRATCH, bits as u64);
             stream.inst(Inst::new(Op::MovToFloat, inst.size, Tail::None).on([to, SCRATCH]));
         }
+        (Op::VectorConstant, Tail::Immediate(bits)) => {
+            let lane = if bits as u32 == (bits >> 32) as u32 { Type::I32 } else { Type::I64 };
+            constant(stream, SCRATCH, bits as u64 & lane.mask());
+            stream.inst(Inst::on_lanes(Op::DupInt, lane, 0).on([to, SCRATCH]));
+        }
         (Op::LoadLiteral, Tail::Linked(_, literal, offset)) => {
             stream.inst(linked(Op::Adrp, Arm64Page, literal, offset).on([SCRATCH]));
             stream.inst(linked(Op::LdrFloat, Arm64LoadLow, literal, offset).on([to, SCRATCH]));

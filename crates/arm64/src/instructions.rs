@@ -104,12 +104,51 @@ pub enum Format {
     FloatImmediate,
     /// Nothing follows. The input is encoded twice, and the registers are printed as vectors of bytes.
     WholeCopy,
+    /// An operation on vectors, whose tail is [`Tail::Lanes`].
+    Lanes(LaneField),
     /// A symbol, or the page that it is in.
     Linked,
     /// A label, at a distance in instructions that has `bits` bits. A bit's number or a condition may come first.
     ToLabel { bits: u8 },
     /// `expand` replaces it.
     Pseudo,
+}
+
+/// How an operation on vectors encodes the width of its lanes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum LaneField {
+    /// It works on bytes.
+    Absent,
+    /// For integers of up to `1 << widest` bytes.
+    Int {
+        widest: u8,
+    },
+    Float,
+    /// Together with a count to shift left by.
+    Left {
+        widest: u8,
+    },
+    /// Together with a count to shift right by, which is at least 1.
+    Right,
+    /// Together with the position of a lane.
+    Position,
+}
+
+/// How a register of an operation on vectors is printed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum View {
+    /// `v0.4s`
+    Whole,
+    /// `v0.2d`, for lanes twice as wide.
+    Wider,
+    /// `v0.2s`
+    LowHalf,
+    /// `s0`, or `w0` for an integer register.
+    Scalar,
+    /// `v0.s[3]`
+    Lane,
+    /// `v0.s[0]`
+    FirstLane,
 }
 
 /// What an instruction does with the condition flags.
@@ -129,13 +168,14 @@ pub struct Slot {
     pub class: Class,
     /// Its size, where that is not the instruction's.
     pub size: Option<Size>,
+    pub view: View,
     pub is_read: bool,
     pub is_written: bool,
 }
 
 impl Slot {
     const fn input(field: u8) -> Self {
-        Self { field, class: Class::Int, size: None, is_read: true, is_written: false }
+        Self { field, class: Class::Int, size: None, view: View::Scalar, is_read: true, is_written: false }
     }
 
     const fn output(field: u8) -> Self {
@@ -144,6 +184,10 @@ impl Slot {
 
     const fn float(self) -> Self {
         Self { class: Class::Float, ..self }
+    }
+
+    const fn viewed(self, view: View) -> Self {
+        Self { view, ..self.float() }
     }
 
     const fn sized(self, size: Size) -> Self {
@@ -196,6 +240,20 @@ macro_rules! instructions {
             const WM: Slot = M.sized(Word);
             const XD: Slot = D.sized(Double);
             const XN: Slot = N.sized(Double);
+            const FA: Slot = A.float();
+            const VD: Slot = D.viewed(View::Whole);
+            const VN: Slot = N.viewed(View::Whole);
+            const VM: Slot = M.viewed(View::Whole);
+            const VKEPT: Slot = KEPT.viewed(View::Whole);
+            const WIDER: Slot = D.viewed(View::Wider);
+            const LOW_N: Slot = N.viewed(View::LowHalf);
+            const LOW_M: Slot = M.viewed(View::LowHalf);
+            const BYTES: Format = Lanes(LaneField::Absent);
+            const INTS: Format = Lanes(LaneField::Int { widest: 3 });
+            const NARROW_INTS: Format = Lanes(LaneField::Int { widest: 2 });
+            const FLOATS: Format = Lanes(LaneField::Float);
+            const WIDENING: Format = Lanes(LaneField::Left { widest: 2 });
+            const POSITION: Format = Lanes(LaneField::Position);
             const PRECISION: u32 = 1 << 22;
             const BOTH: u32 = 1 << 31 | 1 << 22;
             const WHOLE: Format = Access { scale: None };
@@ -246,6 +304,8 @@ instructions! {
     Sxth = "sxth" [D, WN] { bits: 0x1300_3c00, wide: BOTH },
     Sxtw = "sxtw" [XD, WN] { bits: 0x9340_7c00, wide: 0 },
     Rev = "rev" [D, N] { bits: 0x5ac0_0800, wide: 1 << 31 | 1 << 10 },
+    Rbit = "rbit" [D, N] { bits: 0x5ac0_0000 },
+    Clz = "clz" [D, N] { bits: 0x5ac0_1000 },
     Mul = "mul" [D, N, M] { bits: 0x1b00_7c00 },
     Madd = "madd" [D, N, M, A] { bits: 0x1b00_0000 },
     Msub = "msub" [D, N, M, A] { bits: 0x1b00_8000 },
@@ -315,6 +375,9 @@ instructions! {
     Fdiv = "fdiv" [FD, FN, FM] { bits: 0x1e20_1800, wide: PRECISION },
     Fadd = "fadd" [FD, FN, FM] { bits: 0x1e20_2800, wide: PRECISION },
     Fsub = "fsub" [FD, FN, FM] { bits: 0x1e20_3800, wide: PRECISION },
+    Fmadd = "fmadd" [FD, FN, FM, FA] { bits: 0x1f00_0000, wide: PRECISION },
+    Fmsub = "fmsub" [FD, FN, FM, FA] { bits: 0x1f00_8000, wide: PRECISION },
+    Fnmsub = "fnmsub" [FD, FN, FM, FA] { bits: 0x1f20_8000, wide: PRECISION },
     Fcsel = "fcsel" [FD, FN, FM] { format: Select, bits: 0x1e20_0c00, wide: PRECISION, flags: Reads },
     Fcmp = "fcmp" [FN, FM] { bits: 0x1e20_2000, wide: PRECISION, flags: Writes },
     FcmpZero = "fcmp" [FN] { format: Text("#0.0"), bits: 0x1e20_2008, wide: PRECISION, flags: Writes },
@@ -330,12 +393,78 @@ instructions! {
     SingleToUnsigned = "fcvtzu" [D, FN.sized(Word)] { bits: 0x1e39_0000 },
     DoubleToUnsigned = "fcvtzu" [D, FN.sized(Double)] { bits: 0x1e79_0000 },
 
+    AndLanes = "and" [VD, VN, VM] { format: BYTES, bits: 0x4e20_1c00, wide: 0 },
+    OrrLanes = "orr" [VD, VN, VM] { format: BYTES, bits: 0x4ea0_1c00, wide: 0 },
+    EorLanes = "eor" [VD, VN, VM] { format: BYTES, bits: 0x6e20_1c00, wide: 0 },
+    MvnLanes = "mvn" [VD, VN] { format: BYTES, bits: 0x6e20_5800, wide: 0 },
+    Cnt = "cnt" [VD, VN] { format: BYTES, bits: 0x4e20_5800, wide: 0 },
+    Bsl = "bsl" [VKEPT, VN, VM] { format: BYTES, bits: 0x6e60_1c00, wide: 0 },
+    Bit = "bit" [VKEPT, VN, VM] { format: BYTES, bits: 0x6ea0_1c00, wide: 0 },
+    AddLanes = "add" [VD, VN, VM] { format: INTS, bits: 0x4e20_8400, wide: 0 },
+    SubLanes = "sub" [VD, VN, VM] { format: INTS, bits: 0x6e20_8400, wide: 0 },
+    Cmeq = "cmeq" [VD, VN, VM] { format: INTS, bits: 0x6e20_8c00, wide: 0 },
+    Cmgt = "cmgt" [VD, VN, VM] { format: INTS, bits: 0x4e20_3400, wide: 0 },
+    Cmge = "cmge" [VD, VN, VM] { format: INTS, bits: 0x4e20_3c00, wide: 0 },
+    Cmhi = "cmhi" [VD, VN, VM] { format: INTS, bits: 0x6e20_3400, wide: 0 },
+    Cmhs = "cmhs" [VD, VN, VM] { format: INTS, bits: 0x6e20_3c00, wide: 0 },
+    Sshl = "sshl" [VD, VN, VM] { format: INTS, bits: 0x4e20_4400, wide: 0 },
+    Ushl = "ushl" [VD, VN, VM] { format: INTS, bits: 0x6e20_4400, wide: 0 },
+    Uzp1 = "uzp1" [VD, VN, VM] { format: INTS, bits: 0x4e00_1800, wide: 0 },
+    Uzp2 = "uzp2" [VD, VN, VM] { format: INTS, bits: 0x4e00_5800, wide: 0 },
+    NegLanes = "neg" [VD, VN] { format: INTS, bits: 0x6e20_b800, wide: 0 },
+    MulLanes = "mul" [VD, VN, VM] { format: NARROW_INTS, bits: 0x4e20_9c00, wide: 0 },
+    Smax = "smax" [VD, VN, VM] { format: NARROW_INTS, bits: 0x4e20_6400, wide: 0 },
+    Smin = "smin" [VD, VN, VM] { format: NARROW_INTS, bits: 0x4e20_6c00, wide: 0 },
+    Umax = "umax" [VD, VN, VM] { format: NARROW_INTS, bits: 0x6e20_6400, wide: 0 },
+    Umin = "umin" [VD, VN, VM] { format: NARROW_INTS, bits: 0x6e20_6c00, wide: 0 },
+    Mla = "mla" [VKEPT, VN, VM] { format: NARROW_INTS, bits: 0x4e20_9400, wide: 0 },
+    SmullLanes = "smull" [WIDER, LOW_N, LOW_M] { format: NARROW_INTS, bits: 0x0e20_c000, wide: 0 },
+    UmullLanes = "umull" [WIDER, LOW_N, LOW_M] { format: NARROW_INTS, bits: 0x2e20_c000, wide: 0 },
+    Smull2 = "smull2" [WIDER, VN, VM] { format: NARROW_INTS, bits: 0x4e20_c000, wide: 0 },
+    Umull2 = "umull2" [WIDER, VN, VM] { format: NARROW_INTS, bits: 0x6e20_c000, wide: 0 },
+    Addv = "addv" [FD, VN] { format: NARROW_INTS, bits: 0x4e31_b800, wide: 0 },
+    Smaxv = "smaxv" [FD, VN] { format: NARROW_INTS, bits: 0x4e30_a800, wide: 0 },
+    Sminv = "sminv" [FD, VN] { format: NARROW_INTS, bits: 0x4e31_a800, wide: 0 },
+    Umaxv = "umaxv" [FD, VN] { format: NARROW_INTS, bits: 0x6e30_a800, wide: 0 },
+    Uminv = "uminv" [FD, VN] { format: NARROW_INTS, bits: 0x6e31_a800, wide: 0 },
+    Shl = "shl" [VD, VN] { format: Lanes(LaneField::Left { widest: 3 }), bits: 0x4f00_5400, wide: 0 },
+    Sshr = "sshr" [VD, VN] { format: Lanes(LaneField::Right), bits: 0x4f00_0400, wide: 0 },
+    Ushr = "ushr" [VD, VN] { format: Lanes(LaneField::Right), bits: 0x6f00_0400, wide: 0 },
+    Sshll = "sshll" [WIDER, LOW_N] { format: WIDENING, bits: 0x0f00_a400, wide: 0 },
+    Ushll = "ushll" [WIDER, LOW_N] { format: WIDENING, bits: 0x2f00_a400, wide: 0 },
+    Sshll2 = "sshll2" [WIDER, VN] { format: WIDENING, bits: 0x4f00_a400, wide: 0 },
+    Ushll2 = "ushll2" [WIDER, VN] { format: WIDENING, bits: 0x6f00_a400, wide: 0 },
+    FaddLanes = "fadd" [VD, VN, VM] { format: FLOATS, bits: 0x4e20_d400, wide: 0 },
+    FsubLanes = "fsub" [VD, VN, VM] { format: FLOATS, bits: 0x4ea0_d400, wide: 0 },
+    FmulLanes = "fmul" [VD, VN, VM] { format: FLOATS, bits: 0x6e20_dc00, wide: 0 },
+    FdivLanes = "fdiv" [VD, VN, VM] { format: FLOATS, bits: 0x6e20_fc00, wide: 0 },
+    Fcmeq = "fcmeq" [VD, VN, VM] { format: FLOATS, bits: 0x4e20_e400, wide: 0 },
+    Fcmge = "fcmge" [VD, VN, VM] { format: FLOATS, bits: 0x6e20_e400, wide: 0 },
+    Fcmgt = "fcmgt" [VD, VN, VM] { format: FLOATS, bits: 0x6ea0_e400, wide: 0 },
+    Fmla = "fmla" [VKEPT, VN, VM] { format: FLOATS, bits: 0x4e20_cc00, wide: 0 },
+    Fmls = "fmls" [VKEPT, VN, VM] { format: FLOATS, bits: 0x4ea0_cc00, wide: 0 },
+    FnegLanes = "fneg" [VD, VN] { format: FLOATS, bits: 0x6ea0_f800, wide: 0 },
+    FabsLanes = "fabs" [VD, VN] { format: FLOATS, bits: 0x4ea0_f800, wide: 0 },
+    FsqrtLanes = "fsqrt" [VD, VN] { format: FLOATS, bits: 0x6ea1_f800, wide: 0 },
+    Scvtf = "scvtf" [VD, VN] { format: FLOATS, bits: 0x4e21_d800, wide: 0 },
+    Ucvtf = "ucvtf" [VD, VN] { format: FLOATS, bits: 0x6e21_d800, wide: 0 },
+    Fcvtzs = "fcvtzs" [VD, VN] { format: FLOATS, bits: 0x4ea1_b800, wide: 0 },
+    Fcvtzu = "fcvtzu" [VD, VN] { format: FLOATS, bits: 0x6ea1_b800, wide: 0 },
+    DupInt = "dup" [VD, N] { format: POSITION, bits: 0x4e00_0c00, wide: 0 },
+    DupLane = "dup" [VD, N.viewed(View::Lane)] { format: POSITION, bits: 0x4e00_0400, wide: 0 },
+    ExtractFloat = "dup" [FD, N.viewed(View::Lane)] { format: POSITION, bits: 0x5e00_0400, wide: 0 },
+    ExtractInt = "umov" [D, N.viewed(View::Lane)] { format: POSITION, bits: 0x0e00_3c00, wide: 0 },
+    InsertInt = "ins" [KEPT.viewed(View::Lane), N] { format: POSITION, bits: 0x4e00_1c00, wide: 0 },
+    InsertFloat = "ins" [KEPT.viewed(View::Lane), N.viewed(View::FirstLane)] { format: POSITION, bits: 0x6e00_0400, wide: 0 },
+
     /// Does nothing, and takes no room.
     Nothing = "" [] { format: Pseudo },
     /// The register becomes the immediate.
     Constant = "" [D] { format: Pseudo },
     /// The register becomes the immediate's bits, by way of an integer register.
     FloatConstant = "" [FD] { format: Pseudo },
+    /// Each half of the register becomes the immediate, by way of an integer register.
+    VectorConstant = "" [FD] { format: Pseudo },
     /// The register becomes the literal that the tail names.
     LoadLiteral = "" [FD] { format: Pseudo },
     /// The register becomes the address in the tail, which is a place in the frame or an address near the code.
@@ -407,6 +536,11 @@ pub enum Tail {
         low: u8,
         width: u8,
     },
+    /// The logarithm of the bytes in a lane, and a count or the position of a lane.
+    Lanes {
+        width: u8,
+        number: u8,
+    },
     /// 16 bits, shifted left.
     Half {
         bits: u16,
@@ -461,6 +595,12 @@ impl Inst {
     #[inline]
     pub const fn plain(op: Op) -> Self {
         Self::new(op, Size::Double, Tail::None)
+    }
+
+    /// An operation on vectors with the lanes of `ty`.
+    #[inline]
+    pub const fn on_lanes(op: Op, ty: Type, number: u8) -> Self {
+        Self::new(op, Size::Vector, Tail::Lanes { width: ty.lane().bytes().ilog2() as u8, number })
     }
 
     /// The instruction with its first registers, in the order of the fields.

@@ -18,9 +18,10 @@ mod registers;
 mod select;
 #[cfg(test)]
 mod tests;
+mod vector_support;
 
 use instructions::Inst;
-use tinsmith_ir::{Declarations, Editor, Function, Node, Signature, Value};
+use tinsmith_ir::{Declarations, Editor, Function, Node, Opcode, Signature, Value, VectorSupport};
 use tinsmith_machine::abi::Convention;
 use tinsmith_machine::body::Operand;
 use tinsmith_machine::emit::{Encoder, Printer};
@@ -30,7 +31,7 @@ use tinsmith_machine::output::{Architecture, Description, Unwind};
 use tinsmith_machine::peephole::Pattern;
 use tinsmith_machine::select::{Constant, Selector};
 use tinsmith_machine::stream::{Label, Stream};
-use tinsmith_machine::{Register, RegisterSet, Target, Unit, upper_bits};
+use tinsmith_machine::{Cpu, Register, RegisterSet, Target, Unit, upper_bits};
 
 /// The target.
 pub struct Arm64;
@@ -56,9 +57,21 @@ impl Target for Arm64 {
         abi::classify(signature, declarations)
     }
 
+    fn has(_op: Opcode, _cpu: Cpu) -> bool {
+        true
+    }
+
     #[inline]
     fn legalize(editor: &mut Editor<'_>, node: Node) -> Option<Value> {
         legalize::expand(editor, node)
+    }
+
+    fn vector_support(_cpu: Cpu) -> VectorSupport {
+        vector_support::NEON
+    }
+
+    fn legalize_vector(editor: &mut Editor<'_>, node: Node, _cpu: Cpu) -> Option<Value> {
+        vector_support::expand(editor, node)
     }
 
     #[inline]
@@ -89,6 +102,10 @@ impl Target for Arm64 {
 
     fn reload(to: Register, from: FrameObject) -> Inst {
         moves::reload(to, from)
+    }
+
+    fn move_vector(to: Operand, from: Operand, _bytes: u32) -> Inst {
+        moves::move_vector(to, from)
     }
 
     fn materialize(to: Register, constant: Constant, unit: &Unit<'_>, literals: &mut Literals) -> Inst {

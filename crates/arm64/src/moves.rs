@@ -4,6 +4,7 @@ use crate::immediates;
 use crate::instructions::{Inst, Op, Size, Tail};
 use crate::registers::ZERO;
 use tinsmith_ir::{Type, eval};
+use tinsmith_machine::body::Operand;
 use tinsmith_machine::frame::FrameObject;
 use tinsmith_machine::literals::Literals;
 use tinsmith_machine::output::{Part, Referent, RelocationKind};
@@ -28,6 +29,15 @@ pub fn reload(to: Register, from: FrameObject) -> Inst {
     load(whole_type(to), Tail::Frame(from, 0)).on([to])
 }
 
+pub fn move_vector(to: Operand, from: Operand) -> Inst {
+    match (to, from) {
+        (Operand::Register(to), Operand::Register(from)) => copy(to, from),
+        (Operand::Register(to), Operand::Frame(from, at)) => load(Type::I8x16, Tail::Frame(from, at)).on([to]),
+        (Operand::Frame(to, at), Operand::Register(from)) => store(Type::I8x16, Tail::Frame(to, at)).on([from]),
+        _ => unreachable!("one end of a move is a register"),
+    }
+}
+
 #[inline]
 pub fn whole_type(register: Register) -> Type {
     if register.class() == Class::Int { Type::I64 } else { Type::F64 }
@@ -40,6 +50,10 @@ pub fn materialize(to: Register, constant: Constant, unit: &Unit<'_>, literals: 
     let inst = match constant {
         Constant::Bits(ty, bits) if ty.is_float() => {
             float_without_load(ty, bits).unwrap_or_else(|| literal(Op::LoadLiteral, literals.word(bits)))
+        }
+        Constant::Bits(ty, 0) if ty.is_vector() => Inst::plain(Op::ClearFloat),
+        Constant::Bits(ty, bits) if ty.is_vector() => {
+            Inst::new(Op::VectorConstant, Size::Vector, Tail::Immediate((bits * (u64::MAX / ty.mask())) as i64))
         }
         Constant::Bits(_, bits) => Inst::new(Op::Constant, Size::Double, Tail::Immediate(bits as i64)),
         Constant::Symbol(symbol, offset) => {
@@ -75,6 +89,7 @@ pub fn load(ty: Type, from: Tail) -> Inst {
         Type::I8 => Op::Ldrb,
         Type::I16 => Op::Ldrh,
         Type::F32 | Type::F64 => Op::LdrFloat,
+        _ if ty.is_vector() => Op::LdrVector,
         _ => Op::Ldr,
     };
     Inst::new(op, Size::of(ty), from)
@@ -86,6 +101,7 @@ pub fn store(ty: Type, to: Tail) -> Inst {
         Type::I8 => Op::Strb,
         Type::I16 => Op::Strh,
         Type::F32 | Type::F64 => Op::StrFloat,
+        _ if ty.is_vector() => Op::StrVector,
         _ => Op::Str,
     };
     Inst::new(op, Size::of(ty), to)

@@ -11,7 +11,8 @@ type Window<'a> = tinsmith_machine::peephole::Window<'a, Inst>;
 /// How far apart two instructions that become one may be.
 const FARTHEST_PARTNER: usize = 4;
 const COMPARISONS: &[u8] = &[Op::Cmp as u8, Op::Cmn as u8, Op::Tst as u8, Op::Fcmp as u8, Op::FcmpZero as u8];
-const PAIRABLE: &[u8] = &[Op::Ldr as u8, Op::Str as u8, Op::LdrFloat as u8, Op::StrFloat as u8];
+const PAIRABLE: &[u8] =
+    &[Op::Ldr as u8, Op::Str as u8, Op::LdrFloat as u8, Op::StrFloat as u8, Op::LdrVector as u8, Op::StrVector as u8];
 
 pub const PATTERNS: &[Pattern<Inst>] = &[
     Pattern { name: "repeated-comparison", opcodes: COMPARISONS, apply: repeated_comparison },

@@ -1,12 +1,12 @@
 //! Prints instructions for GNU as.
 
 use crate::encode;
-use crate::instructions::{FlagUse, Format, Inst, Op, Size, Tail, field};
+use crate::instructions::{FlagUse, Format, Inst, LaneField, Op, Size, Tail, View, field};
 use crate::registers::{self, SP};
-use tinsmith_machine::Register;
 use tinsmith_machine::emit::Printer;
 use tinsmith_machine::output::{Referent, RelocationKind};
 use tinsmith_machine::stream::Label;
+use tinsmith_machine::{Class, Register};
 
 pub fn instruction(inst: &Inst, label: Option<Label>, printer: &mut Printer<'_>) {
     let Some(label) = label else {
@@ -40,8 +40,9 @@ fn line<'a, 'b>(inst: &Inst, printer: &'a mut Printer<'b>) -> &'a mut Printer<'b
     for slot in row.slots {
         let (each, size) = (inst.register(slot.field), slot.size.unwrap_or(inst.size));
         printer.text(std::mem::replace(&mut separator, ", "));
-        match row.format {
-            Format::WholeCopy => printer.text("v").number(each.number()).text(".16b"),
+        match (row.format, inst.tail) {
+            (_, Tail::Lanes { width, number }) => vector_register(each, slot.view, width, number, printer),
+            (Format::WholeCopy, _) => printer.text("v").number(each.number()).text(".16b"),
             _ => register(each, size, may_be_stack_pointer(inst, slot.field), printer),
         };
     }
@@ -53,8 +54,33 @@ fn line<'a, 'b>(inst: &Inst, printer: &'a mut Printer<'b>) -> &'a mut Printer<'b
             printer.text(&format!(", #{:?}", f64::from_bits(bits as u64)))
         }
         (Format::Logical { .. }, Tail::Immediate(bits)) => printer.text(&format!(", #{bits:#x}")),
-        (Format::Plain, _) | (_, Tail::None) => printer,
+        (Format::Lanes(LaneField::Left { .. } | LaneField::Right), Tail::Lanes { number, .. }) => {
+            printer.text(", #").number(number)
+        }
+        (Format::Plain | Format::Lanes(_), _) | (_, Tail::None) => printer,
         _ => tail(inst, inst.size, printer.text(separator)),
+    }
+}
+
+fn vector_register<'a, 'b>(
+    each: Register,
+    view: View,
+    width: u8,
+    position: u8,
+    printer: &'a mut Printer<'b>,
+) -> &'a mut Printer<'b> {
+    let width = width + u8::from(view == View::Wider);
+    let letter = ["b", "h", "s", "d"][usize::from(width)];
+    if each.class() == Class::Int {
+        return register(each, if width == 3 { Size::Double } else { Size::Word }, false, printer);
+    }
+    printer.text(if view == View::Scalar { letter } else { "v" }).number(each.number());
+    match view {
+        View::Scalar => printer,
+        View::Whole | View::Wider => printer.text(".").number(16u8 >> width).text(letter),
+        View::LowHalf => printer.text(".").number(8u8 >> width).text(letter),
+        View::Lane => printer.text(".").text(letter).text("[").number(position).text("]"),
+        View::FirstLane => printer.text(".").text(letter).text("[0]"),
     }
 }
 
@@ -122,7 +148,9 @@ fn tail<'a, 'b>(inst: &Inst, size: Size, printer: &'a mut Printer<'b>) -> &'a mu
             }
             printer.text(", #").number(flags).text(", ").text(inst.condition.name())
         }
-        Tail::None | Tail::Before(_) | Tail::After(_) | Tail::Frame(..) => unreachable!("{inst:?} has no text"),
+        Tail::None | Tail::Lanes { .. } | Tail::Before(_) | Tail::After(_) | Tail::Frame(..) => {
+            unreachable!("{inst:?} has no text")
+        }
     }
 }
 

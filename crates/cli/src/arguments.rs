@@ -71,6 +71,9 @@ pub struct Tuning {
     /// The instructions to allow: baseline, native, or a name such as x86-64-v3 or znver3 [default: baseline]
     #[arg(long, value_parser = parse_cpu)]
     cpu: Option<Cpu>,
+    /// Fuse a multiplication and an addition of floats where the processor can, which changes the rounding
+    #[arg(long)]
+    fp_contract: bool,
     /// Compile on at most this many threads [default: all cores, within make's jobserver]
     #[arg(short, long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
     pub jobs: Option<u16>,
@@ -118,6 +121,7 @@ impl Tuning {
         Options {
             level: self.level.unwrap_or(Options::default().level),
             cpu: self.cpu.unwrap_or_default(),
+            fp_contract: self.fp_contract,
             omit_frame_pointer: self.omit_frame_pointer,
             dump: self.dump.concat().to_ascii_uppercase(),
             functions: self.functions.clone(),

@@ -55,6 +55,14 @@ pub fn evaluate(node: &Node, operand_type: Type, [a, b, c]: [u64; 3]) -> Result<
         Opcode::Rotl => a << count | a.unbounded_shr(ty.bits() - count),
         Opcode::Rotr => a >> count | a.unbounded_shl(ty.bits() - count),
         Opcode::Bswap => a.swap_bytes() >> (64 - ty.bits()),
+        Opcode::Clz => (a.leading_zeros() - (64 - ty.bits())).into(),
+        Opcode::Ctz => a.trailing_zeros().min(ty.bits()).into(),
+        Opcode::Popcnt => a.count_ones().into(),
+        Opcode::Fma | Opcode::Fmuladd if ty == Type::F32 => {
+            let [a, b, c] = [a, b, c].map(|bits| f32::from_bits(bits as u32));
+            a.mul_add(b, c).to_bits().into()
+        }
+        Opcode::Fma | Opcode::Fmuladd => f64::from_bits(a).mul_add(f64::from_bits(b), f64::from_bits(c)).to_bits(),
         // A double has more than twice a single's digits, so rounding through one changes no result.
         Opcode::Fadd => float_bits(ty, float_value(ty, a) + float_value(ty, b)),
         Opcode::Fsub => float_bits(ty, float_value(ty, a) - float_value(ty, b)),

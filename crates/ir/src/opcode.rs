@@ -265,6 +265,12 @@ opcodes! {
     Rotr = "rotr" { operands: &[IntLanes, Int], result: SAME },
     /// Reverses the order of the bytes.
     Bswap = "bswap" { operands: &[IntLanes], result: SAME },
+    /// How many zeros are above the highest one. For zero, that is the width.
+    Clz = "clz" { operands: &[Int], result: SAME },
+    /// How many zeros are below the lowest one. For zero, that is the width.
+    Ctz = "ctz" { operands: &[Int], result: SAME },
+    /// How many bits are one.
+    Popcnt = "popcnt" { operands: &[Int], result: SAME },
     /// An address plus a number of bytes.
     PtrAdd = "ptr_add" { operands: &[Address, I64], result: SAME },
 
@@ -276,6 +282,10 @@ opcodes! {
     Fmul = "fmul" { operands: &[FloatLanes, SAME], result: SAME, commutative: true },
     /// Floating-point division.
     Fdiv = "fdiv" { operands: &[FloatLanes, SAME], result: SAME },
+    /// `a * b + c`, rounded once.
+    Fma = "fma" { operands: &[FloatLanes, SAME, SAME], result: SAME },
+    /// `a * b + c`, rounded once or twice, whichever is faster.
+    Fmuladd = "fmuladd" { operands: &[FloatLanes, SAME, SAME], result: SAME },
     /// Flips the sign bit.
     Fneg = "fneg" { operands: &[FloatLanes], result: SAME },
     /// Clears the sign bit.

@@ -86,7 +86,7 @@ impl<T: Target> Generator<T> {
         if !settings.optimize {
             legalize::unread_slots::drop_stored_symbols(function);
         }
-        legalize::run::<T>(function, settings.cpu);
+        legalize::run::<T>(function, settings);
         observer.changed(function);
 
         observer.begin("select");

@@ -410,6 +410,16 @@ impl<'a, T: Target> Selector<'a, T> {
         self.function.as_op(value, op).filter(|_| self.has_one_use(value) && self.is_nearby(value))
     }
 
+    /// The operands of a `fma` less one negation, and which: 0 for none, 1 for the product's and 2 for the addend's.
+    pub fn fused_operands(&self, fma: Node) -> ([Value; 3], usize) {
+        let mut operands = [fma.first(), fma.second(), fma.third()];
+        let Some(position) = operands.iter().position(|&each| self.foldable(each, Opcode::Fneg).is_some()) else {
+            return (operands, 0);
+        };
+        operands[position] = self.function[operands[position]].first();
+        (operands, position.max(1))
+    }
+
     /// Whether an instruction is in the block in hand, or at least in the same loop.
     #[inline]
     pub fn is_nearby(&self, inst: Value) -> bool {

@@ -10,7 +10,7 @@ use crate::peephole::Pattern;
 use crate::select::{Constant, Selector};
 use crate::stream::{Label, Stream};
 use crate::{Register, RegisterSet, Unit};
-use tinsmith_ir::{Declarations, Editor, Function, Node, Signature, Value, VectorSupport};
+use tinsmith_ir::{Declarations, Editor, Function, Node, Opcode, Signature, Value, VectorSupport};
 
 /// A dialect of x86 assembly. Other targets have only one.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -56,6 +56,8 @@ pub struct Settings {
     pub register_limit: Option<u8>,
     /// The optional instructions.
     pub cpu: Cpu,
+    /// Whether a float multiplication and an addition may be fused.
+    pub fp_contract: bool,
     /// The dialect of assembly text.
     pub syntax: Syntax,
 }
@@ -83,6 +85,8 @@ pub trait Target: Sized + 'static {
     /// Where the arguments and results of a signature travel.
     fn classify(signature: &Signature, declarations: &Declarations) -> Convention;
 
+    /// Whether it selects `clz`, `ctz`, `popcnt` or `fma`. What it does not is expanded.
+    fn has(op: Opcode, cpu: Cpu) -> bool;
     /// Expands an instruction that only this target lacks, and returns the value that replaces it.
     fn legalize(editor: &mut Editor<'_>, node: Node) -> Option<Value>;
 

@@ -69,6 +69,7 @@ fn full(inst: &Inst) -> u32 {
     let row = inst.op.row();
     let operands = match row.format {
         Format::Registers => at(7, rd) | at(15, rs1) | at(20, rs2),
+        Format::Fused => at(7, rd) | at(15, rs1) | at(20, rs2) | at(27, inst.rs3),
         Format::Unary | Format::Truncating => at(7, rd) | at(15, rs1),
         Format::Immediate | Format::Shift { .. } | Format::Load | Format::Indirect => {
             at(7, rd) | at(15, rs1) | scatter(immediate, [(0, 12, 20)])

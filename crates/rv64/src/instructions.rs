@@ -43,6 +43,8 @@ impl Condition {
 pub enum Format {
     /// `rd, rs1, rs2`
     Registers,
+    /// `rd, rs1, rs2, rs3`
+    Fused,
     /// `rd, rs1`
     Unary,
     /// `rd, rs1`, rounding toward zero.
@@ -197,6 +199,12 @@ instructions! {
     FmulD = "fmul.d" { format: Registers, bits: 0x1200_7053 },
     FdivS = "fdiv.s" { format: Registers, bits: 0x1800_7053 },
     FdivD = "fdiv.d" { format: Registers, bits: 0x1a00_7053 },
+    FmaddS = "fmadd.s" { format: Fused, bits: 0x0000_7043 },
+    FmaddD = "fmadd.d" { format: Fused, bits: 0x0200_7043 },
+    FmsubS = "fmsub.s" { format: Fused, bits: 0x0000_7047 },
+    FmsubD = "fmsub.d" { format: Fused, bits: 0x0200_7047 },
+    FnmsubS = "fnmsub.s" { format: Fused, bits: 0x0000_704b },
+    FnmsubD = "fnmsub.d" { format: Fused, bits: 0x0200_704b },
     FsqrtS = "fsqrt.s" { format: Unary, bits: 0x5800_7053 },
     FsqrtD = "fsqrt.d" { format: Unary, bits: 0x5a00_7053 },
     /// With one register twice, a copy.

@@ -18,7 +18,7 @@ mod select;
 mod tests;
 
 use instructions::Inst;
-use tinsmith_ir::{Declarations, Editor, Function, Node, Signature, Value};
+use tinsmith_ir::{Declarations, Editor, Function, Node, Opcode, Signature, Value};
 use tinsmith_machine::abi::Convention;
 use tinsmith_machine::body::Operand;
 use tinsmith_machine::emit::{Encoder, Printer};
@@ -28,7 +28,7 @@ use tinsmith_machine::output::{Architecture, Description, Unwind};
 use tinsmith_machine::peephole::Pattern;
 use tinsmith_machine::select::{Constant, Selector};
 use tinsmith_machine::stream::{Label, Stream};
-use tinsmith_machine::{Register, RegisterSet, Syntax, Target, Unit};
+use tinsmith_machine::{Cpu, Register, RegisterSet, Syntax, Target, Unit};
 
 /// The target.
 pub struct Rv64;
@@ -52,6 +52,10 @@ impl Target for Rv64 {
 
     fn classify(signature: &Signature, declarations: &Declarations) -> Convention {
         abi::classify(signature, declarations)
+    }
+
+    fn has(op: Opcode, _cpu: Cpu) -> bool {
+        op == Opcode::Fma
     }
 
     #[inline]

@@ -28,6 +28,7 @@ pub fn instruction(inst: &Inst, label: Option<Label>, printer: &mut Printer<'_>)
         _ if op == Op::Addi && base == Base::Register && immediate == 0 => start("mv", &[rd, rs1], printer),
         _ if op == Op::FsgnjD && rs1 == rs2 => start("fmv.d", &[rd, rs1], printer),
         Format::Registers => start(name, &[rd, rs1, rs2], printer),
+        Format::Fused => start(name, &[rd, rs1, rs2, inst.rs3], printer),
         Format::Unary => start(name, &[rd, rs1], printer),
         Format::Truncating => start(name, &[rd, rs1], printer).text(", rtz"),
         Format::Immediate | Format::Shift { .. } => lower_part(inst, start(name, &[rd, rs1], printer).text(", ")),

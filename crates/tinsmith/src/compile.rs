@@ -205,6 +205,7 @@ fn settings(options: &Options) -> Settings {
         optimize: level > Level::O0,
         sibling_calls: level > Level::O1,
         pic,
+        fp_contract: options.fp_contract,
         omit_frame_pointer,
         verify,
         register_limit,

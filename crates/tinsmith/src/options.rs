@@ -20,6 +20,8 @@ pub struct Options {
     pub pic: bool,
     /// The optional instructions that the code may use.
     pub cpu: Cpu,
+    /// Whether a `fmul` and the `fadd` or `fsub` that uses it may become one operation, which rounds only once.
+    pub fp_contract: bool,
     /// The most threads to compile on. The output does not depend on it.
     pub threads: usize,
     /// Whether to verify the IR after every pass, and each register allocation symbolically.
@@ -49,6 +51,7 @@ impl Default for Options {
             syntax: Syntax::default(),
             pic: false,
             cpu: Cpu::default(),
+            fp_contract: false,
             threads: 1,
             verify: false,
             omit_frame_pointer: false,

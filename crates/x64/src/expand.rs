@@ -17,7 +17,7 @@ pub fn instruction(stream: &mut Stream<X64>, mut inst: Inst, frame: &Frame) {
         inst = in_one_encoding(inst, frame);
         // Other code may be in the older encoding, which waits for the upper halves unless they are known to be zero.
         let is_to_symbol = matches!(inst.op.row().format, Format::ToSymbol { .. });
-        if is_to_symbol || matches!(inst.op, Op::CallIndirect | Op::FindThreadData | Op::Ret) {
+        if is_to_symbol || matches!(inst.op, Op::CallIndirect | Op::JumpOut | Op::FindThreadData | Op::Ret) {
             stream.inst(Inst::plain(Op::Vzeroupper));
         }
     }

@@ -141,6 +141,10 @@ const fn lanewise(prefix: Option<u8>, opcode: &'static [u8]) -> Encoding {
     Encoding { prefix, opcode, digit: None, extra: Some(1), is_wide: Some(false), source: None, is_sse: true }
 }
 
+const fn on_integers(prefix: Option<u8>, opcode: &'static [u8], extra: Option<u8>) -> Encoding {
+    Encoding { extra, is_wide: None, is_sse: false, ..lanewise(prefix, opcode) }
+}
+
 /// What an instruction does with the condition flags.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum FlagUse {
@@ -186,6 +190,14 @@ macro_rules! instructions {
             const fn with_half(opcode: &'static [u8]) -> Format {
                 Extended(Encoding { extra: None, source: Some(Vector), ..lanewise(Some(0x66), opcode) })
             }
+            const fn count(opcode: &'static [u8]) -> Format { Extended(on_integers(Some(0xf3), opcode, None)) }
+            /// The register in the VEX prefix is a count.
+            const fn counted(prefix: Option<u8>, opcode: &'static [u8]) -> Format {
+                Extended(on_integers(prefix, opcode, Some(2)))
+            }
+            const fn fused(opcode: &'static [u8], is_double: bool, source: Option<Size>) -> Format {
+                Extended(Encoding { is_wide: Some(is_double), source, ..lanewise(Some(0x66), opcode) })
+            }
             const fn shift_by_register(opcode: &'static [u8]) -> Format {
                 Extended(Encoding { source: Some(Vector), ..lanewise(Some(0x66), opcode) })
             }
@@ -221,6 +233,11 @@ instructions! {
     ImulImmediate = "imul" { format: MultiplyImmediate, flags: Destroys },
     Lea = "lea" { format: Binary { opcode: &[0x8d] }, flags: Keeps },
     Bt = "bt" { format: Binary { opcode: &[0x0f, 0xa3] }, flags: Destroys },
+    Bsf = "bsf" { format: Binary { opcode: &[0x0f, 0xbc] }, flags: Destroys },
+    Bsr = "bsr" { format: Binary { opcode: &[0x0f, 0xbd] }, flags: Destroys },
+    Popcnt = "popcnt" { format: count(&[0x0f, 0xb8]), flags: Destroys },
+    Tzcnt = "tzcnt" { format: count(&[0x0f, 0xbc]), flags: Destroys },
+    Lzcnt = "lzcnt" { format: count(&[0x0f, 0xbd]), flags: Destroys },
     MovzxByte = "movzx" | "movzb" { format: Extend { opcode: &[0x0f, 0xb6], from: Byte }, flags: Keeps },
     MovzxWord = "movzx" | "movzw" { format: Extend { opcode: &[0x0f, 0xb7], from: Word }, flags: Keeps },
     MovsxByte = "movsx" | "movsb" { format: Extend { opcode: &[0x0f, 0xbe], from: Byte }, flags: Keeps },
@@ -232,6 +249,8 @@ instructions! {
     Pop = "pop" { format: InOpcode { opcode: &[0x58], is_wide: true }, flags: Keeps },
     Bswap = "bswap" { format: InOpcode { opcode: &[0x0f, 0xc8], is_wide: false }, flags: Keeps },
     CallIndirect = "call" { format: Indirect { digit: 2 }, flags: Destroys },
+    /// A sibling call through an operand.
+    JumpOut = "jmp" { format: Indirect { digit: 4 }, flags: Keeps },
     JumpIndirect = "jmp" { format: Indirect { digit: 4 }, flags: Keeps },
     Call = "call" { format: ToSymbol { opcode: 0xe8 }, flags: Destroys },
     JumpToSymbol = "jmp" { format: ToSymbol { opcode: 0xe9 }, flags: Destroys },
@@ -379,6 +398,29 @@ instructions! {
     Extracti128 = "extracti128" { format: with_half(&[0x0f, 0x3a, 0x39]), flags: Keeps },
     Permq = "permq" { format: Extended(Encoding { extra: None, is_wide: Some(true), ..lanewise(Some(0x66), &[0x0f, 0x3a, 0x00]) }), flags: Keeps },
     Vzeroupper = "vzeroupper" { format: Bytes(&[0xc5, 0xf8, 0x77]), flags: Keeps },
+
+    // FMA, BMI1 and BMI2 have only VEX forms.
+    Fmaddss = "fmadd231ss" { format: fused(&[0x0f, 0x38, 0xb9], false, Some(Long)), flags: Keeps },
+    Fmaddsd = "fmadd231sd" { format: fused(&[0x0f, 0x38, 0xb9], true, Some(Quad)), flags: Keeps },
+    Fmaddps = "fmadd231ps" { format: fused(&[0x0f, 0x38, 0xb8], false, None), flags: Keeps },
+    Fmaddpd = "fmadd231pd" { format: fused(&[0x0f, 0x38, 0xb8], true, None), flags: Keeps },
+    Fmsubss = "fmsub231ss" { format: fused(&[0x0f, 0x38, 0xbb], false, Some(Long)), flags: Keeps },
+    Fmsubsd = "fmsub231sd" { format: fused(&[0x0f, 0x38, 0xbb], true, Some(Quad)), flags: Keeps },
+    Fmsubps = "fmsub231ps" { format: fused(&[0x0f, 0x38, 0xba], false, None), flags: Keeps },
+    Fmsubpd = "fmsub231pd" { format: fused(&[0x0f, 0x38, 0xba], true, None), flags: Keeps },
+    Fnmaddss = "fnmadd231ss" { format: fused(&[0x0f, 0x38, 0xbd], false, Some(Long)), flags: Keeps },
+    Fnmaddsd = "fnmadd231sd" { format: fused(&[0x0f, 0x38, 0xbd], true, Some(Quad)), flags: Keeps },
+    Fnmaddps = "fnmadd231ps" { format: fused(&[0x0f, 0x38, 0xbc], false, None), flags: Keeps },
+    Fnmaddpd = "fnmadd231pd" { format: fused(&[0x0f, 0x38, 0xbc], true, None), flags: Keeps },
+    Andn = "andn" { format: Extended(on_integers(None, &[0x0f, 0x38, 0xf2], Some(1))), flags: Destroys },
+    Blsr = "blsr" {
+        format: Extended(Encoding { digit: Some(1), ..on_integers(None, &[0x0f, 0x38, 0xf3], Some(0)) }), flags: Destroys
+    },
+    Bzhi = "bzhi" { format: counted(None, &[0x0f, 0x38, 0xf5]), flags: Destroys },
+    Shlx = "shlx" { format: counted(Some(0x66), &[0x0f, 0x38, 0xf7]), flags: Keeps },
+    Shrx = "shrx" { format: counted(Some(0xf2), &[0x0f, 0x38, 0xf7]), flags: Keeps },
+    Sarx = "sarx" { format: counted(Some(0xf3), &[0x0f, 0x38, 0xf7]), flags: Keeps },
+    Rorx = "rorx" { format: Extended(on_integers(Some(0xf2), &[0x0f, 0x3a, 0xf0], None)), flags: Keeps },
 
     /// Does nothing, and takes no room.
     Nothing = "" { format: Pseudo, flags: Keeps },

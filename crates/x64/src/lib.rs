@@ -19,7 +19,7 @@ mod tests;
 mod vector_support;
 
 use instructions::Inst;
-use tinsmith_ir::{Declarations, Editor, Function, Node, Signature, Value, VectorSupport};
+use tinsmith_ir::{Declarations, Editor, Function, Node, Opcode, Signature, Value, VectorSupport};
 use tinsmith_machine::abi::Convention;
 use tinsmith_machine::body::Operand;
 use tinsmith_machine::emit::{Encoder, Printer};
@@ -53,6 +53,14 @@ impl Target for X64 {
 
     fn classify(signature: &Signature, declarations: &Declarations) -> Convention {
         abi::classify(signature, declarations)
+    }
+
+    fn has(op: Opcode, cpu: Cpu) -> bool {
+        match op {
+            Opcode::Popcnt => cpu.popcnt,
+            Opcode::Fma => cpu.fma,
+            _ => true,
+        }
     }
 
     #[inline]

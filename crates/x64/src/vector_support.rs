@@ -8,13 +8,19 @@ use tinsmith_machine::legalize::vectors;
 
 /// The vector width of a processor, and what each operation costs on it.
 pub fn of(cpu: Cpu) -> VectorSupport {
-    if cpu.avx2 { VectorSupport { bytes: 32, costs: with_avx2 } } else { VectorSupport { bytes: 16, costs: with_sse2 } }
+    match (cpu.avx2, cpu.fma) {
+        (false, _) => VectorSupport { bytes: 16, costs: with_sse2 },
+        (true, false) => VectorSupport { bytes: 32, costs: with_avx2 },
+        (true, true) => {
+            VectorSupport { bytes: 32, costs: |op, ty| if op == Opcode::Fma { Cheap } else { with_avx2(op, ty) } }
+        }
+    }
 }
 
 fn with_sse2(op: Opcode, ty: Type) -> VectorCost {
     use Opcode::*;
     match (op, ty.lane()) {
-        (Sdiv | Udiv | Srem | Urem | Bswap | FloatToUint, _) => Absent,
+        (Sdiv | Udiv | Srem | Urem | Bswap | FloatToUint | Fma, _) => Absent,
         (FloatToSint | SintToFloat | UintToFloat, I64 | Type::F64) | (Smulhi | Umulhi, I64) => Absent,
         (IcmpMask | Smin | Smax | Umin | Umax, I64) => Absent,
         (Imul | Smulhi | Umulhi | Smin | Smax, I16) | (Umin | Umax, I8) => Cheap,

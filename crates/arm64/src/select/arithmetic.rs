@@ -202,3 +202,9 @@ pub fn extend_from(extension: Extension, size: Size) -> Inst {
         (true, _) => Inst::new(Op::Sxtw, size, Tail::None),
     }
 }
+
+pub fn count_trailing_zeros(selector: &mut Selector<'_>, inst: Value, node: Node) {
+    let (size, result, operand) = (Size::of(node.ty), selector.register(inst), selector.register(node.first()));
+    let reversed = computed(selector, Inst::new(Op::Rbit, size, Tail::None), &[operand]);
+    compute(selector, Inst::new(Op::Clz, size, Tail::None), result, &[reversed]);
+}

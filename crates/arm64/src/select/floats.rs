@@ -20,6 +20,11 @@ pub fn binary(selector: &mut Selector<'_>, inst: Value, node: Node) {
     operate(selector, op, inst, node.operands());
 }
 
+pub fn fused(selector: &mut Selector<'_>, inst: Value, node: Node) {
+    let (operands, negated) = selector.fused_operands(node);
+    operate(selector, [Op::Fmadd, Op::Fmsub, Op::Fnmsub][negated], inst, &operands);
+}
+
 /// Changes of sign are among these, since they have instructions of their own.
 pub fn unary(selector: &mut Selector<'_>, inst: Value, node: Node) {
     let op = match node.op {

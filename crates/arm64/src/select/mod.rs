@@ -7,6 +7,7 @@ mod conditions;
 mod floats;
 mod memory;
 mod operands;
+mod vectors;
 
 pub use calls::entry;
 
@@ -19,6 +20,14 @@ type Selector<'a> = tinsmith_machine::select::Selector<'a, Arm64>;
 pub fn instruction(selector: &mut Selector<'_>, inst: Value) {
     let node = selector.function[inst];
     match node.op {
+        op if node.ty.is_vector() && op != Opcode::Load => vectors::operation(selector, inst, node),
+        Opcode::ExtractLane | Opcode::ReduceAdd | Opcode::Popcnt => vectors::to_scalar(selector, inst, node),
+        Opcode::ReduceSmin | Opcode::ReduceSmax | Opcode::ReduceUmin | Opcode::ReduceUmax => {
+            vectors::to_scalar(selector, inst, node)
+        }
+        Opcode::Clz => operands::operate(selector, Op::Clz, inst, node.operands()),
+        Opcode::Ctz => arithmetic::count_trailing_zeros(selector, inst, node),
+        Opcode::Fma => floats::fused(selector, inst, node),
         Opcode::Iadd | Opcode::Isub => arithmetic::add(selector, inst, node),
         Opcode::And | Opcode::Or | Opcode::Xor => arithmetic::binary(selector, inst, node),
         Opcode::Imul => arithmetic::multiply(selector, inst, node),

@@ -1,6 +1,6 @@
 //! Every row of the table, in each of its sizes and with each kind of operand, against GNU as.
 
-use crate::instructions::{Condition, Extension, Format, Inst, Op, Shift, Size, Tail, field};
+use crate::instructions::{Condition, Extension, Format, Inst, LaneField, Op, Shift, Size, Tail, field};
 use crate::registers::{ZERO, v, x};
 use crate::{Arm64, encode, expand, immediates};
 use tinsmith_ir::Type;
@@ -38,6 +38,22 @@ fn addresses(inst: &Inst) -> Vec<Tail> {
     all
 }
 
+fn lanes(field: LaneField) -> Vec<Tail> {
+    let widths = match field {
+        LaneField::Absent => 0..=0,
+        LaneField::Int { widest } | LaneField::Left { widest } => 0..=widest,
+        LaneField::Float => 2..=3,
+        LaneField::Right | LaneField::Position => 0..=3,
+    };
+    let numbers = |width: u8| match field {
+        LaneField::Left { .. } => 0..8 << width,
+        LaneField::Right => 1..8 << width,
+        LaneField::Position => 0..16 >> width,
+        _ => 0..1,
+    };
+    widths.flat_map(|width| numbers(width).map(move |number| Tail::Lanes { width, number })).collect()
+}
+
 fn tails(inst: &Inst) -> Vec<Tail> {
     const SHIFTS: [Shift; 4] = [Shift::Left, Shift::Right, Shift::SignedRight, Shift::Rotate];
     let bits = inst.size.bits();
@@ -72,6 +88,8 @@ fn tails(inst: &Inst) -> Vec<Tail> {
             numbers(&mut all.map(|bits| bits as i64))
         }
         Format::ToLabel { bits: 14 } => numbers(&mut (i64::from(bits) - 32..bits.into())),
+        Format::Lanes(_) if inst.op == Op::DupInt => (0..4).map(|width| Tail::Lanes { width, number: 0 }).collect(),
+        Format::Lanes(field) => lanes(field),
         Format::Linked | Format::Pseudo => Vec::new(),
         _ => vec![Tail::None],
     }

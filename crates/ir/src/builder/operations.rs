@@ -148,6 +148,8 @@ impl FunctionBuilder<'_> {
         reduce_smin = ReduceSmin, reduce_smax = ReduceSmax, reduce_umin = ReduceUmin, reduce_umax = ReduceUmax
     }
     operations! { (mask, if_one, if_zero): bitselect = Bitselect }
+    operations! { (value): clz = Clz, ctz = Ctz, popcnt = Popcnt }
+    operations! { (left, right, addend): fma = Fma, fmuladd = Fmuladd }
     operations! { (address, bytes): ptr_add = PtrAdd }
     operations! { (condition, if_nonzero, if_zero): select = Select }
     unwrapping! { iadd_no_wrap = Iadd, isub_no_wrap = Isub, imul_no_wrap = Imul }

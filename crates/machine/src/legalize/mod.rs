@@ -3,7 +3,10 @@
 //! Afterward no slot is aligned beyond the stack, the operations that would see a narrow integer's unspecified upper
 //! bits work on `i32`, and every `switch` is a jump table whose `i64` operand is in range.
 
+mod bit_counts;
+mod fused;
 pub mod shifts;
+mod soft_fma;
 mod switches;
 pub(crate) mod unread_slots;
 pub mod variadic;
@@ -11,10 +14,13 @@ mod vector_parts;
 pub mod vectors;
 
 use crate::frame::STACK_ALIGNMENT;
-use crate::{Cpu, Target};
+use crate::{Cpu, Settings, Target};
 use tinsmith_ir::{Block, Editor, Function, Node, Opcode, SlotData, Type, Value};
 
-pub(crate) fn run<T: Target>(function: &mut Function, cpu: Cpu) {
+pub(crate) fn run<T: Target>(function: &mut Function, Settings { cpu, fp_contract, .. }: Settings) {
+    if fp_contract && T::has(Opcode::Fma, cpu) {
+        fused::contract(function);
+    }
     if function.values().any(|value| function.ty(value).is_vector()) {
         vectors::run::<T>(function, cpu);
     }
@@ -29,19 +35,30 @@ pub(crate) fn run<T: Target>(function: &mut Function, cpu: Cpu) {
                 break;
             }
             let (previous, mut editor) = (function.previous(inst), Editor::before(function, inst));
-            let widened = widen(&mut editor, node);
-            if let Some(value) = widened.or_else(|| T::legalize(&mut editor, node)) {
+            let simpler = widen(&mut editor, node).or_else(|| expand_optional::<T>(&mut editor, node, cpu));
+            if let Some(value) = simpler.or_else(|| T::legalize(&mut editor, node)) {
                 function.replace(inst, value);
                 forwarded = true;
             }
-            // The target may lack the wider operation too.
-            if widened.is_some() {
+            // The target may lack the new operations too.
+            if simpler.is_some() {
                 cursor = previous.map_or(function.first(block), |previous| function.next(previous));
             }
         }
     }
     if forwarded {
         function.resolve_all();
+    }
+}
+
+/// Expands a scalar operation that only some processors have.
+#[inline]
+fn expand_optional<T: Target>(editor: &mut Editor<'_>, node: Node, cpu: Cpu) -> Option<Value> {
+    match node.op {
+        Opcode::Clz | Opcode::Ctz | Opcode::Popcnt if !T::has(node.op, cpu) => Some(bit_counts::expand(editor, node)),
+        Opcode::Fma if node.ty.is_float() && !T::has(node.op, cpu) => Some(soft_fma::expand(editor, node)),
+        Opcode::Fmuladd => Some(fused::settle(editor, node, T::has(Opcode::Fma, cpu))),
+        _ => None,
     }
 }
 
@@ -82,6 +99,7 @@ fn widen(editor: &mut Editor<'_>, node: Node) -> Option<Value> {
         Opcode::Sdiv | Opcode::Srem | Opcode::Sshr | Opcode::Smulhi => Opcode::Sext,
         Opcode::Udiv | Opcode::Urem | Opcode::Ushr | Opcode::Umulhi => Opcode::Zext,
         Opcode::Shl | Opcode::Rotl | Opcode::Rotr | Opcode::Bswap => Opcode::Zext,
+        Opcode::Clz | Opcode::Ctz | Opcode::Popcnt => Opcode::Zext,
         _ => return None,
     };
     let width = u64::from(node.ty.bits());
@@ -104,6 +122,15 @@ fn widen(editor: &mut Editor<'_>, node: Node) -> Option<Value> {
             let swapped = editor.unary(Opcode::Bswap, Type::I32, left);
             editor.binary_constant(Opcode::Ushr, swapped, 32 - width)
         }
+        Opcode::Clz => {
+            let count = editor.unary(Opcode::Clz, Type::I32, left);
+            editor.binary_constant(Opcode::Isub, count, 32 - width)
+        }
+        Opcode::Ctz => {
+            let bounded = editor.binary_constant(Opcode::Or, left, 1 << width);
+            editor.unary(Opcode::Ctz, Type::I32, bounded)
+        }
+        Opcode::Popcnt => editor.unary(Opcode::Popcnt, Type::I32, left),
         Opcode::Smulhi | Opcode::Umulhi => {
             let right = editor.convert(node.second(), Type::I32, extension);
             let product = editor.binary(Opcode::Imul, left, right);

@@ -3,8 +3,8 @@
 //! A vector that is too wide is cut into halves, or into lanes where there are no vector registers. An absent operation
 //! runs lane by lane. For the others, a target picks among the public functions here, which keep to whole vectors.
 
-use super::shifts;
 use super::vector_parts::{Cut, lane_by_lane, lanewise, split_all};
+use super::{fused, shifts};
 use crate::{Cpu, Target};
 use tinsmith_ir::analysis::Analyses;
 use tinsmith_ir::{Editor, Function, IntCondition, Node, Opcode, Type, Value, VectorCost, VectorSupport, eval};
@@ -26,6 +26,9 @@ pub(super) fn run<T: Target>(function: &mut Function, cpu: Cpu) {
             let Some(ty) = VectorSupport::type_of(function, &node) else { continue };
             let (previous, mut editor) = (function.previous(inst), Editor::before(function, inst));
             let expansion = match node.op {
+                Opcode::Fmuladd => {
+                    Some(fused::settle(&mut editor, node, support.cost(Opcode::Fma, ty) != VectorCost::Absent))
+                }
                 op if support.cost(op, ty) == VectorCost::Absent => Some(lane_by_lane(&mut editor, node, ty)),
                 Opcode::Select => Some(select(&mut editor, node)),
                 Opcode::Rotl | Opcode::Rotr => Some(shifts::rotate(&mut editor, node)),

@@ -22,6 +22,7 @@ pub fn possible_bits(rewriter: &Rewriter<'_>, node: Node) -> u64 {
         Opcode::Imul => {
             up_to(first().saturating_mul(second())) & from_bit(first().trailing_zeros() + second().trailing_zeros())
         }
+        Opcode::Clz | Opcode::Ctz | Opcode::Popcnt => up_to(node.ty.bits().into()),
         Opcode::Udiv => up_to(first()),
         Opcode::Urem => up_to(first().min(second())),
         _ => u64::MAX,

@@ -2,7 +2,7 @@
 
 use super::Selector;
 use super::operands::{Operation, address, low_bits};
-use crate::instructions::Op;
+use crate::instructions::{Op, field};
 use crate::moves;
 use tinsmith_ir::{Node, Opcode, Type, Value};
 
@@ -18,6 +18,14 @@ pub fn binary(selector: &mut Selector<'_>, inst: Value, node: Node) {
         _ => by_precision(node.ty, Op::FdivS, Op::FdivD),
     };
     Operation::binary(op, selector.register(node.first()), selector.register(node.second())).define(selector, inst);
+}
+
+pub fn fused(selector: &mut Selector<'_>, inst: Value, node: Node) {
+    let (operands, negated) = selector.fused_operands(node);
+    let (single, double) = [(Op::FmaddS, Op::FmaddD), (Op::FnmsubS, Op::FnmsubD), (Op::FmsubS, Op::FmsubD)][negated];
+    let [left, right, addend] = operands.map(|value| selector.register(value));
+    selector.reads(field::RS3, addend);
+    Operation::binary(by_precision(node.ty, single, double), left, right).define(selector, inst);
 }
 
 pub fn change_sign(selector: &mut Selector<'_>, inst: Value, node: Node) {

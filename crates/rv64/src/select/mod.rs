@@ -84,6 +84,7 @@ pub fn instruction(selector: &mut Selector<'_>, inst: Value) {
         Opcode::Sext | Opcode::Zext => arithmetic::extend(selector, inst, node),
         Opcode::Trunc => arithmetic::truncate(selector, inst, node),
         Opcode::Fadd | Opcode::Fsub | Opcode::Fmul | Opcode::Fdiv => floats::binary(selector, inst, node),
+        Opcode::Fma => floats::fused(selector, inst, node),
         Opcode::Fneg | Opcode::Fabs => floats::change_sign(selector, inst, node),
         Opcode::Sqrt | Opcode::Fpromote | Opcode::Fdemote => floats::unary(selector, inst, node),
         Opcode::FloatToSint | Opcode::FloatToUint | Opcode::SintToFloat | Opcode::UintToFloat => {

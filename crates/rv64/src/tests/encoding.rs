@@ -43,6 +43,9 @@ fn samples(op: Op) -> Vec<Inst> {
     };
     match format {
         Format::Registers => pairs.flat_map(|(rd, rs1)| sources.map(|rs2| Inst::registers(op, rd, rs1, rs2))).collect(),
+        Format::Fused => pairs
+            .flat_map(|(rd, rs1)| sources.map(|rs2| Inst { rs3: rd, ..Inst::registers(op, rs2, rs1, rd) }))
+            .collect(),
         Format::Unary | Format::Truncating => pairs.map(|(rd, rs1)| Inst::registers(op, rd, rs1, ZERO)).collect(),
         Format::Immediate | Format::Shift { .. } | Format::Load | Format::Indirect => with_immediates(Inst::immediate),
         Format::Upper => with_immediates(|op, rd, _, immediate| Inst::immediate(op, rd, ZERO, immediate)),

@@ -124,6 +124,7 @@ impl Body<'_> {
                 operands[1] = self.divisor(op, operands[0], operands[1])
             }
             Opcode::FloatToSint | Opcode::FloatToUint => operands[0] = self.within_range(op, operands[0], ty),
+            Opcode::Fmuladd => (0..2).for_each(|factor| operands[factor] = self.exact_factor(operands[factor])),
             Opcode::Bitcast => operands[0] = self.tamed(operands[0]),
             Opcode::Iadd | Opcode::Isub | Opcode::Imul if self.random.one_in(4) => {
                 return self.unwrapping(op, operands[0], operands[1]);
@@ -179,6 +180,14 @@ impl Body<'_> {
         self.builder.select(fits, value, stand_in)
     }
 
+    /// A small whole number made from some floats. The product of two is exact, so fusing it changes nothing.
+    pub fn exact_factor(&mut self, floats: Value) -> Value {
+        let (ty, tamed) = (self.builder.type_of(floats), self.tamed(floats));
+        let (bits, count) = (self.builder.bitcast(ty.as_int(), tamed), self.builder.iconst_i32(-11));
+        let small = self.builder.sshr(bits, count);
+        self.builder.sint_to_float(ty, small)
+    }
+
     /// A `no_wrap` operation, on operands that are shifted down until it cannot overflow.
     fn unwrapping(&mut self, op: Opcode, left: Value, right: Value) -> Value {
         let count = if op == Opcode::Imul { self.builder.type_of(left).bits() / 2 } else { 1 };
@@ -217,7 +226,7 @@ impl Body<'_> {
     fn idiom(&mut self, ty: Type, depth: u32) -> Value {
         use Opcode::{And, Iadd, Imul, Isub, Or, Shl, Sshr, Ushr, Xor};
         let (x, width) = (self.operand(ty, depth - 1), u64::from(ty.bits()));
-        match self.random.u32(..10) {
+        match self.random.u32(..11) {
             // A chain of operations with constants.
             0..3 => (0..self.random.u32(2..4)).fold(x, |value, _| {
                 let (op, bits) = (
@@ -270,6 +279,15 @@ impl Body<'_> {
                 let bits = if self.random.bool() { 0 } else { constants::bits(self.random, other) };
                 let changed = self.with_constant(op, there, bits);
                 self.convert(changed, ty)
+            }
+            // A mask of the low bits, the lowest one cleared, or an inverted mask.
+            8 => {
+                let (y, number) = (self.leaf(ty), self.random.pick(&[1, u64::MAX]));
+                let number = self.constant_of(ty, number);
+                let shifted = self.builder.shl(number, y);
+                let (op, inner) = (self.random.pick(&[Iadd, Xor]), self.random.pick(&[x, y, shifted, shifted]));
+                let mask = self.with_constant(op, inner, u64::MAX);
+                self.builder.and(x, mask)
             }
             // Two operations that share an operand.
             _ => {

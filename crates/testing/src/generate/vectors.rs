@@ -102,6 +102,7 @@ impl Body<'_> {
                 let halved = self.builder.ushr(operands[1], one);
                 operands[1] = self.with_constant(Opcode::Or, halved, 1);
             }
+            Opcode::Fmuladd => (0..2).for_each(|factor| operands[factor] = self.exact_factor(operands[factor])),
             Opcode::FloatToSint | Opcode::FloatToUint => operands[0] = self.lanes_within_range(op, operands[0]),
             _ => {}
         }

@@ -32,7 +32,7 @@ pub fn call(selector: &mut Selector<'_>, inst: Value, node: Node) {
         None if selector.is_sibling_call() => {
             let callee = selector.register(selector.function.operands(inst)[0]);
             selector.fixed(R11, callee, Role::Use);
-            Inst::unary(Op::JumpIndirect, Size::Quad, R11)
+            Inst::unary(Op::JumpOut, Size::Quad, R11)
         }
         None => {
             let callee = Source::Register(selector.register(selector.function.operands(inst)[0]));

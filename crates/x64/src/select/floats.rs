@@ -9,7 +9,7 @@ use tinsmith_machine::select::{Constant, IMPLICIT};
 use tinsmith_machine::{Constraint, Role};
 
 pub fn by_precision(ty: Type, single: Op, double: Op) -> Op {
-    if ty == Type::F32 { single } else { double }
+    if ty.lane() == Type::F32 { single } else { double }
 }
 
 pub fn binary(selector: &mut Selector<'_>, inst: Value, node: Node) {
@@ -20,6 +20,27 @@ pub fn binary(selector: &mut Selector<'_>, inst: Value, node: Node) {
         _ => by_precision(node.ty, Op::Divss, Op::Divsd),
     };
     combine_values(selector, op, inst, node);
+}
+
+/// For scalars and vectors. The result takes the place of the addend, which suits a running sum.
+pub fn fused(selector: &mut Selector<'_>, inst: Value, node: Node) {
+    const OPS: [[Op; 4]; 3] = [
+        [Op::Fmaddss, Op::Fmaddsd, Op::Fmaddps, Op::Fmaddpd],
+        [Op::Fnmaddss, Op::Fnmaddsd, Op::Fnmaddps, Op::Fnmaddpd],
+        [Op::Fmsubss, Op::Fmsubsd, Op::Fmsubps, Op::Fmsubpd],
+    ];
+    let (([mut left, mut right, addend], negated), size) = (selector.fused_operands(node), Size::of(node.ty));
+    let ops = &OPS[negated][if node.ty.is_vector() { 2 } else { 0 }..];
+    if selector.foldable_load(left).is_some() {
+        (left, right) = (right, left);
+    }
+    let ([result, addend, left], right) =
+        ([inst, addend, left].map(|value| selector.register(value)), Source::of(selector, right, size));
+    selector.reads(field::REG, addend);
+    selector.reads(field::EXTRA, left);
+    let rm = right.read(selector);
+    selector.operand(IMPLICIT, result, Role::TiedDef, Constraint::Register);
+    selector.emit(Inst { rm, ..Inst::new(by_precision(node.ty, ops[0], ops[1]), size, Shape::RegRm).vex() });
 }
 
 pub fn change_sign(selector: &mut Selector<'_>, inst: Value, node: Node) {

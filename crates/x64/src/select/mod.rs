@@ -1,6 +1,7 @@
 //! Instruction selection: one function for each kind of IR instruction.
 
 mod arithmetic;
+mod bits;
 mod calls;
 mod conditions;
 mod floats;
@@ -20,8 +21,14 @@ type Selector<'a> = tinsmith_machine::select::Selector<'a, X64>;
 pub fn instruction(selector: &mut Selector<'_>, inst: Value) {
     let node = selector.function[inst];
     match node.op {
-        op if node.ty.is_vector() && op != Opcode::Load => vectors::operation(selector, inst, node),
+        op if node.ty.is_vector() && !matches!(op, Opcode::Load | Opcode::Fma) => {
+            vectors::operation(selector, inst, node)
+        }
         Opcode::ExtractLane => vectors::extract_lane(selector, inst, node),
+        Opcode::Clz | Opcode::Ctz | Opcode::Popcnt => bits::count(selector, inst, node),
+        Opcode::And if selector.unit.settings.cpu.bmi1 => bits::and(selector, inst, node),
+        op if op.is_shift() && selector.unit.settings.cpu.bmi2 => bits::shift(selector, inst, node),
+        Opcode::Fma => floats::fused(selector, inst, node),
         Opcode::Iadd => arithmetic::add(selector, inst, node),
         Opcode::Isub | Opcode::And | Opcode::Or | Opcode::Xor => arithmetic::binary(selector, inst, node),
         Opcode::Imul => arithmetic::multiply(selector, inst, node),

@@ -1,13 +1,14 @@
 //! Operations on vectors. Those that `vector_support` expands do not come here.
 
 use super::Selector;
+use super::bits::reduced_count;
+use super::floats::by_precision;
 use super::operands::Source;
 use super::vector_steps::Steps;
 use crate::instructions::Op::*;
-use crate::instructions::{Inst, Op, Shape, Size, UNCHOSEN, field};
+use crate::instructions::{Inst, Op, Shape, Size, field};
 use tinsmith_ir::{FloatCondition, IntCondition, Node, Opcode, Type, Value};
-use tinsmith_machine::select::IMPLICIT;
-use tinsmith_machine::{Class, Constraint, Role, Virtual};
+use tinsmith_machine::Virtual;
 
 // What a shuffle takes for each of four places, two bits each and the last place first.
 const EVEN: Option<u8> = Some(0b10_00_10_00);
@@ -42,10 +43,6 @@ pub fn extract_lane(selector: &mut Selector<'_>, inst: Value, node: Node) {
 /// The instruction for lanes of 1, 2, 4 or 8 bytes, from a list that ends with the widest lane that has one.
 fn by_lane<const COUNT: usize>(ty: Type, ops: [Op; COUNT]) -> Op {
     ops[ty.lane().bytes().ilog2() as usize]
-}
-
-fn by_precision(ty: Type, singles: Op, doubles: Op) -> Op {
-    if ty.lane() == Type::F32 { singles } else { doubles }
 }
 
 impl Steps<'_, '_> {
@@ -167,11 +164,7 @@ impl Steps<'_, '_> {
         if let Some(count) = self.selector.function.as_int(node.second()) {
             return self.shift(by_immediate, operand, count as u8 & highest);
         }
-        // These shifts do not take their count modulo the width.
-        let (count, reduced) = (self.register(node.second()), self.selector.temporary(Class::Int));
-        self.selector.reads(field::RM, count);
-        self.selector.operand(IMPLICIT, reduced, Role::TiedDef, Constraint::Register);
-        self.selector.emit(Inst::rm_immediate(And, Size::Long, UNCHOSEN, highest.into()));
+        let reduced = reduced_count(self.selector, node.second(), node.ty.lane().bits());
         let count = self.moved_in(reduced, Size::Long);
         self.shift_by(by_register, operand, count)
     }

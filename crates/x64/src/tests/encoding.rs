@@ -68,11 +68,12 @@ fn forms(op: Op) -> (&'static [Shape], &'static [Size], [Class; 2]) {
         Format::Extended(encoding) => {
             let shapes: &[Shape] = match op {
                 Op::Extracti128 => &[RmRegImmediate],
-                Op::Cmpps | Op::Cmppd | Op::Shufps | Op::Pshufd | Op::Permq => &[RegRmImmediate],
+                Op::Cmpps | Op::Cmppd | Op::Shufps | Op::Pshufd | Op::Permq | Op::Rorx => &[RegRmImmediate],
+                Op::Blsr => &[Rm],
                 _ if encoding.digit.is_some() => &[RmImmediate],
                 _ => &[RegRm],
             };
-            return (shapes, &[Size::Vector], [Float; 2]);
+            return if encoding.is_sse { (shapes, &[Size::Vector], [Float; 2]) } else { (shapes, whole, [Int; 2]) };
         }
         Format::Sse { opcode: 0x10 | 0x28, .. } => return (&[RegRm, RmReg], &[Size::Quad], [Float; 2]),
         Format::Sse { .. } => return (&[RegRm], &[Size::Quad], [Float; 2]),
@@ -121,10 +122,16 @@ fn add_row(stream: &mut Stream<X64>, op: Op) {
     for (&shape, &size) in shapes.iter().flat_map(|shape| sizes.iter().map(move |size| (shape, size))) {
         let (inst, is_only_wide) = (Inst::new(op, size, shape), matches!(op, Op::Extracti128 | Op::Permq));
         let format = op.row().format;
-        let is_packed = op.is_sse() && matches!(format, Format::Extended(_) | Format::Sse { memory: Size::Vector, .. });
+        let name = op.row().name;
+        let is_only_vex = name.starts_with("pbroadcast")
+            || name.contains("231")
+            || matches!(format, Format::Extended(it) if !it.is_sse && it.opcode.len() == 3);
+        let is_packed = op.is_sse()
+            && !name.contains("231s")
+            && matches!(format, Format::Extended(_) | Format::Sse { memory: Size::Vector, .. });
         let forms = [
-            (inst, !is_only_wide && !op.row().name.starts_with("pbroadcast")),
-            (inst.vex(), !is_only_wide && op.is_sse()),
+            (inst, !is_only_wide && !is_only_vex),
+            (inst.vex(), !is_only_wide && (op.is_sse() || is_only_vex)),
             (Inst { size: Size::WideVector, ..inst.vex() }, is_packed),
         ];
         forms.into_iter().filter(|form| form.1).for_each(|form| add_operands(stream, form.0, classes));
