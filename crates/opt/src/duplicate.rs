@@ -33,8 +33,13 @@ impl Duplicator {
     pub fn note_copy(&mut self, function: &Function, copier: &Copier, original: Block, copy: Block) {
         let values = function.params(original).iter().copied().chain(function.insts(original));
         for value in values.filter(|&value| function.ty(value) != tinsmith_ir::Type::Void) {
-            self.definitions.extend([(original, (value, value)), (copy, (value, copier.value(value)))]);
+            self.redefine(original, value, copy, copier.value(value));
         }
+    }
+
+    /// Notes that after `block`, `definition` stands for a value of the block `original`.
+    pub fn redefine(&mut self, original: Block, value: Value, block: Block, definition: Value) {
+        self.definitions.extend([(original, (value, value)), (block, (value, definition))]);
     }
 }
 

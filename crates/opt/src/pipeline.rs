@@ -1,7 +1,7 @@
 //! The passes in order, and the driver that runs them.
 
 use crate::Level::{O1, O2, O3};
-use crate::loops::{hoist, promote, rotate, strength, unroll, unswitch, version};
+use crate::loops::{hoist, promote, rotate, speculate, strength, unroll, unswitch, version};
 use crate::schedule::Finished;
 use crate::{Level, Schedule, Settings};
 use crate::{
@@ -19,7 +19,7 @@ const SIMPLIFY: Pass = Pass::new("simplify", O1, simplify::run).cleaning();
 const TIDY: Pass = Pass::new("tidy", O1, tidy::run).cleaning().quiet();
 const TIDY_BLOCKS: Pass = Pass::new("tidy-blocks", O1, tidy::blocks).quiet();
 const HOIST: Pass = Pass::new("hoist", O1, hoist::run);
-const UNROLL_FULLY: Pass = Pass::new("unroll-fully", O2, unroll::run);
+const UNROLL_FULLY: Pass = Pass::new("unroll-fully", O2, unroll::fully);
 
 const PIPELINE: &[Pass] = &[
     // Front ends leave many empty blocks, which every analysis would pay for.
@@ -46,11 +46,13 @@ const PIPELINE: &[Pass] = &[
     // The loop passes that follow need the preheaders that it leaves, and invariants outside their loops.
     HOIST,
     Pass::new("unswitch", O2, unswitch::run).then(&[TIDY, HOIST]),
+    Pass::new("speculate-loads", O2, speculate::run).then(&[SIMPLIFY, TIDY, HOIST]),
     Pass::new("promote-memory", O2, promote::fixed_addresses),
     Pass::new("version-loops", O2, version::run).then(&[SIMPLIFY, TIDY, HOIST]),
     Pass::new("reduce-strength", O2, strength::run),
     // Only now do neighboring elements share a base.
     Pass::new("carry-stores", O2, promote::moving_addresses),
+    Pass::new("unroll", O3, unroll::by_factor).then(&[SIMPLIFY, TIDY, HOIST]),
     Pass::new("merge-stores", O2, merge_stores::run),
     Pass::new("sink", O1, sink::run),
 ];

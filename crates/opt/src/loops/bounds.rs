@@ -4,11 +4,11 @@ use super::linear::Reading;
 use super::shape::Shape;
 use smallvec::SmallVec;
 use tinsmith_ir::analysis::Incoming;
-use tinsmith_ir::{Edge, Function, Graph, IntCondition, Opcode, Value};
+use tinsmith_ir::{Edge, Function, Graph, IntCondition, Opcode, Type, Value};
 
 /// How many blocks before a loop are searched for branches.
 const LONGEST_APPROACH: usize = 5;
-const DEEPEST_DEFINITION: u32 = 3;
+const DEEPEST_DEFINITION: u32 = 4;
 
 /// The lowest and the highest of some numbers. The ends of `i64` stand for no bound.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -31,9 +31,14 @@ impl Bounds {
     /// All that 32 bits can hold.
     pub const fn of(reading: Reading) -> Self {
         match reading {
-            Reading::Signed => Self::new(i32::MIN as i64, i32::MAX as i64),
+            Reading::Signed => Self::signed_in(Type::I32),
             Reading::Unsigned => Self::new(0, u32::MAX as i64),
         }
+    }
+
+    /// All that a type holds as signed numbers.
+    pub const fn signed_in(ty: Type) -> Self {
+        Self::new(ty.signed(ty.sign_bit()), ty.signed(ty.sign_bit() - 1))
     }
 
     pub fn fits(self, reading: Reading) -> bool {
@@ -127,6 +132,10 @@ impl Approach {
         let constant = node.operands().get(1).and_then(|&second| function.as_signed(second));
         let defined = match (node.op, constant) {
             (Opcode::Zext, _) => Bounds::new(0, function.ty(node.first()).mask() as i64),
+            (Opcode::Sext, _) => Bounds::signed_in(function.ty(node.first())),
+            (Opcode::Iadd, None) => of(node.first()).plus(of(node.second())),
+            (Opcode::Isub, _) => of(node.first()).plus(of(node.second()).times(-1)),
+            (Opcode::Ineg, _) => of(node.first()).times(-1),
             (Opcode::Icmp, _) => Bounds::new(0, 1),
             (Opcode::Select, _) => of(node.second()).union(of(node.third())),
             (Opcode::And, Some(mask @ 0..)) => Bounds::new(0, mask),

@@ -3,11 +3,14 @@
 use super::bounds::Bounds;
 use super::induction::{Induction, Test};
 use super::linear::{Linear, Reading, multiply};
+use super::shape::{Destination, Shape, Values, branch, jump, new_block, weigh};
 use smallvec::SmallVec;
-use tinsmith_ir::{Editor, Function, IntCondition, Node, Opcode, Type, Value};
+use tinsmith_ir::{Block, Editor, Function, IntCondition, Node, Opcode, Type, Value};
 
 /// Each costs about four instructions on every entry.
 const MOST_RANGES: usize = 6;
+/// Those of passing and of failing a check.
+const WEIGHTS: [u32; 2] = [64, 1];
 
 /// `initial + step * turn + offset` has to fit 32 bits in every turn, for some offsets.
 struct Range {
@@ -31,7 +34,7 @@ impl<'a> Guards<'a> {
     /// `None` if nothing counts the loop's turns.
     pub fn new(function: &Function, induction: &'a Induction<'a>) -> Option<Self> {
         let test = induction.test?;
-        let tested = induction.affine(function, test.tested)?;
+        let tested = induction.low_bits(function, test.tested)?;
         let first_tested = induction.initial(function, &tested)?;
         let mut guards = Self { induction, test, first_tested, ranges: SmallVec::new() };
         guards.assume(function, tested.unproven)?;
@@ -63,8 +66,8 @@ impl<'a> Guards<'a> {
 
     /// Adds the checks to the preheader.
     pub fn emit<'f>(&self, function: &'f mut Function) -> Checks<'f> {
-        let holds = function.constant(Type::I32, 1);
-        let mut checks = Checks { editor: self.induction.shape.before(function), holds, last_turn: holds };
+        let editor = self.induction.shape.before(function);
+        let mut checks = Checks { editor, conditions: Values::new(), last_turn: self.test.limit };
         checks.last_turn = self.count_turns(&mut checks);
         if !self.ranges.is_empty() && checks.editor.function.ty(self.test.tested) == Type::I64 {
             checks.require_constant(IntCondition::Ule, checks.last_turn, i32::MAX as u64);
@@ -119,16 +122,34 @@ impl<'a> Guards<'a> {
 /// The checks in a preheader. `simplify` removes those that constants decide.
 pub struct Checks<'a> {
     pub editor: Editor<'a>,
-    /// Whether all have passed.
-    pub holds: Value,
+    conditions: Values,
     /// The number of the turn, from 0, in which the test ends the loop. It means nothing unless the checks pass.
     pub last_turn: Value,
 }
 
 impl Checks<'_> {
     pub fn require(&mut self, condition: IntCondition, left: Value, right: Value) {
-        let passes = self.editor.insert(Node::icmp(condition, left, right));
-        self.holds = self.editor.binary(Opcode::And, self.holds, passes);
+        self.conditions.push(self.editor.insert(Node::icmp(condition, left, right)));
+    }
+
+    /// Ends the preheader with a branch on each check.
+    pub fn decide(self, shape: &Shape<'_>, passed: Destination<'_>, failed: Destination<'_>) {
+        let (function, mut block) = (self.editor.function, shape.entry.from);
+        for condition in self.conditions {
+            let next = new_block(function, block);
+            branch(function, block, condition, (next, &[]), failed);
+            weigh(function, block, WEIGHTS);
+            block = next;
+        }
+        jump(function, block, passed);
+    }
+
+    /// Enters the loop if the checks pass, and otherwise a copy of it, which lacks any parameters added since.
+    pub fn choose_version(self, shape: &Shape<'_>, slow_header: Block) {
+        let initial: Values = self.editor.function.args(shape.entry.edge).into();
+        let slow_initial = &initial[..self.editor.function.params(slow_header).len()];
+        self.editor.function.set_cold(slow_header);
+        self.decide(shape, (shape.header, &initial), (slow_header, slow_initial));
     }
 
     pub fn require_constant(&mut self, condition: IntCondition, left: Value, right: u64) {

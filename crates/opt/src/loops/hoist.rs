@@ -21,6 +21,8 @@ const MOST_LEVELS: usize = 6;
 pub struct Writes {
     stores: SmallVec<[Access; 4]>,
     has_calls: bool,
+    /// Whether any of them is outside cold blocks.
+    has_warm_calls: bool,
     is_unknown: bool,
 }
 
@@ -35,7 +37,10 @@ impl Writes {
                     }
                     Opcode::Copy => writes[id].add(Access::span(function, node.first(), node.length())),
                     Opcode::Load | Opcode::Store => writes[id].is_unknown |= node.effects().is_needed(),
-                    _ => writes[id].has_calls |= node.effects().is_needed(),
+                    _ => {
+                        writes[id].has_calls |= node.effects().is_needed();
+                        writes[id].has_warm_calls |= node.effects().is_needed() && !function.is_cold(block);
+                    }
                 }
             }
         }
@@ -43,6 +48,7 @@ impl Writes {
             let inner = writes[id].clone();
             inner.stores.iter().for_each(|&store| writes[parent].add(store));
             writes[parent].has_calls |= inner.has_calls;
+            writes[parent].has_warm_calls |= inner.has_warm_calls;
             writes[parent].is_unknown |= inner.is_unknown;
         }
         writes
@@ -133,7 +139,7 @@ impl Hoister<'_> {
                 break;
             }
             // Across calls it would most likely be kept in memory, which costs as much as one cheap instruction.
-            if self.writes[id].has_calls
+            if self.writes[id].has_warm_calls
                 && matches!(node.op, Opcode::Icmp | Opcode::Iadd | Opcode::Zext | Opcode::Trunc | Opcode::Sext)
             {
                 break;

@@ -11,6 +11,7 @@ use tinsmith_ir::analysis::Incoming;
 use tinsmith_ir::{Flags, Function, Graph, IntCondition, Node, Opcode, Type, Value};
 
 pub const MOST_COUNTERS: usize = 8;
+const FEWEST_GUARDED_TURNS: usize = 8;
 const DEEPEST_EXPRESSION: u32 = 8;
 /// With no larger steps and factors, the description of a 32-bit value cannot overflow within 2^32 turns.
 const LARGEST_FACTOR: u64 = 1 << 14;
@@ -86,6 +87,7 @@ pub struct Induction<'a> {
     pub shape: &'a Shape<'a>,
     pub approach: Approach,
     pub counters: SmallVec<[Counter; MOST_COUNTERS]>,
+    /// One whose limit no turn changes.
     pub test: Option<Test>,
 }
 
@@ -104,9 +106,9 @@ impl<'a> Induction<'a> {
             return None;
         }
         let mut induction = Self { shape, approach: Approach::to(function, shape), counters, test: None };
-        induction.test =
-            [shape.back.from, shape.header].into_iter().find_map(|block| induction.test_in(function, block));
-        induction.bound_counters(function);
+        let tests = [shape.back.from, shape.header].map(|block| induction.test_in(function, block));
+        induction.test = tests.into_iter().flatten().find(|test| shape.is_invariant(function, test.limit));
+        induction.bound_counters(function, induction.test.or(tests[0]).or(tests[1]));
         Some(induction)
     }
 
@@ -114,28 +116,31 @@ impl<'a> Induction<'a> {
         let mut staying = function.edges(from).filter(|&edge| self.shape.contains(function.target(edge)));
         let stay = Incoming { from, edge: staying.next().filter(|_| staying.next().is_none())? };
         let relation = Relation::along(function, stay)?;
-        let Relation { condition, left: tested, right: limit } =
-            if self.shape.is_invariant(function, relation.left) { relation.swapped() } else { relation };
-        let step = self.step(&self.shape.is_invariant(function, limit).then(|| self.affine(function, tested))??);
+        let moving = |relation: Relation| {
+            Some((relation, self.step(&self.low_bits(function, relation.left)?))).filter(|&(_, step)| step != 0)
+        };
+        let (Relation { condition, left: tested, right: limit }, step) =
+            moving(relation).or_else(|| moving(relation.swapped()))?;
         let approaches = match condition.unsigned() {
             IntCondition::Ult | IntCondition::Ule => step > 0,
             IntCondition::Ugt | IntCondition::Uge => step < 0,
-            IntCondition::Ne => step.unsigned_abs().is_power_of_two(),
+            IntCondition::Ne => step.unsigned_abs().is_power_of_two() && self.shape.is_invariant(function, limit),
             _ => false,
         };
         (approaches && step.unsigned_abs() <= LARGEST_FACTOR).then_some(Test { stay, condition, tested, limit, step })
     }
 
-    /// The position of the counter that the test compares, and the constant that it adds first.
-    pub fn tested_counter(&self, function: &Function) -> Option<(usize, i64)> {
-        let tested = self.test?.tested;
-        let offsets = self.counters.iter().map(|counter| added_constant(function, tested, counter.param));
-        offsets.enumerate().find_map(|(position, offset)| Some((position, offset?)))
+    /// A test, the position of the counter that it compares, and the constant that it adds first.
+    pub fn tested_counter(&self, function: &Function, test: Option<Test>) -> Option<(Test, usize, i64)> {
+        let test = test?;
+        let offsets = self.counters.iter().map(|counter| added_constant(function, test.tested, counter.param));
+        offsets.enumerate().find_map(|(position, offset)| Some((test, position, offset?)))
     }
 
-    fn bound_counters(&mut self, function: &Function) {
+    /// Even a limit that changes keeps a counter from wrapping.
+    fn bound_counters(&mut self, function: &Function, test: Option<Test>) {
         let mut last_turn = i64::MAX;
-        if let Some((test, (position, offset))) = self.test.zip(self.tested_counter(function))
+        if let Some((test, position, offset)) = self.tested_counter(function, test)
             && function.ty(test.tested) == Type::I32
         {
             let readings: &[Reading] = match test.condition {
@@ -176,7 +181,7 @@ impl<'a> Induction<'a> {
 
     /// Whether the first test is known not to find its value past the limit.
     pub fn starts_before_limit(&self, function: &Function) -> bool {
-        let Some((test, (position, offset))) = self.test.zip(self.tested_counter(function)) else { return false };
+        let Some((test, position, offset)) = self.tested_counter(function, self.test) else { return false };
         let (counter, direction) = (self.counters[position], test.step.signum());
         if offset == direction && test.is_strict() && self.approach.shows(test.condition, counter.initial, test.limit) {
             return test.condition != IntCondition::Ne;
@@ -198,7 +203,7 @@ impl<'a> Induction<'a> {
     /// The number of the last turn, from 0, if constants decide it and it is at most `most`.
     pub fn constant_last_turn(&self, function: &Function, most: usize) -> Option<usize> {
         let test = self.test?;
-        let tested = self.affine(function, test.tested).filter(|tested| tested.unproven.is_none())?;
+        let tested = self.low_bits(function, test.tested).filter(|tested| tested.unproven.is_none())?;
         let first = self.initial(function, &tested)?.distance_from(&Linear::constant(0))?;
         let (ty, limit) = (function.ty(test.tested), function.as_int(test.limit)?);
         let compare = Node::icmp(test.condition, test.tested, test.limit);
@@ -206,6 +211,11 @@ impl<'a> Induction<'a> {
             let bits = first.wrapping_add(test.step * turn as i64) as u64 & ty.mask();
             tinsmith_ir::eval::evaluate(&compare, ty, [bits, limit, 0]).is_ok_and(|holds| holds == 0)
         })
+    }
+
+    /// Whether it is known to end too soon for guards to pay.
+    pub fn is_short(&self, function: &Function) -> bool {
+        self.constant_last_turn(function, FEWEST_GUARDED_TURNS).is_some()
     }
 
     /// How much a value grows in each turn.
@@ -223,6 +233,12 @@ impl<'a> Induction<'a> {
     pub fn address(&self, function: &Function, access: Value) -> Option<Affine> {
         let address = self.affine(function, function[access].first())?;
         Some(Affine { rest: address.rest.offset(function[access].offset().into()), ..address })
+    }
+
+    /// Like [`Self::affine`], but also takes the low bits of a wider value, as the test of a widened counter does.
+    pub fn low_bits(&self, function: &Function, value: Value) -> Option<Affine> {
+        let narrowed = function.as_op(value, Opcode::Trunc).filter(|narrowed| narrowed.ty == Type::I32);
+        self.affine(function, narrowed.map_or(value, |narrowed| narrowed.first()))
     }
 
     pub fn affine(&self, function: &Function, value: Value) -> Option<Affine> {

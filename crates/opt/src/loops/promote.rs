@@ -10,7 +10,7 @@
 use super::for_each_loop;
 use super::hoist::is_always_readable;
 use super::induction::Induction;
-use super::shape::{Shape, at_end};
+use super::shape::{Shape, Values, at_end, jump, new_block};
 use crate::alias::{Access, Aliases, accessed_type};
 use crate::pipeline::Context;
 use smallvec::SmallVec;
@@ -33,13 +33,12 @@ type Uses = SmallVec<[Use; 16]>;
 /// The accesses of an innermost loop that stores and has no other effects, in order.
 fn uses(function: &Function, shape: &Shape<'_>) -> Option<Uses> {
     (shape.is_innermost && !shape.has_other_effects).then_some(())?;
-    let accesses = shape.insts(function).filter(|&inst| matches!(function[inst].op, Opcode::Load | Opcode::Store));
     let describe = |inst| Use {
         inst,
         is_store: function[inst].op == Opcode::Store,
         access: Access::of(function, &function[inst]),
     };
-    let uses: Uses = accesses.map(describe).collect();
+    let uses: Uses = shape.accesses(function).map(describe).collect();
     (uses.len() <= MOST_ACCESSES && uses.iter().any(|each| each.is_store)).then_some(uses)
 }
 
@@ -109,9 +108,8 @@ fn promote(function: &mut Function, shape: &Shape<'_>, store: Node, uses: &[Use]
     shape.carry(function, last);
     if let Some(Exit { edge, block }) = exit {
         let block = *block.get_or_insert_with(|| {
-            let (block, args) = (function.create_block(), SmallVec::<[Value; 8]>::from(function.args(*edge)));
-            let jump = function.jump_node(function.target(*edge), &args);
-            function.append(block, jump, function.location(function.terminator(shape.back.from)));
+            let (block, args) = (new_block(function, shape.back.from), Values::from(function.args(*edge)));
+            jump(function, block, (function.target(*edge), &args));
             function.redirect(*edge, block, &[]);
             block
         });

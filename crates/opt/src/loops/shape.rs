@@ -4,13 +4,17 @@ use crate::copier::Copier;
 use crate::duplicate::Duplicator;
 use smallvec::SmallVec;
 use tinsmith_ir::analysis::{Cfg, Incoming, Loop, Loops};
-use tinsmith_ir::{Block, Edge, Editor, Flags, Function, Graph, Opcode, Value};
+use tinsmith_ir::{Block, Edge, Editor, Flags, Function, Graph, Node, Opcode, Value};
 
 /// This also bounds how many nested loops look at one instruction.
 const MOST_BLOCKS: usize = 40;
 const MOST_INSTRUCTIONS: usize = 400;
 /// A loop whose weights promise fewer turns is not worth any setting up.
 const FEWEST_TURNS: u32 = 4;
+
+pub type Values = SmallVec<[Value; 8]>;
+/// A block, and the arguments for it.
+pub type Destination<'a> = (Block, &'a [Value]);
 
 pub struct Shape<'a> {
     pub cfg: &'a Cfg,
@@ -69,6 +73,11 @@ impl<'a> Shape<'a> {
         own.flat_map(|&block| function.insts(block))
     }
 
+    /// Its loads and stores, in order.
+    pub fn accesses(&self, function: &Function) -> impl Iterator<Item = Value> {
+        self.insts(function).filter(|&inst| matches!(function[inst].op, Opcode::Load | Opcode::Store))
+    }
+
     pub fn exits(&self, function: &Function) -> impl Iterator<Item = Edge> {
         let edges = self.blocks.iter().flat_map(|&block| function.edges(block));
         edges.filter(|&edge| !self.contains(function.target(edge)))
@@ -115,24 +124,41 @@ impl<'a> Shape<'a> {
 
     /// Makes a copy that nothing enters yet. `copier` then maps the loop to it.
     pub fn copy(&self, function: &mut Function, copier: &mut Copier, duplicator: &mut Duplicator) {
+        self.copy_blocks(function, copier);
+        self.note_copy(function, copier, duplicator);
+    }
+
+    pub fn copy_blocks(&self, function: &mut Function, copier: &mut Copier) {
         copier.start(function);
         for &block in self.blocks {
             let copy = copier.copy_header(None, function, block);
             copier.map_block(block, copy);
         }
-        for &block in self.blocks {
-            copier.copy_insts(None, function, block, copier.block(block));
-            duplicator.note_copy(function, copier, block, copier.block(block));
-        }
+        self.blocks.iter().for_each(|&block| copier.copy_insts(None, function, block, copier.block(block)));
     }
 
-    /// Ends the preheader with a choice between the loop, if `condition` holds, and a copy of it.
-    pub fn choose(&self, function: &mut Function, condition: Value, copy: Block) {
-        let args: SmallVec<[Value; 8]> = function.args(self.entry.edge).into();
-        let copied_params = function.params(copy).len();
-        let branch = function.brnz_node(condition, (self.header, &args), (copy, &args[..copied_params]));
-        function.set_terminator(self.entry.from, branch);
+    pub fn note_copy(&self, function: &Function, copier: &Copier, duplicator: &mut Duplicator) {
+        self.blocks.iter().for_each(|&block| duplicator.note_copy(function, copier, block, copier.block(block)));
     }
+}
+
+/// A block with a stand-in for a terminator, at the same place in the source as another block's.
+pub fn new_block(function: &mut Function, like: Block) -> Block {
+    let block = function.create_block();
+    function.append(block, Node::trap(), function.location(function.terminator(like)));
+    block
+}
+
+/// Replaces a block's terminator.
+pub fn jump(function: &mut Function, block: Block, (target, args): Destination<'_>) {
+    let node = function.jump_node(target, args);
+    function.set_terminator(block, node);
+}
+
+/// Replaces a block's terminator.
+pub fn branch(function: &mut Function, block: Block, condition: Value, yes: Destination<'_>, no: Destination<'_>) {
+    let node = function.brnz_node(condition, yes, no);
+    function.set_terminator(block, node);
 }
 
 /// Inserts in front of a block's terminator.

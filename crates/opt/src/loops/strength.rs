@@ -96,13 +96,13 @@ impl Plan {
         }
         let mut wide = [None; MOST_COUNTERS];
         let mut wide_counter = |function: &mut Function, position: usize| {
-            wide[position].get_or_insert_with(|| widen(function, induction, position)).0
+            wide[position].get_or_insert_with(|| widen(function, induction, position))
         };
         let mut pointers: SmallVec<[(&Affine, Value); 4]> = SmallVec::new();
         for stream @ Stream { address, .. } in streams {
             if stream.is_indexed {
                 let base = (address.rest.term_count() > 0).then(|| address.rest.emit(&mut shape.before(function)));
-                let counter = wide_counter(function, address.counter);
+                let (counter, _) = wide_counter(function, address.counter);
                 // One sum for each block lets later passes see that the accesses share it.
                 let mut sum = None;
                 for &(inst, offset) in &stream.accesses {
@@ -124,8 +124,11 @@ impl Plan {
         }
         pointers.iter().find_map(|&(address, next)| replace_test(function, induction, address, next));
         for &(extension, position, offset) in &self.extensions {
-            let counter = wide_counter(function, position);
-            let sum = Editor::before(function, extension).binary_constant(Opcode::Iadd, counter, offset as u64);
+            let (counter, next) = wide_counter(function, position);
+            let sum = match function[extension].first() == induction.counters[position].next {
+                true => next,
+                false => Editor::before(function, extension).binary_constant(Opcode::Iadd, counter, offset as u64),
+            };
             function.forward(extension, sum);
         }
         for (counter, wide) in induction.counters.iter().zip(wide) {
@@ -165,7 +168,7 @@ fn add_counter(function: &mut Function, induction: &Induction<'_>, initial: &Lin
 
 /// `++i < n` → `next != end`, for a pointer that follows `i`.
 fn replace_test(function: &mut Function, induction: &Induction<'_>, address: &Affine, next: Value) -> Option<()> {
-    let (shape, test, (position, offset)) = (induction.shape, induction.test?, induction.tested_counter(function)?);
+    let (shape, (test, position, offset)) = (induction.shape, induction.tested_counter(function, induction.test)?);
     let counter = induction.counters[position];
     // Without another way out, the loop cannot go on for so long that the pointer comes round again.
     let is_exact = position == address.counter

@@ -1,14 +1,14 @@
-//! Replaces a short loop with a constant count by one copy of its body for each turn.
-//!
-//! The counter is then a constant in each, so small arrays can be split into values.
+//! Repeats the bodies of loops.
 
+use super::batches::Batches;
+use super::guards::Guards;
 use super::induction::Induction;
-use super::shape::always_take;
-use super::{Workshop, for_each_loop_with};
+use super::shape::{Values, always_take, at_end, branch, jump};
+use super::{Workshop, for_each_loop, for_each_shape};
 use crate::Level;
 use crate::pipeline::Context;
 use smallvec::SmallVec;
-use tinsmith_ir::Graph;
+use tinsmith_ir::{Graph, Opcode, Type};
 
 const MOST_TURNS: usize = 16;
 /// For all the copies together.
@@ -16,9 +16,13 @@ const MOST_INSTRUCTIONS: usize = 100;
 const MOST_INSTRUCTIONS_AT_O3: usize = 300;
 /// The increment, the comparison, the branch, and the extension and scaling of an index fold away.
 const FOLDED_INSTRUCTIONS: usize = 5;
+/// For all the copies together, in a loop that stays.
+const MOST_REPEATED_INSTRUCTIONS: usize = 64;
 
-pub fn run(context: &mut Context<'_>) -> bool {
-    for_each_loop_with(context, false, |Workshop { function, unit, copier, duplicator, .. }, shape| {
+/// Replaces a short loop with a constant count by one copy of its body for each turn. The counter is then a constant
+/// in each, so small arrays can be split into values.
+pub fn fully(context: &mut Context<'_>) -> bool {
+    for_each_shape(context, |Workshop { function, unit, copier, duplicator, .. }, shape| {
         let induction = shape.is_innermost.then(|| Induction::of(function, shape))??;
         let budget = if unit.settings.level >= Level::O3 { MOST_INSTRUCTIONS_AT_O3 } else { MOST_INSTRUCTIONS };
         let most_turns = MOST_TURNS.min(budget / shape.size.saturating_sub(FOLDED_INSTRUCTIONS).max(1));
@@ -40,6 +44,42 @@ pub fn run(context: &mut Context<'_>) -> bool {
             }
             always_take(function, testing, if turn < last_turn { stay } else { 1 - stay });
         }
+        Some(())
+    })
+}
+
+/// Does two or four turns of a small counted loop between two tests.
+pub fn by_factor(context: &mut Context<'_>) -> bool {
+    for_each_loop(context, |Workshop { function, copier, duplicator, .. }, shape| {
+        let factor = [4, 2].into_iter().find(|factor| factor * shape.size <= MOST_REPEATED_INSTRUCTIONS)?;
+        let is_scalar = shape.insts(function).all(|inst| !function.ty(inst).is_vector());
+        let exit =
+            shape.only_exit(function).filter(|_| shape.blocks.len() == 1 && is_scalar && !shape.has_other_effects)?;
+        let induction = Induction::of(function, shape).filter(|induction| !induction.is_short(function))?;
+        let guards = Guards::new(function, &induction)?;
+        let batches = Batches::open(guards.emit(function), shape, factor as u32);
+        let (params, body) = (Values::from(function.params(shape.header)), batches.body);
+        let insts: Vec<_> = function.insts(shape.header).filter(|&inst| !function[inst].op.is_terminator()).collect();
+        let mut current: Values = params.iter().map(|&param| function.add_param(body, function.ty(param))).collect();
+        copier.start(function);
+        for _ in 0..factor {
+            params.iter().zip(&current).for_each(|(&param, &value)| copier.map_value(param, value));
+            for &inst in &insts {
+                let mut node = function[inst];
+                node.operands_mut().iter_mut().for_each(|operand| *operand = copier.value(*operand));
+                copier.map_value(inst, at_end(function, body).insert(node));
+            }
+            current = function.args(shape.back.edge).iter().map(|&arg| copier.value(arg)).collect();
+        }
+        let (mut initial, left) = (Values::from(function.args(shape.entry.edge)), function.add_param(body, Type::I64));
+        let fewer = at_end(function, body).binary_constant(Opcode::Isub, left, factor as u64);
+        initial.push(batches.covered);
+        current.push(fewer);
+        jump(function, batches.setup, (body, &initial));
+        branch(function, body, fewer, (body, &current), (batches.finish, &[]));
+        let values = params.into_iter().chain(insts).filter(|&value| function.ty(value) != Type::Void);
+        let finals: Vec<_> = values.map(|value| (value, copier.value(value))).collect();
+        batches.close(function, duplicator, shape, exit, &finals);
         Some(())
     })
 }

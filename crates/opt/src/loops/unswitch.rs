@@ -1,6 +1,6 @@
 //! Moves a branch whose condition no turn changes in front of a small loop, with a copy of the loop for each outcome.
 
-use super::shape::always_take;
+use super::shape::{Values, always_take, branch, weigh};
 use super::{Workshop, for_each_loop};
 use crate::Level;
 use crate::pipeline::Context;
@@ -12,15 +12,16 @@ const LARGEST_LOOP_AT_O3: usize = 120;
 pub fn run(context: &mut Context<'_>) -> bool {
     for_each_loop(context, |Workshop { function, unit, copier, duplicator, .. }, shape| {
         let largest = if unit.settings.level >= Level::O3 { LARGEST_LOOP_AT_O3 } else { LARGEST_LOOP };
-        (shape.is_innermost && shape.size <= largest && !shape.is_brief(function)).then_some(())?;
+        (shape.is_innermost && shape.size <= largest).then_some(())?;
         let (block, condition) = shape.blocks.iter().find_map(|&block| {
             let condition = function.as_op(function.terminator(block), Opcode::Brnz)?.first();
             shape.is_invariant(function, condition).then_some((block, condition))
         })?;
         let weights = [0, 1].map(|position| function.weight(function.edges(block).at(position)));
         shape.copy(function, copier, duplicator);
-        shape.choose(function, condition, copier.block(shape.header));
-        super::shape::weigh(function, shape.entry.from, weights);
+        let initial: Values = function.args(shape.entry.edge).into();
+        branch(function, shape.entry.from, condition, (shape.header, &initial), (copier.block(shape.header), &initial));
+        weigh(function, shape.entry.from, weights);
         always_take(function, block, 0);
         always_take(function, copier.block(block), 1);
         Some(())
