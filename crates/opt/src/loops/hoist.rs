@@ -74,14 +74,15 @@ pub fn add_preheaders(function: &mut Function, cfg: &Cfg, loops: &Loops) {
         if entries().count() == 1 && entries().all(|each| function.edges(each.from).len() == 1) {
             continue;
         }
+        let Some(first) = entries().next() else { continue };
         let preheader = function.create_block();
-        let mut args: SmallVec<[Value; 8]> = function.params(header).into();
-        if let (Some(only), 1) = (entries().next(), entries().count()) {
-            args.copy_from_slice(function.args(only.edge));
-            function.retain_args(only.edge, |_| false);
-        } else {
-            args.iter_mut().for_each(|arg| *arg = function.add_param(preheader, function.ty(*arg)));
+        let mut args: SmallVec<[Value; 8]> = function.args(first.edge).into();
+        let varies: SmallVec<[bool; 8]> =
+            (0..args.len()).map(|at| entries().any(|each| function.args(each.edge)[at] != args[at])).collect();
+        for (arg, _) in args.iter_mut().zip(&varies).filter(|(_, varies)| **varies) {
+            *arg = function.add_param(preheader, function.ty(*arg));
         }
+        entries().for_each(|each| function.retain_args(each.edge, |position| varies[position]));
         let jump = function.jump_node(header, &args);
         function.append(preheader, jump, function.location(function.terminator(header)));
         entries().for_each(|each| function.set_target(each.edge, preheader));
