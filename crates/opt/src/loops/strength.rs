@@ -96,7 +96,7 @@ impl Plan {
         }
         let mut wide = [None; MOST_COUNTERS];
         let mut wide_counter = |function: &mut Function, position: usize| {
-            wide[position].get_or_insert_with(|| widen(function, induction, position))
+            *wide[position].get_or_insert_with(|| widen(function, induction, position))
         };
         let mut pointers: SmallVec<[(&Affine, Value); 4]> = SmallVec::new();
         for stream @ Stream { address, .. } in streams {
