@@ -19,6 +19,11 @@ pub fn same_register(function: &Function, value: Value) -> Option<Value> {
 pub fn are_clear(function: &Function, value: Value) -> bool {
     use Opcode::*;
     let node = &function[value];
+    if node.op == Trunc {
+        let wide = &function[node.first()];
+        let leaves_only_these = |count| count == u64::from(wide.ty.bits() - node.ty.bits());
+        return wide.op == Icmp || wide.op == Ushr && function.as_int(wide.second()).is_some_and(leaves_only_these);
+    }
     let is_arithmetic = matches!(
         node.op,
         Iadd | Isub | Imul | Sdiv | Udiv | Srem | Urem | Smulhi | Umulhi | Ineg | And | Or | Xor | Shl | Ushr | Sshr

@@ -6,7 +6,7 @@
 
 use crate::pipeline::Context;
 use tinsmith_ir::analysis::Flow;
-use tinsmith_ir::{Block, Effects, Function, IdVec, Opcode, Value};
+use tinsmith_ir::{Block, Effects, Function, IdVec, Node, Opcode, Value};
 
 /// How far the search for a common dominator climbs, after which the instruction stays where it is.
 const LONGEST_CLIMB: usize = 24;
@@ -23,6 +23,8 @@ struct State {
     front: Value,
     /// For an instruction that stays: higher for earlier ones.
     rank: u32,
+    /// For a loop's parameter: its sum with a constant that a back edge passes for it.
+    stepped: Value,
 }
 
 #[derive(Default)]
@@ -33,11 +35,13 @@ pub struct Scratch {
 pub fn run(Context { function, analyses, scratch, .. }: &mut Context<'_>) -> bool {
     let (flow, states) = (analyses.flow(function), &mut scratch.sink.states);
     states.reset(function.value_count(), State::default());
+    find_steps(function, flow, states);
     let (mut changed, mut rank) = (false, 0);
     for &block in flow.loops.order().iter().rev() {
         let mut cursor = function.last(block);
         while let Some(inst) = cursor {
             cursor = function.previous(inst);
+            changed |= rebase(function, flow, states, inst, block);
             let node = function[inst];
             if states[inst].block == Block::NONE && !node.effects().is_needed() {
                 function.remove(inst);
@@ -65,6 +69,54 @@ pub fn run(Context { function, analyses, scratch, .. }: &mut Context<'_>) -> boo
         }
     }
     changed
+}
+
+fn find_steps(function: &Function, Flow { cfg, loops, .. }: Flow<'_>, states: &mut IdVec<Value, State>) {
+    for header in loops.ids().map(|id| loops[id].header) {
+        for incoming in cfg.incoming(header) {
+            for (&param, &arg) in function.params(header).iter().zip(function.args(incoming.edge)) {
+                let is_step = function
+                    .as_op(arg, Opcode::Iadd)
+                    .is_some_and(|sum| sum.first() == param && function.as_int(sum.second()).is_some());
+                if is_step && states[param].stepped == Value::NONE {
+                    states[param].stepped = arg;
+                }
+            }
+        }
+    }
+}
+
+/// `next = p + 4; ...; load p, 6` → `load next, 2`, where `next` is certain to exist already, so that `p` ends there.
+/// That is after the loop, or in the handlers of an interpreter.
+#[inline]
+fn rebase(
+    function: &mut Function,
+    flow: Flow<'_>,
+    states: &mut IdVec<Value, State>,
+    inst: Value,
+    block: Block,
+) -> bool {
+    const FEWEST_HANDLERS: usize = 8;
+    let node = function[inst];
+    if !matches!(node.op, Opcode::Load | Opcode::Store | Opcode::Iadd) {
+        return false;
+    }
+    let mut rebased = || {
+        let next = states.get(node.first())?.stepped.some()?;
+        let (header, stepping) = (function.block_of(node.first())?, function.block_of(next)?);
+        let is_after = !flow.loops.contains(flow.loops.innermost(header)?, block)
+            || flow.cfg.incoming(header).len() > FEWEST_HANDLERS;
+        (is_after && stepping != block && flow.dominators.dominates(stepping, block)).then_some(())?;
+        let step = function.as_signed(function[next].second())?;
+        if node.op != Opcode::Iadd {
+            return Some(
+                node.with_operand(0, next).with_offset(i64::from(node.offset()).checked_sub(step)?.try_into().ok()?),
+            );
+        }
+        let rest = function.as_signed(node.second())?.wrapping_sub(step);
+        Some(Node::binary(Opcode::Iadd, node.ty, next, function.constant(node.ty, rest as u64)))
+    };
+    rebased().map(|rebased| function[inst] = rebased).is_some()
 }
 
 #[inline]

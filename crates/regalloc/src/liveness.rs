@@ -3,7 +3,7 @@
 //! A value that leaves its block is traced backward from its uses to its definition. That costs values × blocks at
 //! worst, so past a budget a value gets one span that covers too much, and later no home.
 
-use crate::{Constraint, Effort, Program, Register, Role, Virtual};
+use crate::{Constraint, Effort, Program, Register, Role, ValueKind, Virtual};
 use std::ops::Range;
 use tinsmith_graph::{Block, Groups, Id, IdVec, Incoming, define_id};
 
@@ -122,12 +122,16 @@ impl Liveness {
             }
             for (position, instruction) in program.instructions_of(block) {
                 let operands = &program.operands[instruction.operands()];
-                for operand in operands {
+                let is_tied = operands.last().is_some_and(|last| last.role == Role::TiedDef);
+                for (index, operand) in operands.iter().enumerate() {
                     let fixed =
                         if let Constraint::Fixed(register) = operand.constraint { Some(register) } else { None };
                     if operand.role == Role::Use {
                         let hint = fixed.map_or(Hint::None, Hint::Register);
-                        self.add_use(operand.value, block, position, data.cost(), hint);
+                        // A constant is made where it is wanted as cheaply as it is copied there.
+                        let is_copied = fixed.is_some() || is_tied && index == 0;
+                        let is_free = is_copied && program.values[operand.value].kind == ValueKind::Constant;
+                        self.add_use(operand.value, block, position, if is_free { 0.0 } else { data.cost() }, hint);
                         continue;
                     }
                     self.define(operand.value, block, position + 1).born_in = fixed;

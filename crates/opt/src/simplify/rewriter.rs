@@ -132,9 +132,12 @@ impl<'a> Rewriter<'a> {
             return self.constant(node.ty, 0);
         }
         let (function, hash) = (&mut *self.function, node.hash_code());
+        // A branch repeats its comparison for less than it costs to keep the answer.
+        let is_available =
+            |block| block == self.block || node.op != Opcode::Icmp && self.dominators.dominates(block, self.block);
         let earlier = self.numbered.find_mut(hash, |&other| function[other] == node);
         if let Some(&mut earlier) = earlier
-            && function.block_of(earlier).is_some_and(|block| self.dominators.dominates(block, self.block))
+            && function.block_of(earlier).is_some_and(is_available)
         {
             return earlier;
         }
