@@ -1,7 +1,7 @@
 //! The passes in order, and the driver that runs them.
 
 use crate::Level::{O1, O2, O3};
-use crate::loops::{hoist, promote, rotate, speculate, strength, unroll, unswitch, version};
+use crate::loops::{hoist, promote, release, rotate, speculate, strength, unroll, unswitch, version};
 use crate::schedule::Finished;
 use crate::{Level, Schedule, Settings};
 use crate::{
@@ -53,6 +53,7 @@ const PIPELINE: &[Pass] = &[
     // Only now do neighboring elements share a base.
     Pass::new("carry-stores", O2, promote::moving_addresses),
     Pass::new("unroll", O3, unroll::by_factor).then(&[SIMPLIFY, TIDY, HOIST]),
+    Pass::new("release-counters", O2, release::run),
     Pass::new("merge-stores", O2, merge_stores::run),
     Pass::new("sink", O1, sink::run),
 ];

@@ -94,14 +94,7 @@ pub struct Induction<'a> {
 impl<'a> Induction<'a> {
     /// `None` for a loop without counters.
     pub fn of(function: &mut Function, shape: &'a Shape<'a>) -> Option<Self> {
-        let values = function.args(shape.entry.edge).iter().zip(function.args(shape.back.edge));
-        let counters = function.params(shape.header).iter().zip(values).filter_map(|(&param, (&initial, &next))| {
-            let step = added_constant(function, next, param)
-                .filter(|step| (1..=LARGEST_FACTOR).contains(&step.unsigned_abs()))?;
-            let counter = Counter { param, initial, next, step, reading: Reading::Signed, bounds: Bounds::NONE };
-            matches!(function.ty(param), Type::I32 | Type::I64).then_some(counter)
-        });
-        let counters: SmallVec<_> = counters.take(MOST_COUNTERS).collect();
+        let counters: SmallVec<_> = counters(function, shape).collect();
         if counters.is_empty() {
             return None;
         }
@@ -290,6 +283,18 @@ impl<'a> Induction<'a> {
         (factors.into_iter().all(|factor| factor <= LARGEST_FACTOR) && sum.rest.constant.unsigned_abs() >> 32 == 0)
             .then_some(sum)
     }
+}
+
+/// A loop's counters, with nothing known of their bounds.
+pub fn counters(function: &Function, shape: &Shape<'_>) -> impl Iterator<Item = Counter> {
+    let values = function.args(shape.entry.edge).iter().zip(function.args(shape.back.edge));
+    let counters = function.params(shape.header).iter().zip(values).filter_map(move |(&param, (&initial, &next))| {
+        let step =
+            added_constant(function, next, param).filter(|step| (1..=LARGEST_FACTOR).contains(&step.unsigned_abs()))?;
+        let counter = Counter { param, initial, next, step, reading: Reading::Signed, bounds: Bounds::NONE };
+        matches!(function.ty(param), Type::I32 | Type::I64).then_some(counter)
+    });
+    counters.take(MOST_COUNTERS)
 }
 
 /// A value that no turn changes.

@@ -11,6 +11,7 @@ pub mod hoist;
 mod induction;
 mod linear;
 pub mod promote;
+pub mod release;
 pub mod rotate;
 mod shape;
 pub mod speculate;

@@ -10,11 +10,11 @@
 use super::for_each_loop;
 use super::hoist::is_always_readable;
 use super::induction::Induction;
-use super::shape::{Shape, Values, at_end, jump, new_block};
+use super::shape::{Shape, at_end};
 use crate::alias::{Access, Aliases, accessed_type};
 use crate::pipeline::Context;
 use smallvec::SmallVec;
-use tinsmith_ir::{Block, Edge, Function, Graph, Node, Opcode, Value};
+use tinsmith_ir::{Block, Edge, Function, Node, Opcode, Value};
 
 /// Every pair of them may be compared.
 const MOST_ACCESSES: usize = 48;
@@ -107,12 +107,7 @@ fn promote(function: &mut Function, shape: &Shape<'_>, store: Node, uses: &[Use]
     let last = at_end_of(&at_ends, shape.back.from);
     shape.carry(function, last);
     if let Some(Exit { edge, block }) = exit {
-        let block = *block.get_or_insert_with(|| {
-            let (block, args) = (new_block(function, shape.back.from), Values::from(function.args(*edge)));
-            jump(function, block, (function.target(*edge), &args));
-            function.redirect(*edge, block, &[]);
-            block
-        });
+        let block = *block.get_or_insert_with(|| shape.split_exit(function, *edge));
         at_end(function, block).insert(store.with_operand(1, last));
         uses.iter().filter(|each| each.is_store).for_each(|each| function.remove(each.inst));
     }

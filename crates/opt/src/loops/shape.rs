@@ -89,6 +89,14 @@ impl<'a> Shape<'a> {
         exits.next().filter(|&exit| exits.next().is_none() && function.edges(self.back.from).any(|edge| edge == exit))
     }
 
+    /// Puts an empty block on an exit.
+    pub fn split_exit(&self, function: &mut Function, exit: Edge) -> Block {
+        let (block, args) = (new_block(function, self.back.from), Values::from(function.args(exit)));
+        jump(function, block, (function.target(exit), &args));
+        function.redirect(exit, block, &[]);
+        block
+    }
+
     /// Whether the way in is a block that leads nowhere else.
     pub fn has_preheader(&self, function: &Function) -> bool {
         function.edges(self.entry.from).len() == 1

@@ -9,6 +9,8 @@ use tinsmith_ir::{Function, IntCondition, Opcode, Value};
 
 /// Each costs three to eight instructions on every entry.
 const MOST_CHECKS: usize = 10;
+/// In bytes.
+const FARTHEST_NEIGHBOR: u64 = 32;
 
 /// An access whose address grows by a constant in each turn.
 #[derive(Clone, Copy)]
@@ -79,6 +81,22 @@ impl Separations {
         (self.0.len() <= MOST_CHECKS).then_some(())
     }
 
+    /// Neighboring elements share one wider check.
+    fn keep_outside(&mut self, distance: Linear, bytes: u64) -> Option<()> {
+        for separation in &mut self.0 {
+            if let Separation::NotWithin(known, known_bytes) = separation
+                && let Some(further) =
+                    distance.distance_from(known).filter(|apart| apart.unsigned_abs() <= FARTHEST_NEIGHBOR)
+            {
+                let shift = further.max(0);
+                *known_bytes = (*known_bytes + shift as u64).max(bytes + (shift - further) as u64);
+                *known = known.offset(shift);
+                return Some(());
+            }
+        }
+        self.add(Separation::NotWithin(distance, bytes))
+    }
+
     /// Requires that two streams have no byte in common. `None` if that cannot be, or is one check too many.
     pub fn keep_disjoint(&mut self, one: &Stream, other: &Stream) -> Option<()> {
         (one.first.distance_from(&other.first) != Some(0)).then_some(())?;
@@ -98,7 +116,7 @@ impl Separations {
                 let (lead, batch) = (front.first.plus(&back.first, -1)?, later.step.unsigned_abs() * u64::from(turns));
                 match lead.distance_from(&Linear::constant(0)) {
                     Some(lead) => (!(1..batch).contains(&(lead as u64))).then_some(())?,
-                    None => self.add(Separation::NotWithin(lead, batch))?,
+                    None => self.keep_outside(lead, batch)?,
                 }
             }
         }

@@ -56,6 +56,8 @@ pub fn by_factor(context: &mut Context<'_>) -> bool {
         let exit =
             shape.only_exit(function).filter(|_| shape.blocks.len() == 1 && is_scalar && !shape.has_other_effects)?;
         let induction = Induction::of(function, shape).filter(|induction| !induction.is_short(function))?;
+        // Counting the turns would take a division.
+        induction.test.filter(|test| test.step.unsigned_abs().is_power_of_two())?;
         let guards = Guards::new(function, &induction)?;
         let batches = Batches::open(guards.emit(function), shape, factor as u32);
         let (params, body) = (Values::from(function.params(shape.header)), batches.body);

@@ -62,6 +62,7 @@ impl Body<'_> {
             })
             .collect();
         let (counter, [header, inside, exit]) = (self.new_local(first), self.blocks());
+        let last_seen = self.new_local(first);
         self.continue_in(header);
         let value = self.get(counter);
         let goes_on = self.array_test(value, end, step, is_signed);
@@ -73,12 +74,17 @@ impl Body<'_> {
         }
         sums.iter().for_each(|&sum| self.reduce_into(&mut kernel, sum));
         let next = self.with_constant(Opcode::Iadd, kernel.counter, narrow_step);
+        self.set(last_seen, kernel.counter);
         self.set(counter, next);
         self.builder.jump(header, &[]);
         self.builder.switch_to_block(exit);
         for local in sums.into_iter().chain(self.random.bool().then_some(counter)) {
             let value = self.get(local);
             self.observe(value);
+        }
+        if self.random.one_in(4) {
+            let last = self.get(last_seen);
+            self.observe(last);
         }
         buffers.into_iter().for_each(|buffer| self.observe_area(buffer));
     }
