@@ -101,8 +101,12 @@ pub fn thread_address(selector: &mut Selector<'_>, inst: Value, node: Node) {
         selector.emit(Inst::immediate(Op::Jalr, RA, ZERO, 0).at(Base::Symbol(selector.unit.tls_get_addr), 0));
         start
     } else if selector.unit.is_near(symbol, node.offset()) {
-        let address = from_thread_pointer(selector, Op::Addi, Memory::at(Base::ThreadOffset(symbol), offset));
-        return address.define(selector, inst);
+        // The offset stays apart: given one in `%tprel_hi`, GNU as 2.40 adds the symbol's own value a second time.
+        let start = from_thread_pointer(selector, Op::Addi, Memory::at(Base::ThreadOffset(symbol), 0));
+        if offset == 0 {
+            return start.define(selector, inst);
+        }
+        start.compute(selector)
     } else {
         from_thread_pointer(selector, Op::Ld, Memory::at(Base::GotThreadOffset(symbol), 0)).compute(selector)
     };

@@ -85,7 +85,7 @@ fn every_kind_of_symbolic_address_agrees() {
         for (op, base, offset) in [
             (Op::Ld, Base::Literals, 8),
             (Op::Ld, Base::Got(symbol), 0),
-            (Op::Addi, Base::ThreadOffset(symbol), 100),
+            (Op::Addi, Base::ThreadOffset(symbol), 0),
             (Op::Ld, Base::GotThreadOffset(symbol), 0),
             (Op::Addi, Base::ThreadDescriptor(symbol), 0),
         ] {
