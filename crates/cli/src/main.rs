@@ -66,10 +66,10 @@ fn build<T>(
     let jobserver = system::jobserver();
     let sources = files::read_sources(paths)?;
     let size = sources.iter().map(|source| source.text.len()).sum();
-    let start = Instant::now();
-    let module = progress::show("reading", start, || tinsmith::read(sources))?;
-    let reading_time = start.elapsed();
     let threads = Threads::claim(tuning.jobs, &jobserver, size);
+    let start = Instant::now();
+    let module = progress::show("reading", start, || tinsmith::read_on_threads(sources, threads.count))?;
+    let reading_time = start.elapsed();
     let activity = format!("compiling {} functions", module.functions.len());
     let options = Options { threads: threads.count, ..options };
     Ok((progress::show(&activity, start, || backend(module, &options))?, reading_time))

@@ -62,6 +62,33 @@ impl Module {
         Ok(module)
     }
 
+    /// Adds the definitions of a later part of the same file, whose aggregates start with this module's. The two share
+    /// their local names. There is no result if both define a symbol, or if it is thread-local in only one.
+    pub fn continued_by(mut self, mut rest: Self) -> Option<Self> {
+        self.declarations.aggregates = std::mem::take(&mut rest.declarations.aggregates);
+        let mut linker =
+            Linker { aggregates: self.declarations.aggregates.ids().collect(), module: self, ..Linker::default() };
+        for theirs in rest.declarations.symbols.iter() {
+            let declarations = &mut linker.module.declarations;
+            let next = declarations.symbols.next_id();
+            let symbol = declarations.symbol(theirs.name());
+            let ours = &mut declarations.symbols[symbol];
+            if (symbol != next && ours.thread_local != theirs.thread_local)
+                || (ours.is_defined() && theirs.is_defined())
+            {
+                return None;
+            }
+            ours.thread_local = theirs.thread_local;
+            if theirs.is_defined() {
+                ours.linkage = theirs.linkage;
+            }
+            linker.symbols.push(symbol);
+        }
+        linker.add_signatures(&rest.declarations);
+        linker.add_definitions(rest).ok()?;
+        Some(linker.module)
+    }
+
     /// Makes each of these calls a `call` if it names a symbol whose signature accepts it, and otherwise a
     /// `call_indirect`. Calls that are in no block are left alone.
     pub fn bind_calls(&mut self, calls: impl IntoIterator<Item = (FunctionId, Value)>) -> Result<(), OmittedEnv> {
@@ -122,18 +149,23 @@ struct Linker {
 
 impl Linker {
     fn add(&mut self, other: Module) -> Result<(), String> {
-        self.add_types(&other.declarations);
-        self.files = other.declarations.files.iter().map(|path| self.module.declarations.file(path)).collect();
+        self.add_aggregates(&other.declarations);
+        self.add_signatures(&other.declarations);
         self.symbols.clear();
         for symbol in other.declarations.symbols.iter() {
             let joined = self.add_symbol(symbol)?;
             self.symbols.push(joined);
         }
+        self.add_definitions(other)
+    }
+
+    fn add_definitions(&mut self, other: Module) -> Result<(), String> {
+        self.files = other.declarations.files.iter().map(|path| self.module.declarations.file(path)).collect();
         other.functions.into_iter().try_for_each(|function| self.add_function(function))?;
         other.data.into_iter().try_for_each(|data| self.add_data(data))
     }
 
-    fn add_types(&mut self, other: &Declarations) {
+    fn add_aggregates(&mut self, other: &Declarations) {
         let ours = &mut self.module.declarations;
         for (id, aggregate) in ours.aggregates.entries().skip(self.indexed_aggregates) {
             self.known_aggregates.entry((aggregate.shape.clone(), aggregate.alignment)).or_insert(id);
@@ -154,6 +186,9 @@ impl Linker {
             self.aggregates.push(*known.or_insert_with(|| ours.aggregates.push(aggregate)));
         }
         self.indexed_aggregates = ours.aggregates.len();
+    }
+
+    fn add_signatures(&mut self, other: &Declarations) {
         self.signatures.clear();
         for mut signature in other.signatures.iter().cloned() {
             for each in signature.params.iter_mut().chain(&mut signature.results) {
@@ -161,7 +196,7 @@ impl Linker {
                     *id = self.aggregates[*id];
                 }
             }
-            self.signatures.push(ours.signature(&signature));
+            self.signatures.push(self.module.declarations.signature(&signature));
         }
     }
 

@@ -2,7 +2,7 @@
 
 use crate::keywords::{self, DEFINITION_STARTS};
 use crate::{Reader, Result, fail};
-use tinsmith_ir::{Definition, Id, Linkage, OmittedEnv, Section, SourceError, Symbol};
+use tinsmith_ir::{Definition, Id, Linkage, Module, OmittedEnv, Section, SourceError, Symbol};
 
 /// The flags in front of `function` or `data`.
 #[derive(Default, PartialEq)]
@@ -14,29 +14,43 @@ pub struct LinkageFlags {
 }
 
 impl Reader<'_> {
-    /// The whole file.
-    pub(crate) fn definitions(&mut self) -> Result<()> {
+    /// The definitions that start before `limit`. Gives the position after the last.
+    pub(crate) fn definitions(&mut self, limit: usize) -> Result<usize> {
+        loop {
+            let end = self.scanner.position();
+            self.scanner.skip_lines();
+            if self.scanner.position() >= limit {
+                return Ok(end);
+            }
+            self.definition()?;
+        }
+    }
+
+    /// One definition, with its linkage.
+    pub(crate) fn definition(&mut self) -> Result<()> {
         let mut flags = LinkageFlags::default();
         loop {
             self.scanner.skip_lines();
-            if self.scanner.is_at_end() && flags == LinkageFlags::default() {
-                let calls = self.call_sites.iter().map(|&(caller, call, _)| (caller, call));
-                return self.module.bind_calls(calls).map_err(|omitted| self.omitted_env(&omitted));
-            }
+            let start = self.scanner.position();
             match self.scanner.word() {
                 keywords::EXPORT => flags.export = true,
                 keywords::THREAD => flags.thread = true,
                 keywords::COMMON => flags.common = true,
                 keywords::SECTION => flags.section = Some(self.section()?),
-                keywords::FUNCTION => self.function(std::mem::take(&mut flags))?,
-                keywords::DATA => self.data(std::mem::take(&mut flags))?,
+                keywords::FUNCTION => return self.function(flags),
+                keywords::DATA => return self.data(flags),
                 keywords::TYPE | keywords::DBGFILE if flags != LinkageFlags::default() => {
                     return fail(self.scanner.span(), "only functions and data have linkage");
                 }
-                keywords::TYPE => self.type_definition()?,
+                keywords::TYPE => {
+                    self.context.push(start);
+                    return self.type_definition();
+                }
                 keywords::DBGFILE => {
+                    self.context.push(start);
                     let path = self.scanner.line_of_text("a file's name")?;
                     self.source_file = (!path.is_empty()).then(|| self.module.declarations.file(&path));
+                    return Ok(());
                 }
                 _ => {
                     let error = self.scanner.expected_instead("`function`, `data` or `type`");
@@ -44,6 +58,13 @@ impl Reader<'_> {
                 }
             }
         }
+    }
+
+    /// Binds the calls, now that every function is known.
+    pub(crate) fn finish(mut self) -> Result<Module> {
+        let calls = self.call_sites.iter().map(|&(caller, call, _)| (caller, call));
+        self.module.bind_calls(calls).map_err(|omitted| self.omitted_env(&omitted))?;
+        Ok(self.module)
     }
 
     /// `"name" ["flags"]`

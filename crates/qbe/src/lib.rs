@@ -14,8 +14,11 @@ mod definitions;
 mod function;
 mod keywords;
 mod names;
+mod parts;
 mod scanner;
 mod types;
+
+pub use parts::{Part, Parts};
 
 use function::Body;
 use names::Names;
@@ -33,16 +36,18 @@ pub fn read(text: &[u8]) -> std::result::Result<Module, SourceError> {
 
 /// As [`read`]. Given the text's path, it locates each instruction that no `dbgfile` precedes on its own line.
 pub fn read_with_lines(text: &[u8], path: Option<&str>) -> std::result::Result<Module, SourceError> {
+    check_text(text)?;
+    let word_map = scanner::word_map::build(text);
+    let mut reader = Reader::new(text, &word_map);
+    reader.lines = path.map(|path| Lines::new(&mut reader.module.declarations, path, text));
+    reader.definitions(text.len()).and_then(|_| reader.finish()).map_err(|error| *error)
+}
+
+fn check_text(text: &[u8]) -> std::result::Result<(), SourceError> {
     if text.len() > MAX_TEXT_SIZE {
         return Err(SourceError::new(0..0, format!("the file is larger than the limit of {MAX_TEXT_SIZE} bytes")));
     }
-    SourceError::check_line_endings(text)?;
-    let word_map = scanner::word_map::build(text);
-    let scanner = Scanner::new(text, &word_map);
-    let mut reader = Reader { scanner, types: Names::new(text), body: Body::new(text), ..Reader::default() };
-    reader.lines = path.map(|path| Lines::new(&mut reader.module.declarations, path, text));
-    reader.definitions().map_err(|error| *error)?;
-    Ok(reader.module)
+    SourceError::check_line_endings(text)
 }
 
 /// The error is boxed so that a success is returned in registers.
@@ -68,5 +73,18 @@ struct Reader<'a> {
     lines: Option<Lines>,
     /// Where the callee of each call is named.
     call_sites: Vec<(FunctionId, Value, Span)>,
+    /// Where each `type` and `dbgfile` starts. Only these change what the text after them means.
+    context: Vec<usize>,
     body: Body<'a>,
+}
+
+impl<'a> Reader<'a> {
+    fn new(text: &'a [u8], word_map: &'a [u8]) -> Self {
+        Self {
+            scanner: Scanner::new(text, word_map),
+            types: Names::new(text),
+            body: Body::new(text),
+            ..Self::default()
+        }
+    }
 }

@@ -29,7 +29,7 @@ pub use error::Error;
 pub use jit::Jit;
 pub use optimize::{optimize, optimize_function};
 pub use options::{Cpu, Emit, Level, Options, Syntax, Target};
-pub use source::{Language, Source, read, read_with_lines};
+pub use source::{Language, Source, read, read_on_threads, read_with_lines};
 pub use tinsmith_interp as interpreter;
 pub use tinsmith_ir::*;
 pub use tinsmith_jit::{Image, Imports, JitError};

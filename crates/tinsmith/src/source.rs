@@ -1,6 +1,10 @@
 //! Reads texts in either language into one module.
 
-use crate::{Diagnostic, Error, Module};
+use crate::{Diagnostic, Error, Module, workers};
+use tinsmith_qbe::Parts;
+
+/// A smaller part of a text is not worth a thread.
+const LEAST_PART_SIZE: usize = 32 << 10;
 
 /// A language that Tinsmith reads.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -33,24 +37,36 @@ impl Source {
 
 /// Reads sources into one module. Each keeps its own local names and types, and sees what the others export.
 pub fn read(sources: impl IntoIterator<Item = Source>) -> Result<Module, Error> {
-    read_all(sources, false)
+    read_on_threads(sources, 1)
+}
+
+/// As [`read`], with the same module or error. Up to this many threads share each large file of QBE IL.
+pub fn read_on_threads(sources: impl IntoIterator<Item = Source>, threads: usize) -> Result<Module, Error> {
+    read_all(sources, false, threads)
 }
 
 /// As [`read`], but an instruction whose front end gave it no location is located on its own line of its source.
 pub fn read_with_lines(sources: impl IntoIterator<Item = Source>) -> Result<Module, Error> {
-    read_all(sources, true)
+    read_all(sources, true, 1)
 }
 
-fn read_all(sources: impl IntoIterator<Item = Source>, with_lines: bool) -> Result<Module, Error> {
+fn read_all(sources: impl IntoIterator<Item = Source>, with_lines: bool, threads: usize) -> Result<Module, Error> {
     let (mut names, mut modules) = (Vec::new(), Vec::new());
     for Source { name, text, language } in sources {
         let path = with_lines.then_some(name.as_str());
         let module = match language {
-            Language::Qbe => tinsmith_qbe::read_with_lines(&text, path),
+            Language::Qbe => {
+                read_in_parts(&text, threads).map_or_else(|| tinsmith_qbe::read_with_lines(&text, path), Ok)
+            }
             Language::Tin => tinsmith_ir::text::parse_with_lines(&text, path),
         };
         modules.push(module.map_err(|error| Box::new(Diagnostic::new(&name, &text, error)))?);
         names.push(name);
     }
     Module::link_all(modules).map_err(|cause| Error::Link { file: names.swap_remove(cause.module), cause })
+}
+
+fn read_in_parts(text: &[u8], threads: usize) -> Option<Module> {
+    let parts = Parts::new(text, threads.min(text.len() / LEAST_PART_SIZE))?;
+    Parts::join(workers::run(threads, (0..parts.count()).collect(), || (), |(), index| parts.read(index)).0)
 }

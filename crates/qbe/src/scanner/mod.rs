@@ -64,7 +64,7 @@ impl<'a> Scanner<'a> {
 
     /// Moves to the first token at or after a position.
     #[inline(always)]
-    fn move_to(&mut self, mut position: usize) {
+    pub fn move_to(&mut self, mut position: usize) {
         self.next = loop {
             match self.text.get(position) {
                 Some(&byte) if byte > b' ' => break byte,

@@ -4,6 +4,7 @@ mod data;
 mod errors;
 mod functions;
 mod link;
+mod parts;
 mod random;
 
 use tinsmith_interp::{Interpreter, Options};
