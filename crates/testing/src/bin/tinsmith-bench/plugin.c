@@ -1,4 +1,4 @@
-/* A QEMU plugin that counts the instructions of a program with one thread, and prints the count after its output. */
+/* A QEMU plugin that counts the instructions of a program with one thread, and reports as callgrind does. */
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -22,7 +22,7 @@ static void on_translation(uint64_t id, struct block *block) {
 }
 
 static void on_end(uint64_t id, void *unused) {
-    dprintf(1, "%" PRIu64, count);
+    dprintf(2, "Collected : %" PRIu64 "\n", count);
 }
 
 int qemu_plugin_install(uint64_t id, const void *info, int argc, char **argv) {
