@@ -4,7 +4,7 @@ use clap::{Args, Parser, Subcommand};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use tinsmith::options::{UnknownChoice, parse_cpu, parse_level, parse_syntax};
-use tinsmith::{Cpu, Emit, Level, Options, Syntax, Target};
+use tinsmith::{Cpu, Emit, Level, Options, RegisterAllocator, Syntax, Target};
 
 /// Compiles QBE IL and Tinsmith IR to machine code.
 #[derive(Parser)]
@@ -74,6 +74,18 @@ pub struct Tuning {
     /// Fuse a multiplication and an addition of floats where the processor can, which changes the rounding
     #[arg(long)]
     fp_contract: bool,
+    /// Take the files as the whole program: only `main` stays visible to the linker
+    #[arg(long)]
+    whole_program: bool,
+    /// Keep this export of a whole program visible too; repeat it for more
+    #[arg(long, value_name = "NAME", requires = "whole_program")]
+    keep_visible: Vec<String>,
+    /// Assume nothing of `memcpy`, `sqrt` and their kin
+    #[arg(long)]
+    no_builtins: bool,
+    /// The register allocator: linear or coloring [default: linear]
+    #[arg(long, value_name = "KIND")]
+    regalloc: Option<RegisterAllocator>,
     /// Compile on at most this many threads [default: all cores, within make's jobserver]
     #[arg(short, long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
     pub jobs: Option<u16>,
@@ -98,7 +110,7 @@ pub struct Tuning {
     /// Allocate at most this many registers of each class
     #[arg(long, value_name = "N", help_heading = DEBUGGING)]
     register_limit: Option<u8>,
-    /// Stop rewriting after this many rewrites
+    /// Stop rewriting after this many rewrites, and name the last on standard error
     #[arg(long, value_name = "N", help_heading = DEBUGGING)]
     rewrite_limit: Option<u64>,
 }
@@ -122,6 +134,10 @@ impl Tuning {
             level: self.level.unwrap_or(Options::default().level),
             cpu: self.cpu.unwrap_or_default(),
             fp_contract: self.fp_contract,
+            whole_program: self.whole_program,
+            keep_visible: self.keep_visible.clone(),
+            builtins: !self.no_builtins,
+            register_allocator: self.regalloc.unwrap_or_default(),
             omit_frame_pointer: self.omit_frame_pointer,
             dump: self.dump.concat().to_ascii_uppercase(),
             functions: self.functions.clone(),

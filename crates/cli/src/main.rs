@@ -18,7 +18,7 @@ use std::io::{IsTerminal, stdout};
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 use threads::Threads;
-use tinsmith::{Emit, Module, Options, Statistics, Target};
+use tinsmith::{Emit, LastRewrite, Module, Options, Statistics, Target};
 
 /// Does what a command line says, and returns the exit status.
 fn execute(words: impl Iterator<Item = OsString>) -> i32 {
@@ -50,6 +50,7 @@ fn compile(arguments: &Arguments) -> Result<(), Failure> {
     }
     let (output, reading_time) = build(&arguments.files, &arguments.tuning, options, tinsmith::compile)?;
     print_findings(&output.dumps, output.statistics.as_ref(), reading_time, &output.pass_times);
+    print_last_rewrite(output.last_rewrite.as_ref());
     if arguments.wants_output() {
         files::write_output(arguments.output(), &output.bytes)?;
     }
@@ -95,5 +96,11 @@ fn print_findings(
     for (name, time) in times.into_iter().chain([("total", total)]) {
         let (milliseconds, percent) = (time.as_secs_f64() * 1e3, time.div_duration_f64(total) * 1e2);
         print_to_stderr(&format!("{milliseconds:10.3} ms {percent:5.1}%  {name}\n"));
+    }
+}
+
+fn print_last_rewrite(rewrite: Option<&LastRewrite>) {
+    if let Some(rewrite) = rewrite {
+        print_to_stderr(&format!("stopped after {rewrite}\n"));
     }
 }

@@ -4,7 +4,7 @@
 
 use crate::arguments::RunArguments;
 use crate::failure::Failure;
-use crate::{build, files, print_findings};
+use crate::{build, files, print_findings, print_last_rewrite};
 use std::ffi::{CString, OsStr};
 use std::io::{Write, stderr, stdout};
 use std::os::unix::ffi::OsStrExt;
@@ -40,6 +40,7 @@ pub fn natively(arguments: &RunArguments) -> Result<i32, Failure> {
             Jit::compile(module, options, &imports)
         })?;
     print_findings(&jit.dumps, jit.statistics.as_ref(), reading_time, &jit.pass_times);
+    print_last_rewrite(jit.last_rewrite.as_ref());
     let words = command_line(arguments).map(|word| CString::new(word).expect("a command line holds C strings"));
     // SAFETY: the user asks for the program to run.
     let Err(error) = unsafe { jit.run_main(words.collect()) };

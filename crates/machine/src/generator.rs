@@ -103,7 +103,11 @@ impl<T: Target> Generator<T> {
         if frame.vector_bytes > 0 {
             program.call_clobbers |= T::ALLOCATABLE & Class::Float.registers();
         }
-        let effort = if settings.optimize { Effort::Full } else { Effort::Least };
+        let effort = match settings {
+            Settings { coloring: true, .. } => Effort::Coloring,
+            Settings { optimize: true, .. } => Effort::Full,
+            _ => Effort::Least,
+        };
         let allocation =
             self.allocator.run(program, registers, effort, settings.verify).map_err(GenerateError::Allocation)?;
 

@@ -46,6 +46,8 @@ pub struct Settings {
     pub optimize: bool,
     /// Whether a call whose results are only returned may be made as a jump.
     pub sibling_calls: bool,
+    /// Whether registers are planned by graph coloring.
+    pub coloring: bool,
     /// Whether the code may go into a shared object.
     pub pic: bool,
     /// Whether functions that call may use the frame pointer as any other register.

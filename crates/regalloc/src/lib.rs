@@ -2,7 +2,8 @@
 //!
 //! 1. `liveness` finds each value's spans in the linear order of the blocks.
 //! 2. `bundles` coalesces block parameters with their arguments, hottest edge first.
-//! 3. `homes` gives the bundles that outlive a block or a call a home register, heaviest first.
+//! 3. `homes` gives the bundles that outlive a block or a call a home register, heaviest first. With
+//!    [`Effort::Coloring`] it colors the interference graph instead, and a bundle shares only its slot.
 //! 4. `scan` walks the instructions once and tracks what each register holds. It follows the homes where it can. A
 //!    call or a peak of pressure displaces a value there only, and every loop header finds it at home again.
 //! 5. `spills` puts each value's store where it runs least, and packs the slots.
@@ -35,6 +36,8 @@ pub enum Effort {
     Least,
     /// Plans for the whole function.
     Full,
+    /// Plans for the whole function by coloring its interference graph.
+    Coloring,
 }
 
 /// The allocator, with memory that is reused between functions.
@@ -43,6 +46,7 @@ pub struct Allocator {
     liveness: liveness::Liveness,
     bundles: bundles::Bundles,
     homes: homes::Homes,
+    coloring: homes::Coloring,
     scan: scan::Scratch,
     spills: spills::Spills,
     checker: check::Checker,
@@ -58,15 +62,15 @@ impl Allocator {
         effort: Effort,
         verify: bool,
     ) -> Result<&Allocation, CheckError> {
-        let Self { liveness, bundles, homes, scan, spills, checker, allocation } = self;
+        let Self { liveness, bundles, homes, coloring, scan, spills, checker, allocation } = self;
         liveness.compute(program, effort);
         bundles.reset(program);
         homes.reset(program);
-        if effort == Effort::Full {
+        if effort != Effort::Least {
             if !program.returns_twice {
                 bundles.coalesce(program, liveness);
             }
-            homes.plan(program, registers, liveness, bundles);
+            homes.plan(program, registers, liveness, bundles, (effort == Effort::Coloring).then_some(coloring));
         }
         spills.reset(program);
         scan::run(scan::Plan { program, registers, liveness, bundles, homes }, scan, spills, allocation);

@@ -97,7 +97,7 @@ impl Liveness {
         self.live_until.grow(program.blocks.len(), 0);
         let mut budget = match effort {
             Effort::Least => 0,
-            Effort::Full => VISITS_FOR_FREE + VISITS_PER_POSITION * program.position_count(),
+            Effort::Full | Effort::Coloring => VISITS_FOR_FREE + VISITS_PER_POSITION * program.position_count(),
         };
         for value in self.lifetimes.ids() {
             let lifetime = &self.lifetimes[value];

@@ -5,7 +5,7 @@ use crate::native::{self, Compiled, Runner};
 use crate::{Behaviour, reduce, reference_behaviour};
 use std::{fmt, io, panic};
 use tinsmith::options::host_cpu;
-use tinsmith::{Cpu, Emit, Level, Module, Options, Syntax, Target, text};
+use tinsmith::{Cpu, Emit, Level, Module, Options, RegisterAllocator, Syntax, Target, text};
 
 /// One way to compile and run a program. With [`Emit::Ir`], the optimized IR is read back and interpreted.
 #[derive(Clone, Debug)]
@@ -24,6 +24,11 @@ impl Way {
                 cpu: if random.bool() { host_cpu() } else { Cpu::default() },
                 syntax: if emit == Emit::Assembly && random.bool() { Syntax::Intel } else { Syntax::Att },
                 register_limit: is_cramped.then(|| random.u8(4..8)),
+                register_allocator: if is_native && random.u8(..3) == 0 {
+                    RegisterAllocator::Coloring
+                } else {
+                    RegisterAllocator::Linear
+                },
                 verify: true,
                 target,
                 level,
@@ -59,6 +64,7 @@ impl fmt::Display for Way {
             (options.emit == Emit::Object, " -c"),
             (options.pic, " --pic"),
             (options.omit_frame_pointer, " --omit-frame-pointer"),
+            (options.register_allocator == RegisterAllocator::Coloring, " --regalloc coloring"),
             (options.cpu != Cpu::default(), " --cpu native"),
             (options.syntax == Syntax::Intel, " --syntax intel"),
         ];

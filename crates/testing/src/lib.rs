@@ -1,6 +1,7 @@
 //! Finds faults in Tinsmith by comparing its code with the interpreter. `docs/testing.md` says how to use it.
 
 mod behaviour;
+mod bisect;
 mod check;
 mod file_test;
 mod generate;
@@ -9,6 +10,7 @@ mod reduce;
 mod toolchain;
 
 pub use behaviour::{Behaviour, reference_behaviour};
+pub use bisect::bisect;
 pub use check::{Checker, Failure, Trial, Way};
 pub use file_test::file_trial;
 pub use generate::generate;

@@ -3,8 +3,8 @@
 use crate::optimize::optimize_module;
 use crate::watch::{Report, Watcher};
 use crate::{
-    Emit, Error, Function, Image, Imports, Level, Module, Observer, Options, Statistics, Target, text, verify, views,
-    workers,
+    Emit, Error, Function, Image, Imports, LastRewrite, Level, Module, Observer, Options, RegisterAllocator,
+    Statistics, Target, text, verify, views, whole_program, workers,
 };
 use std::sync::LazyLock;
 use std::time::Duration;
@@ -29,6 +29,8 @@ pub struct Output {
     pub pass_times: Vec<(&'static str, Duration)>,
     /// What the peephole pass did, if [`Options::statistics`] is set.
     pub statistics: Option<Statistics>,
+    /// Where the optimizer stopped, if [`Options::rewrite_limit`] is set.
+    pub last_rewrite: Option<LastRewrite>,
 }
 
 /// Calls a function that is generic over the machine target.
@@ -44,9 +46,7 @@ macro_rules! for_target {
 
 /// Compiles a module.
 pub fn compile(mut module: Module, options: &Options) -> Result<Output, Error> {
-    if options.verify {
-        verify::module(&module)?;
-    }
+    admit(&mut module, options)?;
     views::check_choice(&module, options)?;
     let mut report = Report::default();
     let bytes = match options.emit {
@@ -71,9 +71,7 @@ pub fn compile(mut module: Module, options: &Options) -> Result<Output, Error> {
 
 /// Compiles a module to the code of each function, and returns what is left of the module beside it.
 pub fn compile_to_machine_code(mut module: Module, options: &Options) -> Result<(Module, Vec<MachineCode>), Error> {
-    if options.verify {
-        verify::module(&module)?;
-    }
+    admit(&mut module, options)?;
     let code = for_target!(options.target, machine_code(&mut module, options, &mut Report::default()))?;
     Ok((module, code))
 }
@@ -84,13 +82,19 @@ pub(crate) fn compile_to_image(
     options: &Options,
     imports: &Imports,
 ) -> Result<(Image, Output), Error> {
-    if options.verify {
-        verify::module(&module)?;
-    }
+    admit(&mut module, options)?;
     views::check_choice(&module, options)?;
     let mut report = Report::default();
     let image = for_target!(options.target, image(&mut module, options, &mut report, imports))?;
     Ok((image, into_output(Vec::new(), report)))
+}
+
+/// What every compile starts with.
+fn admit(module: &mut Module, options: &Options) -> Result<(), Error> {
+    if options.verify {
+        verify::module(module)?;
+    }
+    if options.whole_program { whole_program::hide_exports(module, options) } else { Ok(()) }
 }
 
 fn into_output(bytes: Vec<u8>, mut report: Report) -> Output {
@@ -100,6 +104,7 @@ fn into_output(bytes: Vec<u8>, mut report: Report) -> Output {
         dumps: report.dumps.into_iter().map(|dump| dump.1).collect(),
         pass_times: report.times,
         statistics: report.statistics,
+        last_rewrite: report.last_rewrite,
     }
 }
 
@@ -204,6 +209,7 @@ fn settings(options: &Options) -> Settings {
     Settings {
         optimize: level > Level::O0,
         sibling_calls: level > Level::O1,
+        coloring: options.register_allocator == RegisterAllocator::Coloring,
         pic,
         fp_contract: options.fp_contract,
         omit_frame_pointer,

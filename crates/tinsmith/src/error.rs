@@ -1,6 +1,6 @@
 //! All that can go wrong between a source and its output.
 
-use crate::{Diagnostic, JitError, LinkError, ObjectError, verify::VerifyError};
+use crate::{Diagnostic, JitError, LinkError, ObjectError, SourceError, verify::VerifyError};
 
 /// Why a module cannot be read or compiled.
 #[derive(Debug, thiserror::Error)]
@@ -26,7 +26,8 @@ pub enum Error {
     /// The module or the options ask for what the target cannot do.
     #[error("{0}")]
     Unsupported(String),
-    /// [`Options::functions`](crate::Options::functions) names a function that cannot be shown.
+    /// [`Options::functions`](crate::Options::functions) names a function that cannot be shown, or
+    /// [`Options::keep_visible`](crate::Options::keep_visible) a symbol that is not exported.
     #[error("{0}")]
     Choice(String),
     /// The module cannot run in this process.
@@ -42,4 +43,14 @@ pub enum Error {
         /// What went wrong.
         message: String,
     },
+}
+
+impl Error {
+    /// An [`Error::Choice`] that suggests the known name nearest to a wrong one.
+    pub(crate) fn bad_choice<'a>(message: String, name: &str, known: impl Iterator<Item = &'a str>) -> Self {
+        match SourceError::new(0..0, "").suggesting(name, known).hint {
+            Some(hint) => Self::Choice(format!("{message}; {hint}")),
+            None => Self::Choice(message),
+        }
+    }
 }

@@ -1,7 +1,7 @@
 //! Compiles a module into this process.
 
 use crate::compile::compile_to_image;
-use crate::{Error, Image, Imports, Module, Options, Output, Statistics};
+use crate::{Error, Image, Imports, LastRewrite, Module, Options, Output, Statistics};
 use std::ops::Deref;
 use std::time::Duration;
 
@@ -26,14 +26,17 @@ pub struct Jit {
     pub pass_times: Vec<(&'static str, Duration)>,
     /// What the peephole pass did, if [`Options::statistics`] is set.
     pub statistics: Option<Statistics>,
+    /// Where the optimizer stopped, if [`Options::rewrite_limit`] is set.
+    pub last_rewrite: Option<LastRewrite>,
 }
 
 impl Jit {
     /// Compiles, maps and links a module, and runs none of it. `imports` has the symbols that it does not define.
     pub fn compile(module: Module, options: &Options, imports: &Imports) -> Result<Self, Error> {
         let options = Options { pic: true, ..options.clone() };
-        let (image, Output { dumps, pass_times, statistics, .. }) = compile_to_image(module, &options, imports)?;
-        Ok(Self { image, dumps, pass_times, statistics })
+        let (image, Output { dumps, pass_times, statistics, last_rewrite, .. }) =
+            compile_to_image(module, &options, imports)?;
+        Ok(Self { image, dumps, pass_times, statistics, last_rewrite })
     }
 }
 

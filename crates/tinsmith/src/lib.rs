@@ -21,14 +21,15 @@ pub mod options;
 mod source;
 mod views;
 mod watch;
+mod whole_program;
 mod workers;
 
 pub use compile::{Output, compile, compile_to_machine_code};
 pub use diagnostic::Diagnostic;
 pub use error::Error;
 pub use jit::Jit;
-pub use optimize::{optimize, optimize_function};
-pub use options::{Cpu, Emit, Level, Options, Syntax, Target};
+pub use optimize::{LastRewrite, optimize, optimize_function};
+pub use options::{Cpu, Emit, Level, Options, RegisterAllocator, Syntax, Target};
 pub use source::{Language, Source, read, read_on_threads, read_with_lines};
 pub use tinsmith_interp as interpreter;
 pub use tinsmith_ir::*;

@@ -6,6 +6,23 @@ use tinsmith_ir::VectorSupport;
 use tinsmith_machine::Target as _;
 use tinsmith_opt::{Addressing, Optimizer, Schedule, Settings, Unit};
 
+/// The last rewrite that was made under [`Options::rewrite_limit`].
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct LastRewrite {
+    /// Its number, from 1. This is below the limit if the optimizer had nothing more to do.
+    pub number: u64,
+    /// The pass, or the rule.
+    pub name: &'static str,
+    /// The function that it worked on.
+    pub function: String,
+}
+
+impl std::fmt::Display for LastRewrite {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "rewrite {}, `{}` on the function `{}`", self.number, self.name, self.function)
+    }
+}
+
 /// Optimizes a module, and tells whether it changed. Local definitions that nothing reaches are dropped, which changes
 /// function and data ids. After an error, the module's functions are lost.
 pub fn optimize(module: &mut Module, level: Level) -> Result<bool, Error> {
@@ -39,7 +56,7 @@ fn settings(options: &Options) -> Settings {
             Target::Arm64 => Addressing::IndexOrOffset,
             Target::Rv64 => Addressing::Offset,
         },
-        builtins: true,
+        builtins: options.builtins,
         rewrite_limit: options.rewrite_limit,
     }
 }
@@ -69,7 +86,13 @@ pub(crate) fn optimize_module(
         let result = watcher.guard(function.symbol, |watcher| {
             let had_pointers = function.erase_pointers();
             prepare(&mut function, watcher);
+            let (earlier, _) = optimizer.rewrites();
             let changed = had_pointers | optimizer.run(id, &mut function, &unit, watcher);
+            let (number, name) = optimizer.rewrites();
+            if options.rewrite_limit.is_some() && number > earlier {
+                watcher.report.last_rewrite =
+                    Some(LastRewrite { number, name, function: watcher.function_name().into() });
+            }
             watcher.begin("summarize");
             optimizer.finish(id, function, declarations, &schedule);
             Ok(changed)

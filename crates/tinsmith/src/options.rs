@@ -22,6 +22,14 @@ pub struct Options {
     pub cpu: Cpu,
     /// Whether a `fmul` and the `fadd` or `fsub` that uses it may become one operation, which rounds only once.
     pub fp_contract: bool,
+    /// Whether the module is the whole program, so that only `main` and [`Self::keep_visible`] stay exported.
+    pub whole_program: bool,
+    /// The exports of a whole program that other code uses, besides `main`.
+    pub keep_visible: Vec<String>,
+    /// Whether calls to undefined `memcpy`, `sqrt` and their kin mean what they do in C.
+    pub builtins: bool,
+    /// How values get their registers.
+    pub register_allocator: RegisterAllocator,
     /// The most threads to compile on. The output does not depend on it.
     pub threads: usize,
     /// Whether to verify the IR after every pass, and each register allocation symbolically.
@@ -52,6 +60,10 @@ impl Default for Options {
             pic: false,
             cpu: Cpu::default(),
             fp_contract: false,
+            whole_program: false,
+            keep_visible: Vec::new(),
+            builtins: true,
+            register_allocator: RegisterAllocator::default(),
             threads: 1,
             verify: false,
             omit_frame_pointer: false,
@@ -97,6 +109,16 @@ pub enum Emit {
     Dot,
     /// A web page that follows each function from input to assembly.
     Html,
+}
+
+/// A way to give values their registers.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum RegisterAllocator {
+    /// A linear scan that splits lifetimes around loops.
+    #[default]
+    Linear,
+    /// Chaitin and Briggs's graph coloring.
+    Coloring,
 }
 
 /// A name that stands for none of an option's choices.
@@ -155,6 +177,14 @@ pub fn host_cpu() -> Cpu {
     };
     #[cfg(not(target_arch = "x86_64"))]
     Cpu::default()
+}
+
+impl FromStr for RegisterAllocator {
+    type Err = UnknownChoice;
+
+    fn from_str(name: &str) -> Result<Self, UnknownChoice> {
+        choose("register allocator", name, &[("linear", Self::Linear), ("coloring", Self::Coloring)])
+    }
 }
 
 impl FromStr for Emit {

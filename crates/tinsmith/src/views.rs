@@ -1,15 +1,13 @@
 //! The outputs that are for people: graphs, and the page of stages.
 
-use crate::{Declarations, Error, Module, Options, SourceError, Symbol};
+use crate::{Declarations, Error, Module, Options, Symbol};
 use tinsmith_view::{FunctionHistory, Stage};
 
 /// Refuses a name in [`Options::functions`] that is not a function of the module.
 pub(crate) fn check_choice(module: &Module, options: &Options) -> Result<(), Error> {
     let names = || module.functions.iter().map(|function| module.declarations.symbols[function.symbol].name());
     let Some(name) = first_missing(options, names) else { return Ok(()) };
-    let hint = SourceError::new(0..0, "").suggesting(name, names()).hint;
-    let hint = hint.map(|hint| format!("; {hint}")).unwrap_or_default();
-    Err(Error::Choice(format!("no function is named `{name}`{hint}")))
+    Err(Error::bad_choice(format!("no function is named `{name}`"), name, names()))
 }
 
 /// The first chosen function that is not among `names`.

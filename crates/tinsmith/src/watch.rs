@@ -1,7 +1,7 @@
 //! Watches the passes: times them, verifies and dumps their results, and names the one that fails.
 
 use crate::text::{self, Numbering};
-use crate::{Declarations, Emit, Error, Function, Observer, Options, Statistics, Symbol, verify};
+use crate::{Declarations, Emit, Error, Function, LastRewrite, Observer, Options, Statistics, Symbol, verify};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::{Duration, Instant};
 use tinsmith_view::{Content, Snapshot, Stage};
@@ -26,6 +26,7 @@ pub(crate) struct Report {
     /// Likewise, the columns of the page that [`Emit::Html`] asks for.
     pub stages: Vec<(Symbol, Stage)>,
     pub statistics: Option<Statistics>,
+    pub last_rewrite: Option<LastRewrite>,
 }
 
 impl Report {
@@ -40,6 +41,7 @@ impl Report {
         other.times.into_iter().for_each(|(pass, time)| self.add_time(pass, time));
         self.dumps.extend(other.dumps);
         self.stages.extend(other.stages);
+        self.last_rewrite = other.last_rewrite.or(self.last_rewrite.take());
     }
 
     /// Times a step that concerns the whole module.

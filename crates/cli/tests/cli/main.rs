@@ -2,6 +2,7 @@
 
 mod arguments;
 mod linking;
+mod optimizer;
 mod output;
 mod run;
 mod threads;

@@ -6,7 +6,11 @@
 //! than registers, and, if it finds no home as a whole, around each loop that uses it. A constant gets a piece in each
 //! loop that uses it, which is how constants are hoisted.
 
+mod coloring;
 mod costs;
+mod interference;
+
+pub use coloring::Coloring;
 
 use crate::bundles::Bundles;
 use crate::liveness::{Hint, Liveness, Span};
@@ -85,6 +89,17 @@ struct Input<'a> {
     bundles: &'a Bundles,
 }
 
+impl Input<'_> {
+    /// What each use of a value, and its definition, would cost in memory.
+    #[inline]
+    fn weights_of(self, value: Virtual) -> impl Iterator<Item = (Block, f32)> {
+        let (program, lifetime) = (self.program, &self.liveness.lifetimes[value]);
+        let definition = (lifetime.hull.start != program.start(lifetime.block))
+            .then(|| (lifetime.block, program.blocks[lifetime.block].cost()));
+        self.liveness.uses_of(value).map(|each| (each.block, each.weight)).chain(definition)
+    }
+}
+
 impl Homes {
     /// Leaves every value without a home.
     pub fn reset(&mut self, program: &Program) {
@@ -94,7 +109,14 @@ impl Homes {
         self.reserved.resize(program.position_count(), RegisterSet::EMPTY);
     }
 
-    pub fn plan(&mut self, program: &Program, registers: Registers, liveness: &Liveness, bundles: &Bundles) {
+    pub fn plan(
+        &mut self,
+        program: &Program,
+        registers: Registers,
+        liveness: &Liveness,
+        bundles: &Bundles,
+        coloring: Option<&mut Coloring>,
+    ) {
         let input = Input { program, registers, liveness, bundles };
         self.costs.compute(program, registers, liveness, bundles);
         self.pieces.clear();
@@ -107,8 +129,10 @@ impl Homes {
         self.wish_count = 0;
         self.wish_times.clear();
         self.wish_times.resize(Register::COUNT, 0);
-        for index in 0..self.costs.candidates.len() {
-            self.add_bundle(input, self.costs.candidates[index]);
+        if !coloring.is_some_and(|coloring| coloring.plan(input, self)) {
+            for index in 0..self.costs.candidates.len() {
+                self.add_bundle(input, self.costs.candidates[index]);
+            }
         }
         if !program.loops.is_empty() {
             program
@@ -137,15 +161,13 @@ impl Homes {
         self.index(input);
     }
 
-    fn add_bundle(&mut self, Input { program, liveness, bundles, .. }: Input<'_>, leader: Virtual) {
+    fn add_bundle(&mut self, input: Input<'_>, leader: Virtual) {
+        let Input { program, liveness, bundles, .. } = input;
         let (first_part, first_weight) = (self.parts.len(), self.weights.len());
         for member in bundles.members(leader) {
             let lifetime = &liveness.lifetimes[member];
             self.parts.extend(liveness.spans(member).iter().map(|&span| (Loop::NONE, member, span)));
-            self.weights.extend(liveness.uses_of(member).map(|each| (Loop::NONE, each.block, each.weight)));
-            if lifetime.hull.start != program.start(lifetime.block) {
-                self.weights.push((Loop::NONE, lifetime.block, program.blocks[lifetime.block].cost()));
-            }
+            self.weights.extend(input.weights_of(member).map(|(block, weight)| (Loop::NONE, block, weight)));
             let hinted = if let Hint::Register(register) = lifetime.hint { Some(register) } else { None };
             self.preferred[leader] = self.preferred[leader].or(lifetime.born_in).or(hinted);
         }
@@ -331,14 +353,20 @@ impl Homes {
                 self.wished[part.2.range()].iter_mut().for_each(|wished| *wished |= register);
             }
         }
-        for &(_, value, span) in &self.parts[piece.parts.clone()] {
-            self.reserved[span.range()].iter_mut().for_each(|reserved| *reserved |= register);
+        for index in piece.parts.clone() {
+            let (_, value, span) = self.parts[index];
+            self.add_home(value, span, register);
             self.costs.occupy(register.class(), span);
-            self.found.push((value, Home { span, register }));
             if let Hint::SameAs(partner) = liveness.lifetimes[value].hint {
                 self.preferred[bundles.leader(partner)].get_or_insert(register);
             }
         }
+    }
+
+    #[inline]
+    fn add_home(&mut self, value: Virtual, span: Span, register: Register) {
+        self.reserved[span.range()].iter_mut().for_each(|reserved| *reserved |= register);
+        self.found.push((value, Home { span, register }));
     }
 
     fn index(&mut self, Input { program, liveness, .. }: Input<'_>) {

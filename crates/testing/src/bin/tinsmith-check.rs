@@ -11,7 +11,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 use std::{fs, io, panic, thread};
 use tinsmith::{Emit, Source, Target, text};
-use tinsmith_testing::{Checker, Failure, Trial, Way, generate};
+use tinsmith_testing::{Checker, Failure, Trial, Way, bisect, generate};
 
 /// How many seeds share a link.
 const BATCH: u64 = 40;
@@ -170,6 +170,10 @@ impl Session {
             if !self.arguments.no_reduce {
                 failure = checker.reduce(failure);
                 fs::write(&path, failure.to_file_test())?;
+            }
+            match bisect(checker, &failure)? {
+                Some(rewrite) => println!("it fails from {rewrite}"),
+                None => println!("it fails without any rewrite, or does not compile"),
             }
             println!("written to {}\n", path.display());
         }
