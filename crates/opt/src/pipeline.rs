@@ -55,6 +55,8 @@ const PIPELINE: &[Pass] = &[
     Pass::new("unroll", O3, unroll::by_factor).then(&[SIMPLIFY, TIDY, HOIST]),
     Pass::new("release-counters", O2, release::run),
     Pass::new("merge-stores", O2, merge_stores::run),
+    // After the loop passes, since regrouping loses `no_wrap`.
+    Pass::new("e-graph", O3, simplify::egraph::run).then(&[HOIST]),
     Pass::new("sink", O1, sink::run),
 ];
 
@@ -210,7 +212,7 @@ impl Optimizer {
         (self.fuel.used, self.fuel.latest)
     }
 
-    /// Each rule of `simplify`, and how often it has fired.
+    /// Each rule of `simplify` and of the e-graph, and how often it has fired.
     pub fn rule_counts(&self) -> impl Iterator<Item = (&'static str, u64)> {
         self.scratch.simplify.rule_counts()
     }

@@ -62,3 +62,12 @@ fn either_allocator_gives_the_same_results() {
     assert_ne!(assembly("--regalloc coloring"), assembly(""));
     folder.assert_refused("tinsmith --regalloc greedy next.ssa", "linear, coloring");
 }
+
+#[test]
+fn coloring_gives_way_when_the_graph_is_too_large() {
+    let loads = (0..2000).map(|number| format!("v{number}:i64 = load p+{} [volatile]\n", 8 * number));
+    let stores = (0..2000).map(|number| format!("store p, v{number} [volatile]\n"));
+    let body: String = loads.chain(stores).collect();
+    let folder = Folder::new().with("crowd.tin", format!("export function crowd(p:ptr) {{\n{body}return\n}}"));
+    assert!(folder.stdout("tinsmith --regalloc coloring --verify crowd.tin") == folder.stdout("tinsmith crowd.tin"));
+}

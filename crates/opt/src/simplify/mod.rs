@@ -5,6 +5,7 @@
 //! Blocks that no taken edge reaches are skipped, and dead code is left for `tidy`.
 
 pub mod bytes;
+pub mod egraph;
 mod facts;
 mod known_bits;
 mod memory;
@@ -35,6 +36,7 @@ struct ArrivalData {
 #[derive(Default)]
 pub struct Scratch {
     rewriter: rewriter::Scratch,
+    egraph: egraph::Graph,
     facts: Facts,
     memory: Memory,
     arrivals: IdVec<Arrival, ArrivalData>,
@@ -47,14 +49,16 @@ pub struct Scratch {
 
 impl Scratch {
     pub fn rule_counts(&self) -> impl Iterator<Item = (&'static str, u64)> {
-        rules::NAMES.iter().copied().zip(self.rewriter.rule_counts.iter().copied().chain(std::iter::repeat(0)))
+        let counts = self.rewriter.rule_counts.iter().copied().chain(std::iter::repeat(0));
+        rules::NAMES.iter().copied().zip(counts).chain(self.egraph.rule_counts())
     }
 }
 
 pub fn run(Context { function, unit, analyses, scratch, fuel, .. }: &mut Context<'_>) -> bool {
     let (cfg, dominators) = analyses.dominators(function);
     let aliases = scratch.aliases.analyze(function, unit.declarations, dominators.preorder());
-    let Scratch { rewriter, facts, memory, arrivals, latest_arrival, visited, incoming, kept } = &mut scratch.simplify;
+    let Scratch { rewriter, facts, memory, arrivals, latest_arrival, visited, incoming, kept, .. } =
+        &mut scratch.simplify;
     arrivals.clear();
     latest_arrival.reset(function.block_count(), Arrival::NONE);
     visited.reset(function.block_count());

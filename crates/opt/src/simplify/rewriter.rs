@@ -28,7 +28,7 @@ pub struct Rewriter<'a> {
     block: Block,
     facts: &'a mut Facts,
     scratch: &'a mut Scratch,
-    fuel: &'a mut Fuel,
+    pub fuel: &'a mut Fuel,
     /// The latest instruction with each node.
     numbered: HashTable<Value>,
     depth: u32,
