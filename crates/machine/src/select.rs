@@ -585,8 +585,7 @@ impl<'a, T: Target> Selector<'a, T> {
             }
         }
         self.output.frame.note_call(layout.usage());
-        self.output.program.returns_twice |=
-            function.callee(call).is_some_and(|callee| self.unit.declarations.symbols[callee].returns_twice);
+        self.output.program.returns_twice |= function.returns_twice(call, self.unit.declarations);
         self.clobber_as_call();
     }
 

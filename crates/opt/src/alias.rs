@@ -86,8 +86,15 @@ fn object_of_sum(function: &Function, sum: &Node, depth: u32) -> Object {
     let is_index = |value: Value| {
         matches!(function[value].op, Opcode::Iconst | Opcode::Sext | Opcode::Zext | Opcode::Shl | Opcode::Imul)
     };
+    // A multiple of a wide value may be an address that is rounded or unpacked, with the parameter as its offset.
+    let may_be_address = |value: Value| {
+        matches!(function[value].op, Opcode::Shl | Opcode::Imul)
+            && !matches!(function[function[value].first()].op, Opcode::Sext | Opcode::Zext)
+    };
     match (object_of(function, sum.first(), depth), object_of(function, sum.second(), depth)) {
         (Object::Unknown, _) | (_, Object::Unknown) => Object::Unknown,
+        (Object::Older, _) if may_be_address(sum.second()) => Object::Escaped,
+        (_, Object::Older) if may_be_address(sum.first()) => Object::Escaped,
         (object, _) if is_index(sum.second()) => object,
         (_, object) if is_index(sum.first()) => object,
         (Object::Older | Object::Escaped, Object::Older | Object::Escaped) => Object::Escaped,
@@ -96,7 +103,8 @@ fn object_of_sum(function: &Function, sum: &Node, depth: u32) -> Object {
     }
 }
 
-/// The slots whose address goes anywhere but into accesses.
+/// The slots whose address goes anywhere but into accesses. In a function that calls `setjmp` they all count, because
+/// any call may lead back to an earlier load.
 #[derive(Default)]
 pub struct Escapes {
     slots: BitSet<Slot>,
@@ -119,10 +127,14 @@ impl Escapes {
         blocks: &[Block],
     ) -> Aliases<'a> {
         self.slots.reset(function.slots.len());
-        if self.is_hopeless {
+        let mut all_escape = self.is_hopeless;
+        let mut insts = blocks.iter().flat_map(|&block| function.insts(block));
+        while !all_escape && let Some(inst) = insts.next() {
+            self.visit(function, inst);
+            all_escape = function.returns_twice(inst, declarations);
+        }
+        if all_escape {
             function.slots.ids().for_each(|slot| _ = self.slots.insert(slot));
-        } else {
-            blocks.iter().for_each(|&block| function.insts(block).for_each(|inst| self.visit(function, inst)));
         }
         self.aliases(declarations)
     }

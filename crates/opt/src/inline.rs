@@ -59,7 +59,7 @@ pub fn summarize(function: &Function, declarations: &Declarations) -> Summary {
         writes = writes || is_visible_write(function, value);
         cost += match op {
             Opcode::Call | Opcode::CallIndirect => {
-                can_inline &= !function.callee(value).is_some_and(|callee| declarations.symbols[callee].returns_twice);
+                can_inline &= !function.returns_twice(value, declarations);
                 call_cost(function, value)
             }
             Opcode::Switch => {

@@ -116,10 +116,7 @@ impl Scratch {
                             continue;
                         }
                     }
-                    Opcode::Call | Opcode::CallIndirect => {
-                        returns_twice |=
-                            function.callee(inst).is_some_and(|callee| declarations.symbols[callee].returns_twice);
-                    }
+                    Opcode::Call | Opcode::CallIndirect => returns_twice |= function.returns_twice(inst, declarations),
                     _ => {}
                 }
                 function.for_each_use(inst, |value| {

@@ -404,6 +404,13 @@ impl Function {
         (address.offset() == 0).then(|| address.symbol())
     }
 
+    /// Whether an instruction is a call to `setjmp` or its kin.
+    #[inline]
+    pub fn returns_twice(&self, inst: Value, declarations: &Declarations) -> bool {
+        self.nodes[inst].op.is_call()
+            && self.callee(inst).is_some_and(|callee| declarations.symbols[callee].returns_twice)
+    }
+
     /// Whether a callee may need this function's frame: for its memory, its variable arguments or a `longjmp`.
     pub fn keeps_frame_for_callees(&self, declarations: &Declarations) -> bool {
         let returns_twice =
