@@ -13,8 +13,7 @@ pub struct Copier {
     mapped_values: Vec<Value>,
     mapped_blocks: Vec<Block>,
     slots: IdVec<Slot, Slot>,
-    /// Where the other function's locations start in this one.
-    first_location: u32,
+    locations: IdVec<Location, Location>,
 }
 
 impl Copier {
@@ -24,15 +23,13 @@ impl Copier {
         self.mapped_blocks.drain(..).for_each(|block| self.blocks[block] = Block::NONE);
         self.values.grow(function.value_count(), Value::NONE);
         self.blocks.grow(function.block_count(), Block::NONE);
-        self.first_location = 0;
     }
 
     /// Forgets all mappings, to copy from `source` into another function.
-    fn start_from(&mut self, source: &Function, into: &mut Function) {
+    fn start_from(&mut self, source: &Function) {
         self.start(source);
         self.slots.reset(source.slots.len(), Slot::NONE);
-        self.first_location = into.locations.len() as u32;
-        source.locations.iter().for_each(|&location| _ = into.locations.push(location));
+        self.locations.reset(source.locations.len(), Location::NONE);
     }
 
     #[inline]
@@ -79,11 +76,21 @@ impl Copier {
         while let Some(inst) = cursor {
             cursor = source.unwrap_or(into).next(inst);
             let node = self.copy_node(source, into, inst, original);
-            let location =
-                source.unwrap_or(into).location(inst).some().map(|location| Location(self.first_location + location.0));
-            let copied = into.append(copy, node, location.unwrap_or_default());
+            let location = self.location(source, into, inst);
+            let copied = into.append(copy, node, location);
             self.map_value(inst, copied);
         }
+    }
+
+    /// Another function's locations are copied at their first use, so that those of folded code do not pile up.
+    #[inline]
+    fn location(&mut self, source: Option<&Function>, into: &mut Function, inst: Value) -> Location {
+        let original = source.unwrap_or(into).location(inst);
+        let Some(source) = source.filter(|_| original != Location::NONE) else { return original };
+        if self.locations[original] == Location::NONE {
+            self.locations[original] = into.locations.push(source.locations[original]);
+        }
+        self.locations[original]
     }
 
     #[inline]
@@ -144,7 +151,7 @@ impl Copier {
 
     /// Copies blocks of another function, listed with each after its dominators.
     pub fn copy_body(&mut self, source: &Function, into: &mut Function, blocks: impl Iterator<Item = Block> + Clone) {
-        self.start_from(source, into);
+        self.start_from(source);
         for block in blocks.clone() {
             let copy = self.copy_header(Some(source), into, block);
             self.map_block(block, copy);

@@ -1,0 +1,46 @@
+//! What the optimizer's entry points report, and what they leave behind.
+
+use tinsmith::{Error, FunctionId, Level, Module, Source, optimize, optimize_function, text};
+
+const FOLDABLE: &str = "export function w $f(w %x) {\n@start\n%a =w add 10, 20\n%b =w mul %a, %x\nret %b\n}";
+
+fn read(source: &str) -> Module {
+    tinsmith::read([Source::new("test.ssa", source)]).unwrap()
+}
+
+#[test]
+fn only_a_run_that_changes_something_says_so() {
+    type Run = fn(&mut Module, Level) -> Result<bool, Error>;
+    let runs: [Run; 2] = [optimize, |module, level| optimize_function(module, FunctionId(0), level)];
+    for run in runs {
+        for level in [Level::O1, Level::O2, Level::O3] {
+            let mut module = read(FOLDABLE);
+            assert!(!run(&mut module, Level::O0).unwrap());
+            assert_eq!(text::print_module(&module), text::print_module(&read(FOLDABLE)));
+            assert!(run(&mut module, level).unwrap(), "{level:?}");
+            let optimized = text::print_module(&module);
+            assert!(!run(&mut module, level).unwrap(), "{level:?}");
+            assert_eq!(text::print_module(&module), optimized);
+        }
+    }
+}
+
+#[test]
+fn dropping_a_definition_is_a_change() {
+    let mut module = read("data $unused = { w 1 }");
+    assert!(optimize(&mut module, Level::O1).unwrap());
+    assert!(!optimize(&mut module, Level::O1).unwrap());
+}
+
+#[test]
+fn inlined_code_that_folds_away_leaves_no_locations() {
+    let mut source = "dbgfile \"a.c\"\nfunction w $f0(w %x) {\n@start\ndbgloc 1\n%y =w add %x, 1\nret %y\n}".to_owned();
+    for depth in 1..=12 {
+        let (linkage, call) = (if depth == 12 { "export" } else { "" }, format!("%x =w call $f{}(w %x)", depth - 1));
+        source += &format!("\n{linkage} function w $f{depth}(w %x) {{\n@start\ndbgloc 2\n{call}\n{call}\nret %x\n}}");
+    }
+    let mut module = read(&source);
+    optimize(&mut module, Level::O2).unwrap();
+    let function = module.functions.last().unwrap();
+    assert!((1..=function.value_count()).contains(&function.locations.len()), "{}", function.locations.len());
+}
