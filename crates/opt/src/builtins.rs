@@ -26,17 +26,27 @@ enum Builtin {
 }
 
 pub fn run(Context { function, unit, .. }: &mut Context<'_>) -> bool {
-    let mut changed = false;
+    let (mut changed, mut roots) = (false, Vec::new());
     for inst in function.values() {
         let node = function[inst];
         if (node.op == Opcode::Copy || node.op.is_call()) && function.block_of(inst).is_some() {
             changed |= match recognize(function, unit.declarations, inst).filter(|_| unit.settings.builtins) {
+                Some(Builtin::Sqrt) => {
+                    roots.push(inst);
+                    false
+                }
                 Some(builtin) => expand(function, inst, builtin),
                 None => node.op == Opcode::Copy && split_copy(function, inst),
             };
         }
     }
-
+    if !roots.is_empty() {
+        // Splitting a block moves what follows the call, so the last call goes first.
+        let insts = function.blocks().flat_map(|block| function.insts_reversed(block));
+        for call in insts.filter(|inst| roots.binary_search(inst).is_ok()).collect::<Vec<_>>() {
+            changed |= guard_square_root(function, call);
+        }
+    }
     changed
 }
 
@@ -96,7 +106,6 @@ fn expand(function: &mut Function, call: Value, builtin: Builtin) -> bool {
         (Builtin::Reader, _) => {
             return std::mem::replace(&mut function[call].flags, Flags::READ_ONLY) != Flags::READ_ONLY;
         }
-        (Builtin::Sqrt, _) => return has_result && guard_square_root(function, call, args[0]),
         _ => return false,
     }
     if has_result {
@@ -108,9 +117,12 @@ fn expand(function: &mut Function, call: Value, builtin: Builtin) -> bool {
 }
 
 /// `sqrt` sets `errno` for a negative operand, so that case keeps the call, in a cold block.
-fn guard_square_root(function: &mut Function, call: Value, operand: Value) -> bool {
+fn guard_square_root(function: &mut Function, call: Value) -> bool {
     let Some(block) = function.block_of(call).filter(|&block| !function.is_cold(block)) else { return false };
-    let (node, location) = (function[call], function.location(call));
+    let (node, location, operand) = (function[call], function.location(call), function.operands(call)[1]);
+    if node.ty == Type::Void {
+        return false;
+    }
     let mut editor = Editor::before(function, call);
     let (root, zero) = (editor.unary(Opcode::Sqrt, node.ty, operand), editor.function.constant(node.ty, 0));
     let is_negative = editor.insert(Node::fcmp(FloatCondition::Lt, operand, zero));

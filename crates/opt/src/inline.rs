@@ -94,6 +94,8 @@ fn call_cost(function: &Function, call: Value) -> u32 {
 
 struct Site<'a> {
     call: Value,
+    /// Higher for a later call of the same block.
+    position: usize,
     callee: &'a Finished,
     /// How much it adds to the module.
     growth: u32,
@@ -107,7 +109,7 @@ pub fn run(context: &mut Context<'_>) -> bool {
     if !sites.is_empty() {
         keep_within_budget(function, &mut sites);
         // Splitting a block moves what follows the call, so the last call goes first.
-        sites.sort_unstable_by_key(|site| std::cmp::Reverse(site.call));
+        sites.sort_unstable_by_key(|site| std::cmp::Reverse(site.position));
         sites.iter().for_each(|site| {
             inline(function, unit.declarations, &mut scratch.copier, site.call, &site.callee.function)
         });
@@ -119,10 +121,9 @@ fn find_sites<'a>(context: &mut Context<'a>) -> Vec<Site<'a>> {
     let (unit, function) = (context.unit, &mut *context.function);
     let thresholds = if unit.settings.level == Level::O1 { AT_O1 } else { AT_O2 };
     let mut candidates = Vec::new();
-    for call in function.values() {
-        if !function[call].op.is_call() {
-            continue;
-        }
+    let insts = function.blocks().flat_map(|block| function.insts(block));
+    let calls: SmallVec<[Value; 32]> = insts.filter(|&inst| function[inst].op.is_call()).collect();
+    for (position, call) in calls.into_iter().enumerate() {
         let (Some(block), Some(symbol)) = (function.block_of(call), function.callee(call)) else { continue };
         let Some((schedule, id)) = unit.schedule.zip(function_id(unit.declarations, symbol)) else {
             if !function.is_cold(block) && USUALLY_FINAL.contains(&unit.declarations.symbols[symbol].name()) {
@@ -148,13 +149,12 @@ fn find_sites<'a>(context: &mut Context<'a>) -> Vec<Site<'a>> {
             let bonus = constants * thresholds.per_constant_argument;
             let is_only_call = schedule.calls_to_remove(id) == Some(1);
             if callee.function.inlining == Inlining::Always || is_only_call && growth <= thresholds.only_call {
-                candidates.push((Site { call, callee, growth: 0, frequency: 1.0 }, 0));
+                candidates.push((Site { call, position, callee, growth: 0, frequency: 1.0 }, 0));
             } else if growth <= thresholds.hot + bonus {
-                candidates.push((Site { call, callee, growth, frequency: 1.0 }, bonus));
+                candidates.push((Site { call, position, callee, growth, frequency: 1.0 }, bonus));
             }
         }
     }
-    candidates.retain(|(site, _)| function.block_of(site.call).is_some());
     if candidates.iter().any(|(site, _)| site.growth > thresholds.cold) {
         let frequencies = context.analyses.frequencies(function).2;
         candidates.retain_mut(|(site, bonus)| {
