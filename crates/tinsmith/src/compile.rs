@@ -69,13 +69,6 @@ pub fn compile(mut module: Module, options: &Options) -> Result<Output, Error> {
     Ok(into_output(bytes, report))
 }
 
-/// Compiles a module to the code of each function, and returns what is left of the module beside it.
-pub fn compile_to_machine_code(mut module: Module, options: &Options) -> Result<(Module, Vec<MachineCode>), Error> {
-    admit(&mut module, options)?;
-    let code = for_target!(options.target, machine_code(&mut module, options, &mut Report::default()))?;
-    Ok((module, code))
-}
-
 /// Compiles a module into this process. The output has no bytes.
 pub(crate) fn compile_to_image(
     mut module: Module,

@@ -24,7 +24,7 @@ mod watch;
 mod whole_program;
 mod workers;
 
-pub use compile::{Output, compile, compile_to_machine_code};
+pub use compile::{Output, compile};
 pub use diagnostic::Diagnostic;
 pub use error::Error;
 pub use jit::Jit;
