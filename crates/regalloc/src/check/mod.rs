@@ -5,6 +5,8 @@
 //! slot is taken on trust here, and followed by [`symbolically`].
 
 mod symbolic;
+#[cfg(test)]
+mod tests;
 
 pub use symbolic::symbolically;
 
