@@ -4,17 +4,16 @@
 //! register, so a target folds an operand simply by not asking. Within one instruction of the IR, a target emits in
 //! the order of execution.
 
-use crate::abi::{CallLayout, Location as AbiLocation};
+mod calls;
+mod uses;
+
 use crate::body::Located;
-use crate::frame::{Frame, FrameObject, STACK_ALIGNMENT};
+use crate::frame::{Frame, FrameObject};
 use crate::literals::Literals;
 use crate::{Class, Constraint, Register, Role, Target, Unit, Virtual};
 use std::cell::LazyCell;
 use tinsmith_ir::analysis::{Frequencies, Loops};
-use tinsmith_ir::{
-    Block, Effects, Flags, Function, Graph, Id, IdRange, IdVec, Immediate, Location, Node, Opcode, Passing, SlotData,
-    Symbol, Type, Value,
-};
+use tinsmith_ir::{Block, Function, Graph, Id, IdRange, IdVec, Location, Opcode, Symbol, Type, Value};
 use tinsmith_regalloc::{BlockData, EdgeData, Instruction, LoopData, Operand, Program, ValueData, ValueKind};
 
 /// The field of an operand that the instruction does not encode, because its register is fixed.
@@ -144,58 +143,9 @@ impl<T: Target> Selection<T> {
             block.instructions = count - block.instructions.end..count - block.instructions.start;
         }
     }
-
-    /// Hare's compiler writes a little past the ends of some slots, which QBE's frames happen to survive.
-    #[inline]
-    fn make_room_for(&mut self, function: &Function, write: &Node) {
-        const LARGEST_OVERRUN: i64 = 64;
-        let Some(address) = function.as_op(write.first(), Opcode::SlotAddr) else { return };
-        let reach = match write.op {
-            Opcode::Copy => write.length().into(),
-            _ => i64::from(write.offset()) + i64::from(function.ty(write.second()).bytes()),
-        };
-        let (data, end) = (function.slots[address.slot()], i64::from(address.offset()) + reach);
-        if (1..=LARGEST_OVERRUN).contains(&(end - i64::from(data.size))) {
-            self.frame.use_slot(address.slot(), SlotData { size: end as u32, ..data });
-        }
-    }
-
-    fn count_uses(&mut self, function: &Function, loops: &Loops) {
-        self.values.reset(function.value_count(), ValueFacts::default());
-        let mut memory_state = 0;
-        for inst in loops.order().iter().flat_map(|&block| function.insts(block)) {
-            function.for_each_use(inst, |value| self.values[value].uses += 1);
-            let node = &function[inst];
-            if matches!(node.op, Opcode::Load | Opcode::Store | Opcode::Brnz | Opcode::Select) {
-                let is_comparison = matches!(function[node.first()].op, Opcode::Icmp | Opcode::Fcmp);
-                let is_local_address = node.op.row().immediate == Immediate::Access
-                    && function.block_of(node.first()) == function.block_of(inst);
-                self.values[node.first()].foldable_uses += u32::from(is_comparison || is_local_address);
-            }
-            if matches!(node.op, Opcode::Store | Opcode::Copy) {
-                self.make_room_for(function, node);
-            }
-            self.values[inst].memory_state = memory_state;
-            memory_state += u32::from(node.effects().any(Effects::WRITES | Effects::OBSERVABLE));
-        }
-    }
 }
 
-impl<'a, T: Target> Selector<'a, T> {
-    /// Parameters on the stack are constants: they can be loaded again at any time.
-    fn bind_stack_params(&mut self) {
-        let signature = &self.unit.declarations.signatures[self.function.signature];
-        let params = self.function.params(Block::ENTRY).iter().zip(&signature.params);
-        for ((&param, declared), location) in params.zip(&self.own_layout().params) {
-            if let AbiLocation::Stack(offset) = *location {
-                self.output.values[param].register = self.constant(match declared.passing {
-                    Passing::Aggregate(_) => Constant::Frame(FrameObject::Incoming, offset as i32),
-                    _ => Constant::Incoming(declared.ty, offset),
-                });
-            }
-        }
-    }
-
+impl<T: Target> Selector<'_, T> {
     fn describe_graph(&mut self, frequencies: &Frequencies) {
         let Self { function, loops, .. } = *self;
         let renumbered = |block| Block::new(loops.position(block));
@@ -239,29 +189,6 @@ impl<'a, T: Target> Selector<'a, T> {
             self.output.program.lists.push(register);
         }
         start..start + values.len() as u32
-    }
-
-    /// The call before a block's `return`, if it needs no stack and leaves its results where the return wants them.
-    #[inline]
-    fn tail_call(&self, block: Block) -> Option<Value> {
-        let (function, terminator) = (self.function, self.function.terminator(block));
-        function.as_op(terminator, Opcode::Return).filter(|_| self.unit.settings.sibling_calls)?;
-        let call = function.previous(terminator).filter(|&inst| function[inst].op.is_call())?;
-        let layout = &self.unit.layouts[function[call].signature()];
-        let is_returned = match *function.operands(terminator) {
-            [] => true,
-            [value] => value == call && layout.results[0] == self.own_layout().results[0],
-            _ => false,
-        };
-        (is_returned && layout.usage().stack_bytes == 0 && layout.usage().stack_alignment <= STACK_ALIGNMENT)
-            .then_some(call)
-    }
-
-    /// Whether the call in hand is made as a jump, after the frame is down. An address to jump to then has to be in a
-    /// register that the epilogue leaves alone.
-    #[inline]
-    pub fn is_sibling_call(&self) -> bool {
-        self.root == self.sibling_call
     }
 
     fn select_block(&mut self, block: Block) {
@@ -384,71 +311,6 @@ impl<'a, T: Target> Selector<'a, T> {
         self.output.program.values.push(ValueData { class, kind, slots: 1 })
     }
 
-    /// Whether the value has one use in the whole function.
-    #[inline]
-    pub fn has_one_use(&self, value: Value) -> bool {
-        self.output.values[value].uses == 1
-    }
-
-    /// Whether a value's one use is the one in hand, or every use is as the address of a load or a store in its block.
-    #[inline]
-    pub fn is_only_an_address(&self, value: Value) -> bool {
-        let facts = self.output.values[value];
-        facts.uses == 1 || facts.uses == facts.foldable_uses
-    }
-
-    /// Whether every use of a comparison is as the condition of a branch or a `select`.
-    #[inline]
-    pub fn is_only_a_condition(&self, comparison: Value) -> bool {
-        let facts = self.output.values[comparison];
-        facts.uses == facts.foldable_uses
-    }
-
-    /// The node of a value with this opcode, if nothing else needs it and computing it here does not move it to a loop.
-    #[inline]
-    pub fn foldable(&self, value: Value, op: Opcode) -> Option<Node> {
-        self.function.as_op(value, op).filter(|_| self.has_one_use(value) && self.is_nearby(value))
-    }
-
-    /// The operands of a `fma` less one negation, and which: 0 for none, 1 for the product's and 2 for the addend's.
-    pub fn fused_operands(&self, fma: Node) -> ([Value; 3], usize) {
-        let mut operands = [fma.first(), fma.second(), fma.third()];
-        let Some(position) = operands.iter().position(|&each| self.foldable(each, Opcode::Fneg).is_some()) else {
-            return (operands, 0);
-        };
-        operands[position] = self.function[operands[position]].first();
-        (operands, position.max(1))
-    }
-
-    /// Whether an instruction is in the block in hand, or at least in the same loop.
-    #[inline]
-    pub fn is_nearby(&self, inst: Value) -> bool {
-        let in_same_loop =
-            |block| block == self.block || self.loops.innermost(block) == self.loops.innermost(self.block);
-        self.function.block_of(inst).is_some_and(in_same_loop)
-    }
-
-    /// Whether the block in hand is in a loop.
-    #[inline]
-    pub fn is_in_loop(&self) -> bool {
-        self.loops.innermost(self.block).is_some()
-    }
-
-    /// Whether an instruction is in the block in hand.
-    #[inline]
-    pub fn is_local(&self, inst: Value) -> bool {
-        self.function.block_of(inst) == Some(self.block)
-    }
-
-    /// The node of a load that has one use, if the instruction in hand can read the memory itself. Every instruction
-    /// between the two must have one use too.
-    #[inline]
-    pub fn foldable_load(&self, value: Value) -> Option<Node> {
-        let (load, facts) = (self.function.as_op(value, Opcode::Load)?, self.output.values[value]);
-        let is_unchanged = facts.memory_state == self.output.values[self.root].memory_state;
-        (facts.uses == 1 && is_unchanged && !load.flags.has(Flags::VOLATILE)).then_some(load)
-    }
-
     /// The frame object and offset that a value is the address of, if it is one.
     #[inline]
     pub fn frame_address(&mut self, value: Value) -> Option<(FrameObject, i32)> {
@@ -472,19 +334,6 @@ impl<'a, T: Target> Selector<'a, T> {
     pub fn frame(&mut self) -> &mut Frame {
         self.needs_frame = true;
         &mut self.output.frame
-    }
-
-    /// The place where the prologue saves the argument registers of this variadic function.
-    pub fn register_save_area(&mut self, data: SlotData) -> FrameObject {
-        let (usage, frame) = (self.own_layout().usage(), self.frame());
-        let slot = frame.variadic.map_or_else(|| frame.add_slot(data), |(_, slot)| slot);
-        frame.variadic = Some((usage, slot));
-        FrameObject::Slot(slot)
-    }
-
-    /// Where this function's parameters and results travel.
-    pub fn own_layout(&self) -> &'a CallLayout {
-        &self.unit.layouts[self.function.signature]
     }
 
     /// A register with the address of the jump table for the `switch` in hand. Its entries are 32-bit distances from
@@ -529,70 +378,6 @@ impl<'a, T: Target> Selector<'a, T> {
     pub fn destroys(&mut self, register: Register, role: Role) {
         let unused = self.temporary(register.class());
         self.fixed(register, unused, role);
-    }
-
-    /// The next instruction defines the parameters that arrive in registers.
-    pub fn define_params(&mut self) {
-        for (&param, location) in self.function.params(Block::ENTRY).iter().zip(&self.own_layout().params) {
-            if let (&AbiLocation::Register(register), true) = (location, self.is_wanted(param)) {
-                self.fixed(register, self.output.values[param].register, Role::Def);
-            }
-        }
-    }
-
-    /// The next instruction reads the operands of a `return`.
-    pub fn use_results(&mut self, inst: Value) {
-        for (&value, &register) in self.function.operands(inst).iter().zip(&self.own_layout().results) {
-            let value = self.register(value);
-            self.fixed(register, value, Role::Use);
-        }
-    }
-
-    /// The arguments of a call that travel on the stack: each with its offset, and an aggregate with its size.
-    pub fn stack_arguments(&self, call: Value) -> impl Iterator<Item = (Value, i32, Option<u32>)> + use<'a, T> {
-        let Self { function, unit, .. } = *self;
-        let signature = function[call].signature();
-        let count = if unit.layouts[signature].usage().stack_bytes == 0 { 0 } else { usize::MAX };
-        let params = unit.layouts[signature].params.iter().zip(&unit.declarations.signatures[signature].params);
-        function.operands(call)[1..].iter().zip(params).take(count).filter_map(move |(&value, (location, param))| {
-            let AbiLocation::Stack(offset) = *location else { return None };
-            let size = if let Passing::Aggregate(id) = param.passing {
-                Some(unit.declarations.aggregates[id].size)
-            } else {
-                None
-            };
-            Some((value, offset as i32, size))
-        })
-    }
-
-    /// The next instruction is a call: it reads the arguments that travel in registers, and defines the results.
-    pub fn pass_in_registers(&mut self, call: Value) {
-        let function = self.function;
-        let layout = &self.unit.layouts[function[call].signature()];
-        for (&value, location) in function.operands(call)[1..].iter().zip(&layout.params) {
-            if let AbiLocation::Register(register) = *location {
-                let value = self.register(value);
-                self.fixed(register, value, Role::Use);
-            }
-        }
-        if self.is_sibling_call() {
-            return;
-        }
-        let later = function.later_results(call).map(|result| (result, function[result].result_index()));
-        for (result, index) in std::iter::once((call, 0)).chain(later) {
-            if self.is_wanted(result) {
-                self.fixed(layout.results[index], self.output.values[result].register, Role::Def);
-            }
-        }
-        self.output.frame.note_call(layout.usage());
-        self.output.program.returns_twice |= function.returns_twice(call, self.unit.declarations);
-        self.clobber_as_call();
-    }
-
-    /// The next instruction destroys what a call does.
-    pub fn clobber_as_call(&mut self) {
-        self.pending.is_call = true;
-        self.frame().has_calls = true;
     }
 
     /// Adds an instruction, with the operands given since the last one.

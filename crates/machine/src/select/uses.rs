@@ -1,0 +1,110 @@
+//! Counts how each value is used, which tells a target what it may fold into the instruction in hand.
+
+use super::{Selection, Selector, ValueFacts};
+use crate::Target;
+use tinsmith_ir::analysis::Loops;
+use tinsmith_ir::{Effects, Flags, Function, Immediate, Node, Opcode, SlotData, Value};
+
+impl<T: Target> Selection<T> {
+    /// Hare's compiler writes a little past the ends of some slots, which QBE's frames happen to survive.
+    #[inline]
+    fn make_room_for(&mut self, function: &Function, write: &Node) {
+        const LARGEST_OVERRUN: i64 = 64;
+        let Some(address) = function.as_op(write.first(), Opcode::SlotAddr) else { return };
+        let reach = match write.op {
+            Opcode::Copy => write.length().into(),
+            _ => i64::from(write.offset()) + i64::from(function.ty(write.second()).bytes()),
+        };
+        let (data, end) = (function.slots[address.slot()], i64::from(address.offset()) + reach);
+        if (1..=LARGEST_OVERRUN).contains(&(end - i64::from(data.size))) {
+            self.frame.use_slot(address.slot(), SlotData { size: end as u32, ..data });
+        }
+    }
+
+    pub(super) fn count_uses(&mut self, function: &Function, loops: &Loops) {
+        self.values.reset(function.value_count(), ValueFacts::default());
+        let mut memory_state = 0;
+        for inst in loops.order().iter().flat_map(|&block| function.insts(block)) {
+            function.for_each_use(inst, |value| self.values[value].uses += 1);
+            let node = &function[inst];
+            if matches!(node.op, Opcode::Load | Opcode::Store | Opcode::Brnz | Opcode::Select) {
+                let is_comparison = matches!(function[node.first()].op, Opcode::Icmp | Opcode::Fcmp);
+                let is_local_address = node.op.row().immediate == Immediate::Access
+                    && function.block_of(node.first()) == function.block_of(inst);
+                self.values[node.first()].foldable_uses += u32::from(is_comparison || is_local_address);
+            }
+            if matches!(node.op, Opcode::Store | Opcode::Copy) {
+                self.make_room_for(function, node);
+            }
+            self.values[inst].memory_state = memory_state;
+            memory_state += u32::from(node.effects().any(Effects::WRITES | Effects::OBSERVABLE));
+        }
+    }
+}
+
+impl<T: Target> Selector<'_, T> {
+    /// Whether the value has one use in the whole function.
+    #[inline]
+    pub fn has_one_use(&self, value: Value) -> bool {
+        self.output.values[value].uses == 1
+    }
+
+    /// Whether a value's one use is the one in hand, or every use is as the address of a load or a store in its block.
+    #[inline]
+    pub fn is_only_an_address(&self, value: Value) -> bool {
+        let facts = self.output.values[value];
+        facts.uses == 1 || facts.uses == facts.foldable_uses
+    }
+
+    /// Whether every use of a comparison is as the condition of a branch or a `select`.
+    #[inline]
+    pub fn is_only_a_condition(&self, comparison: Value) -> bool {
+        let facts = self.output.values[comparison];
+        facts.uses == facts.foldable_uses
+    }
+
+    /// The node of a value with this opcode, if nothing else needs it and computing it here does not move it to a loop.
+    #[inline]
+    pub fn foldable(&self, value: Value, op: Opcode) -> Option<Node> {
+        self.function.as_op(value, op).filter(|_| self.has_one_use(value) && self.is_nearby(value))
+    }
+
+    /// The operands of a `fma` less one negation, and which: 0 for none, 1 for the product's and 2 for the addend's.
+    pub fn fused_operands(&self, fma: Node) -> ([Value; 3], usize) {
+        let mut operands = [fma.first(), fma.second(), fma.third()];
+        let Some(position) = operands.iter().position(|&each| self.foldable(each, Opcode::Fneg).is_some()) else {
+            return (operands, 0);
+        };
+        operands[position] = self.function[operands[position]].first();
+        (operands, position.max(1))
+    }
+
+    /// Whether an instruction is in the block in hand, or at least in the same loop.
+    #[inline]
+    pub fn is_nearby(&self, inst: Value) -> bool {
+        let in_same_loop =
+            |block| block == self.block || self.loops.innermost(block) == self.loops.innermost(self.block);
+        self.function.block_of(inst).is_some_and(in_same_loop)
+    }
+
+    /// Whether the block in hand is in a loop.
+    #[inline]
+    pub fn is_in_loop(&self) -> bool {
+        self.loops.innermost(self.block).is_some()
+    }
+
+    /// Whether an instruction is in the block in hand.
+    #[inline]
+    pub fn is_local(&self, inst: Value) -> bool {
+        self.function.block_of(inst) == Some(self.block)
+    }
+
+    /// The node of a load that has one use, if the instruction in hand can read the memory itself. Every instruction
+    /// between the two must have one use too.
+    #[inline]
+    pub fn foldable_load(&self, value: Value) -> Option<Node> {
+        let (load, facts) = (self.function.as_op(value, Opcode::Load)?, self.output.values[value]);
+        let is_unchanged = facts.memory_state == self.output.values[self.root].memory_state;
+        (facts.uses == 1 && is_unchanged && !load.flags.has(Flags::VOLATILE)).then_some(load)
+    }
+}
