@@ -179,13 +179,6 @@ impl Function {
         self.edges(block).at(position)
     }
 
-    /// Exchanges the two edges of the `brnz` that ends a block.
-    pub fn swap_edges(&mut self, block: Block) {
-        self.revision += 1;
-        let first = self.edges(block).at(0).index();
-        self.edges.swap(first, first + 1);
-    }
-
     /// Sends an edge elsewhere.
     pub fn redirect(&mut self, edge: Edge, target: Block, args: &[Value]) {
         self.edges[edge].args = self.pool.add(args);
