@@ -1,6 +1,6 @@
 //! What the optimizer's entry points report, and what they leave behind.
 
-use tinsmith::{Error, FunctionId, Level, Module, Source, optimize, optimize_function, text};
+use tinsmith::{Error, FunctionId, Level, Module, Options, Source, Target, compile, optimize, optimize_function, text};
 
 const FOLDABLE: &str = "export function w $f(w %x) {\n@start\n%a =w add 10, 20\n%b =w mul %a, %x\nret %b\n}";
 
@@ -43,4 +43,16 @@ fn inlined_code_that_folds_away_leaves_no_locations() {
     optimize(&mut module, Level::O2).unwrap();
     let function = module.functions.last().unwrap();
     assert!((1..=function.value_count()).contains(&function.locations.len()), "{}", function.locations.len());
+}
+
+#[test]
+fn copies_of_huge_arguments_meet_the_frame_limit_and_not_the_verifier() {
+    let passing = |args: &str| {
+        let source =
+            format!("type :t = {{ b 600000000 }}\nexport function $f(l %p) {{\n@start\ncall $g({args})\nret\n}}");
+        compile(read(&source), &Options { target: Target::Arm64, verify: true, ..Options::default() })
+    };
+    passing(":t %p, :t %p").unwrap();
+    let error = passing(":t %p, :t %p, :t %p, :t %p").unwrap_err().to_string();
+    assert!(error.contains("bytes of stack"), "{error}");
 }

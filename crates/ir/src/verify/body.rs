@@ -24,7 +24,7 @@ enum State {
 
 pub fn check_body(checker: &Checker, variables: Variables) -> Result<(), Problem> {
     let function = checker.function;
-    let signature = check_header(checker).map_err(|message| Problem { site: Site::Header, message })?;
+    let signature = check_header(checker, variables).map_err(|message| Problem { site: Site::Header, message })?;
     let cfg = function.guarded_cfg();
     let mut dominators = Dominators::default();
     dominators.compute(&cfg);
@@ -46,7 +46,7 @@ pub fn check_body(checker: &Checker, variables: Variables) -> Result<(), Problem
     Ok(())
 }
 
-fn check_header<'a>(checker: &Checker<'a>) -> Result<&'a Signature, String> {
+fn check_header<'a>(checker: &Checker<'a>, variables: Variables) -> Result<&'a Signature, String> {
     let Checker { declarations, function, .. } = *checker;
     require!(!symbol_data(declarations, function.symbol)?.thread_local, "a function cannot be thread-local");
     let signature = checked_signature(declarations, function.signature)?;
@@ -66,7 +66,11 @@ fn check_header<'a>(checker: &Checker<'a>) -> Result<&'a Signature, String> {
     function.slots.iter().try_for_each(|slot| check_alignment(slot.alignment.into()))?;
     let (frame, limit) =
         (function.slots.iter().map(|slot| u64::from(slot.size)).sum::<u64>(), Function::MAX_FRAME_SIZE);
-    require!(frame <= limit, "the slots take {frame} bytes, over the limit of {limit}");
+    // The limit is on what a front end asks for. Later passes add slots, and the code generator has its own.
+    require!(
+        frame <= limit || variables == Variables::Removed,
+        "the slots take {frame} bytes, over the limit of {limit}"
+    );
     for location in function.locations.iter() {
         require!(declarations.files.get(location.file).is_some(), "`{}` is not in this module", location.file);
     }
