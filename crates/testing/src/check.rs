@@ -183,6 +183,13 @@ impl Trial {
         Ok(Self { name, module, expected, ways })
     }
 
+    /// Keeps one native run for each level, without the verifier.
+    pub fn in_fewer_ways(mut self) -> Self {
+        self.ways.retain(|way| way.0.emit != Emit::Ir && way.0.register_limit.is_none());
+        self.ways.iter_mut().for_each(|way| way.0.verify = false);
+        self
+    }
+
     /// The trial of a seed's program.
     pub fn of_seed(seed: u64, target: Target, native_form: Emit) -> io::Result<Self> {
         Self::against_interpreter(format!("seed-{seed}"), crate::generate(seed), Way::all(target, native_form, seed))

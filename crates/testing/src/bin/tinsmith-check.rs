@@ -36,6 +36,9 @@ struct Arguments {
     /// Go through assembly text and the system's assembler
     #[arg(long)]
     assembly: bool,
+    /// Run only each level's native code, with all registers and no verifier
+    #[arg(long)]
+    fast: bool,
     /// How many threads to check on
     #[arg(short, long, default_value_t = 1, value_parser = clap::value_parser!(u16).range(1..))]
     jobs: u16,
@@ -148,6 +151,8 @@ impl Session {
         while let Some(seeds) = self.next_batch() {
             self.under_way.lock().unwrap().push((seeds.clone(), Instant::now()));
             let trials = seeds.clone().map(|seed| Trial::of_seed(seed, target, self.native_form()));
+            let trials =
+                trials.map(|trial| trial.map(|trial| if self.arguments.fast { trial.in_fewer_ways() } else { trial }));
             let failures = trials.collect::<io::Result<_>>().and_then(|trials| checker.check(trials));
             self.under_way.lock().unwrap().retain(|(others, _)| *others != seeds);
             let failures = failures?;
