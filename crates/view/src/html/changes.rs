@@ -4,7 +4,7 @@
 //! them takes linear time, and tells a moved instruction from a new one, which a diff cannot.
 
 use super::Content;
-use std::collections::HashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 use std::hash::Hash;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -42,7 +42,8 @@ pub fn find_in(other: Option<&Content>, content: &Content, lines: &[Line]) -> Ve
     };
     let mut in_place = Counts::of(self::lines(other).into_iter().map(|line| (line, 1)));
     let are_in_place: Vec<bool> = lines.iter().map(|line| in_place.take(line)).collect();
-    let mut elsewhere = Counts::of(in_place.0.into_iter().map(|(line, count)| (line.text, count)));
+    let unmatched = in_place.0.into_iter().filter(|&(_, count)| count > 0);
+    let mut elsewhere = Counts::of(unmatched.map(|(line, count)| (line.text, count)));
     let presence = |(&Line { text, .. }, is_in_place)| match is_in_place {
         true => Presence::Same,
         false if elsewhere.take(&text) => Presence::InAnotherBlock,
@@ -59,11 +60,11 @@ fn language(content: &Content) -> Option<&str> {
 }
 
 /// How many of each item are left to be matched.
-struct Counts<T>(HashMap<T, usize>);
+struct Counts<T>(FxHashMap<T, usize>);
 
 impl<T: Hash + Eq> Counts<T> {
     fn of(items: impl Iterator<Item = (T, usize)>) -> Self {
-        let mut counts = HashMap::new();
+        let mut counts = FxHashMap::with_capacity_and_hasher(items.size_hint().0, FxBuildHasher);
         items.for_each(|(item, count)| *counts.entry(item).or_default() += count);
         Self(counts)
     }

@@ -113,8 +113,10 @@ fn write_line(out: &mut String, line: &Line, was: Presence, will_be: Presence) {
             put!(out, "<b>{token}</b>");
         } else if let Some(number) = labelled_block(token) {
             put!(out, "<b data-name=block{number}>{token}</b>");
-        } else {
+        } else if token.contains(['&', '<', '>', '"']) {
             put!(out, "{}", Escaped(token));
+        } else {
+            out.push_str(token);
         }
         rest = &rest[token.len()..];
     }
@@ -123,7 +125,7 @@ fn write_line(out: &mut String, line: &Line, was: Presence, will_be: Presence) {
 
 /// A whole string, a whole word or one other character, so that no part of a user's name is taken for a value.
 fn next_token(text: &str) -> Option<&str> {
-    let is_in_word = |character: char| character.is_alphanumeric() || "_.$".contains(character);
+    let is_in_word = |character: char| character.is_alphanumeric() || matches!(character, '_' | '.' | '$');
     let mut is_escaped = true;
     let closes_string = |character| {
         let was_escaped = is_escaped;
