@@ -76,7 +76,7 @@ pub fn draw(compile: &Table, run: &Table) -> Result<String> {
         if let Some((x, y)) = place(geometric_mean(&costs), geometric_mean(&times)) {
             for (dot_x, dot_y) in costs.iter().zip(&times).filter_map(|(&cost, &time)| place(cost, time)) {
                 write!(svg, r#"<path d="M{x} {y}L{dot_x} {dot_y}" stroke="{colour}" stroke-opacity="0.25"/>"#)?;
-                writeln!(svg, r#"<circle cx="{dot_x}" cy="{dot_y}" r="2.5" fill-opacity="0.6"/>"#)?;
+                writeln!(svg, r#"<circle cx="{dot_x}" cy="{dot_y}" r="2.5" fill-opacity="0.85"/>"#)?;
             }
             write!(svg, r#"<circle cx="{x}" cy="{y}" r="7"/>"#)?;
             writeln!(svg, r#"<text x="{x}" y="{y}" dy="{offset}" font-weight="bold">{label}</text>"#)?;
