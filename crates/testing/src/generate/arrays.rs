@@ -78,13 +78,10 @@ impl Body<'_> {
         self.set(counter, next);
         self.builder.jump(header, &[]);
         self.builder.switch_to_block(exit);
-        for local in sums.into_iter().chain(self.random.bool().then_some(counter)) {
+        let shown = if most_turns % 2 == 0 { counter } else { last_seen };
+        for local in sums.into_iter().chain(self.random.bool().then_some(shown)) {
             let value = self.get(local);
             self.observe(value);
-        }
-        if self.random.one_in(4) {
-            let last = self.get(last_seen);
-            self.observe(last);
         }
         buffers.into_iter().for_each(|buffer| self.observe_area(buffer));
     }
