@@ -39,20 +39,22 @@ struct Heights {
 impl Heights {
     #[inline]
     fn of(frame: &Frame) -> Self {
-        let saved = 8 * (u32::from(frame.has_frame_pointer) + u32::from(saves_link(frame)) + frame.saved.len() as u32);
+        let saved = 8
+            * (u32::from(frame.has_frame_pointer) + u32::from(saves_return_address(frame)) + frame.saved.len() as u32);
         let locals = if frame.has_aligned_locals { saved.next_multiple_of(STACK_ALIGNMENT) } else { saved };
         Self { locals, incoming: (locals + frame.locals_size).next_multiple_of(STACK_ALIGNMENT) }
     }
 }
 
 #[inline]
-fn saves_link(frame: &Frame) -> bool {
+fn saves_return_address(frame: &Frame) -> bool {
     frame.has_calls || frame.has_frame_pointer
 }
 
 /// The registers that the prologue saves, each with its height.
 fn pushed(frame: &Frame) -> impl Iterator<Item = (Register, u32)> {
-    let record = frame.has_frame_pointer.then_some(FRAME_POINTER).into_iter().chain(saves_link(frame).then_some(LINK));
+    let record =
+        frame.has_frame_pointer.then_some(FRAME_POINTER).into_iter().chain(saves_return_address(frame).then_some(LINK));
     record.chain(frame.saved_registers()).zip((0..).step_by(8))
 }
 

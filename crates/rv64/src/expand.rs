@@ -31,11 +31,11 @@ pub fn instruction(stream: &mut Stream<Rv64>, mut inst: Inst, frame: &Frame) {
         }
         Op::FarAddress => {
             stream.inst(Inst::immediate(Op::Ld, rd, rd, 0).at(inst.base, 0));
-            add(stream, rd, rd, immediate);
+            add_constant(stream, rd, rd, immediate);
         }
         Op::CopyLoop => copy_loop(stream, immediate),
         Op::Allocate => allocate(stream, rd, immediate as u32, frame),
-        Op::Release => add(stream, SP, rs1, -i64::from(frame.outgoing_size)),
+        Op::Release => add_constant(stream, SP, rs1, -i64::from(frame.outgoing_size)),
         Op::Jalr if rd == ZERO => stream.inst(inst),
         _ if inst.base != Base::Register => {
             let has_own_register = inst.op.row().format != Format::Store && rd.class() == Class::Int;
@@ -71,7 +71,7 @@ fn with_any_offset(stream: &mut Stream<Rv64>, inst: Inst) {
 }
 
 /// `to = from + offset`, where `from` is not the scratch register.
-pub fn add(stream: &mut Stream<Rv64>, to: Register, from: Register, offset: i64) {
+pub fn add_constant(stream: &mut Stream<Rv64>, to: Register, from: Register, offset: i64) {
     if to != from || offset != 0 {
         with_any_offset(stream, Inst::immediate(Op::Addi, to, from, offset));
     }
@@ -80,14 +80,14 @@ pub fn add(stream: &mut Stream<Rv64>, to: Register, from: Register, offset: i64)
 /// No instruction copies a run of bytes, and a program may have no `memcpy`.
 fn copy_loop(stream: &mut Stream<Rv64>, length: i64) {
     let (to, from, end, again) = (T1, T2, T3, stream.new_label());
-    add(stream, end, from, length);
+    add_constant(stream, end, from, length);
     stream.place(again);
     for offset in (0..COPY_STEP.into()).step_by(8) {
         stream.inst(Inst::immediate(Op::Ld, SCRATCH, from, offset));
         stream.inst(Inst::store(Op::Sd, SCRATCH, to, offset));
     }
-    add(stream, from, from, COPY_STEP.into());
-    add(stream, to, to, COPY_STEP.into());
+    add_constant(stream, from, from, COPY_STEP.into());
+    add_constant(stream, to, to, COPY_STEP.into());
     branch(stream, Condition::NotEqual, [from, end], again);
 }
 
@@ -95,7 +95,7 @@ fn copy_loop(stream: &mut Stream<Rv64>, length: i64) {
 fn allocate(stream: &mut Stream<Rv64>, size: Register, alignment: u32, frame: &Frame) {
     let (_, height) = frame::address(frame, FrameObject::Allocation, 0);
     stream.inst(Inst::registers(Op::Sub, size, SP, size));
-    add(stream, size, size, height);
+    add_constant(stream, size, size, height);
     let alignment = alignment.max(STACK_ALIGNMENT);
     if is_small(-i64::from(alignment)) {
         stream.inst(Inst::immediate(Op::Andi, size, size, -i64::from(alignment)));
@@ -103,9 +103,9 @@ fn allocate(stream: &mut Stream<Rv64>, size: Register, alignment: u32, frame: &F
         stream.inst(Inst::immediate(Op::Srli, size, size, alignment.ilog2().into()));
         stream.inst(Inst::immediate(Op::Slli, size, size, alignment.ilog2().into()));
     }
-    add(stream, size, size, -height);
+    add_constant(stream, size, size, -height);
     lower_stack_pointer(stream, size);
-    add(stream, size, size, height);
+    add_constant(stream, size, size, height);
 }
 
 /// Moves the stack pointer down to the address in `goal`, touching each page on the way.
@@ -113,7 +113,7 @@ pub fn lower_stack_pointer(stream: &mut Stream<Rv64>, goal: Register) {
     let (again, touch) = (stream.new_label(), Inst::immediate(Op::Lb, ZERO, SP, 0));
     stream.place(again);
     stream.inst(touch);
-    add(stream, SP, SP, -i64::from(PROBE_STEP));
+    add_constant(stream, SP, SP, -i64::from(PROBE_STEP));
     branch(stream, Condition::Below, [goal, SP], again);
     stream.inst(moves::copy(SP, goal));
     stream.inst(touch);

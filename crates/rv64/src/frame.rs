@@ -65,7 +65,7 @@ fn saves_return_address(frame: &Frame) -> bool {
 }
 
 /// The registers that the prologue saves, each with its depth.
-fn saved(frame: &Frame, depths: &Depths) -> impl Iterator<Item = (Register, u32)> {
+fn pushed(frame: &Frame, depths: &Depths) -> impl Iterator<Item = (Register, u32)> {
     let record = saves_return_address(frame).then_some(RA).into_iter().chain(frame.has_frame_pointer.then_some(S0));
     record.chain(frame.saved_registers()).zip((depths.arguments + 8..).step_by(8))
 }
@@ -81,21 +81,21 @@ fn save(stream: &mut Stream<Rv64>, register: Register, height: i64) {
 pub fn prologue(stream: &mut Stream<Rv64>, frame: &Frame) {
     let depths = Depths::of(frame);
     if depths.first_step > 0 {
-        expand::add(stream, SP, SP, -depths.height(0));
+        expand::add_constant(stream, SP, SP, -depths.height(0));
         stream.unwind(frame_address(SP, depths.first_step));
     }
     // Each register holds the caller's value until the last is saved, so one row of rules serves.
-    saved(frame, &depths).for_each(|(register, depth)| save(stream, register, depths.height(depth)));
-    saved(frame, &depths).for_each(|(register, depth)| stream.unwind(saved_at(register, depth)));
+    pushed(frame, &depths).for_each(|(register, depth)| save(stream, register, depths.height(depth)));
+    pushed(frame, &depths).for_each(|(register, depth)| stream.unwind(saved_at(register, depth)));
     if frame.has_frame_pointer {
-        expand::add(stream, S0, SP, depths.height(depths.record));
+        expand::add_constant(stream, S0, SP, depths.height(depths.record));
     }
     if depths.rely_on_frame_pointer(frame) {
         stream.unwind(frame_address(S0, depths.record));
     }
     save_argument_registers(stream, &depths);
     if depths.first_step < depths.total {
-        expand::add(stream, SCRATCH, SP, -i64::from(depths.total - depths.first_step));
+        expand::add_constant(stream, SCRATCH, SP, -i64::from(depths.total - depths.first_step));
         let rule = |register| (!frame.has_frame_pointer).then(|| frame_address(register, depths.total));
         rule(SCRATCH).into_iter().for_each(|rule| stream.unwind(rule));
         expand::lower_stack_pointer(stream, SCRATCH);
@@ -113,23 +113,23 @@ fn save_argument_registers(stream: &mut Stream<Rv64>, depths: &Depths) {
 pub fn epilogue(stream: &mut Stream<Rv64>, frame: &Frame) {
     let depths = Depths::of(frame);
     if depths.rely_on_frame_pointer(frame) {
-        expand::add(stream, SP, S0, -depths.height(depths.record));
+        expand::add_constant(stream, SP, S0, -depths.height(depths.record));
         stream.unwind(frame_address(SP, depths.first_step));
     } else if depths.first_step < depths.total {
         let size = i64::from(depths.total - depths.first_step);
-        expand::add(stream, SP, SP, size);
+        expand::add_constant(stream, SP, SP, size);
         stream.unwind(frame_address(SP, depths.first_step));
     }
-    for (register, depth) in saved(frame, &depths) {
+    for (register, depth) in pushed(frame, &depths) {
         let load = moves::load_op(moves::whole_type(register));
         stream.inst(Inst::immediate(load, register, SP, depths.height(depth)));
     }
     if depths.first_step > 0 {
-        expand::add(stream, SP, SP, depths.height(0));
+        expand::add_constant(stream, SP, SP, depths.height(0));
         stream.unwind(UNWIND_AT_ENTRY[0]);
     }
     // There is no red zone, so a signal may overwrite what was saved.
-    saved(frame, &depths)
+    pushed(frame, &depths)
         .for_each(|(register, _)| stream.unwind(Unwind::Restored { register: dwarf_number(register) }));
 }
 
@@ -137,7 +137,7 @@ pub fn rules(frame: &Frame, mut add: impl FnMut(Unwind)) {
     let depths = Depths::of(frame);
     let (base, depth) = if depths.rely_on_frame_pointer(frame) { (S0, depths.record) } else { (SP, depths.total) };
     add(frame_address(base, depth));
-    saved(frame, &depths).for_each(|(register, depth)| add(saved_at(register, depth)));
+    pushed(frame, &depths).for_each(|(register, depth)| add(saved_at(register, depth)));
 }
 
 /// The base and the offset of a byte of a frame object. `sp` is the better base, since it has compressed forms.

@@ -2,6 +2,8 @@
 //!
 //! An `i32` fills its register with its sign, as the `*w` instructions leave it and as comparisons and calls need it.
 //! An `i8` or an `i16` sits in the low bits, and the bits above it are unspecified.
+//!
+//! RV64GC has no vector registers and no instructions for bit fields, so the files for those are absent.
 
 mod abi;
 mod encode;
