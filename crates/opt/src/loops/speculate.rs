@@ -44,6 +44,7 @@ pub fn run(context: &mut Context<'_>) -> bool {
             duplicator.redefine(shape.entry.from, inst, function.block_of(copy)?, copy);
         }
         let mut checks = guards.emit(function);
+        separations.limit_lengths(&mut checks);
         separations.emit(&mut checks);
         checks.choose_version(shape, copier.block(shape.header));
         Some(())

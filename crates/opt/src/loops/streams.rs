@@ -123,6 +123,17 @@ impl Separations {
         Some(())
     }
 
+    /// Requires that the length of no span overflows. That matters where the count may be more than the loop ever runs.
+    pub fn limit_lengths(&self, checks: &mut Checks<'_>) {
+        let strides = self.0.iter().map(|separation| match separation {
+            Separation::Disjoint(one, other) => one.step.unsigned_abs().max(other.step.unsigned_abs()),
+            Separation::NotWithin(..) => 0,
+        });
+        if let Some(longest @ 1..) = strides.max() {
+            checks.require_constant(IntCondition::Ule, checks.last_turn, i64::MAX as u64 / longest);
+        }
+    }
+
     pub fn emit(&self, checks: &mut Checks<'_>) {
         for separation in &self.0 {
             match separation {
