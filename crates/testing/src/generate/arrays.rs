@@ -78,7 +78,7 @@ impl Body<'_> {
         self.set(counter, next);
         self.builder.jump(header, &[]);
         self.builder.switch_to_block(exit);
-        let shown = if most_turns % 2 == 0 { counter } else { last_seen };
+        let shown = if most_turns.is_multiple_of(2) { counter } else { last_seen };
         for local in sums.into_iter().chain(self.random.bool().then_some(shown)) {
             let value = self.get(local);
             self.observe(value);
