@@ -1,0 +1,11 @@
+//! Expands operations into simpler ones, from IR to IR. Each target picks the expansions for what it lacks.
+//!
+//! Most take an [`Editor`](tinsmith_ir::Editor) that stands before the instruction, and give the value that replaces it.
+
+pub mod bit_counts;
+pub mod fused;
+pub mod narrow;
+pub mod shifts;
+pub mod soft_fma;
+pub mod switches;
+pub mod variadic;
