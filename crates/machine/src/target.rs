@@ -25,6 +25,12 @@ pub enum Syntax {
 /// The optional instructions that the code may use.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Cpu {
+    /// x86's SSSE3, with `pshufb`.
+    pub ssse3: bool,
+    /// x86's SSE4.1, with `roundsd` and `pinsrd`. It needs SSSE3.
+    pub sse41: bool,
+    /// x86's SSE4.2, with `pcmpgtq`. It needs SSE4.1.
+    pub sse42: bool,
     /// x86's `popcnt`.
     pub popcnt: bool,
     /// x86's `lzcnt`.
@@ -33,7 +39,7 @@ pub struct Cpu {
     pub bmi1: bool,
     /// x86's second set of bit manipulations.
     pub bmi2: bool,
-    /// x86's 256-bit vectors.
+    /// x86's 256-bit vectors. They need SSE4.2.
     pub avx2: bool,
     /// x86's fused multiply-add.
     pub fma: bool,

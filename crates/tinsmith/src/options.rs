@@ -150,10 +150,14 @@ pub fn parse_syntax(name: &str) -> Result<Syntax, UnknownChoice> {
 /// `baseline`, `native`, a level such as `x86-64-v3`, or a processor's name in GCC and LLVM.
 pub fn parse_cpu(name: &str) -> Result<Cpu, UnknownChoice> {
     let baseline = Cpu::default();
-    let version2 = Cpu { popcnt: true, ..baseline };
-    let version3 = Cpu { popcnt: true, lzcnt: true, bmi1: true, bmi2: true, avx2: true, fma: true };
+    let core2 = Cpu { ssse3: true, ..baseline };
+    let penryn = Cpu { sse41: true, ..core2 };
+    let version2 = Cpu { sse42: true, popcnt: true, ..penryn };
+    let version3 = Cpu { lzcnt: true, bmi1: true, bmi2: true, avx2: true, fma: true, ..version2 };
     let families = [
-        ("baseline generic x86-64 core2 k8", baseline),
+        ("baseline generic x86-64 k8", baseline),
+        ("core2", core2),
+        ("penryn", penryn),
         ("native", if name == "native" { host_cpu() } else { baseline }),
         ("x86-64-v2 nehalem westmere sandybridge ivybridge silvermont goldmont tremont", version2),
         ("x86-64-v3 x86-64-v4 haswell broadwell skylake skylake-avx512 cascadelake", version3),
@@ -168,6 +172,9 @@ pub fn parse_cpu(name: &str) -> Result<Cpu, UnknownChoice> {
 pub fn host_cpu() -> Cpu {
     #[cfg(target_arch = "x86_64")]
     return Cpu {
+        ssse3: is_x86_feature_detected!("ssse3"),
+        sse41: is_x86_feature_detected!("sse4.1"),
+        sse42: is_x86_feature_detected!("sse4.2"),
         popcnt: is_x86_feature_detected!("popcnt"),
         lzcnt: is_x86_feature_detected!("lzcnt"),
         bmi1: is_x86_feature_detected!("bmi1"),
@@ -292,7 +299,8 @@ mod tests {
     #[test]
     fn processors_are_sets_of_features() {
         assert_eq!(parse_cpu("baseline"), Ok(Cpu::default()));
-        assert_eq!(parse_cpu("x86-64-v2"), Ok(Cpu { popcnt: true, ..Cpu::default() }));
+        let version2 = Cpu { ssse3: true, sse41: true, sse42: true, popcnt: true, ..Cpu::default() };
+        assert_eq!(parse_cpu("x86-64-v2"), Ok(version2));
         assert_eq!(parse_cpu("znver3"), parse_cpu("x86-64-v3"));
         assert_eq!(parse_cpu("native"), Ok(host_cpu()));
         assert!(parse_cpu("z80").is_err());
