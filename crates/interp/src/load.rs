@@ -26,7 +26,9 @@ impl Interpreter<'_> {
                 let address = self.memory.allocate(Kind::Startup, 8, 8)?;
                 return self.memory.store(address, Type::I64, value).map(|()| address);
             }
-            Definition::Undefined => library::routine(name).map_or_else(|| Kind::Undefined(name.into()), Kind::Library),
+            Definition::Undefined if let Some(routine) = library::routine(name) => Kind::Library(routine),
+            Definition::Undefined if self.module.declarations.symbols[symbol].linkage.is_weak() => return Ok(0),
+            Definition::Undefined => Kind::Undefined(name.into()),
         };
         self.memory.allocate(kind, 0, 1)
     }

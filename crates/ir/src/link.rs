@@ -1,11 +1,12 @@
 //! Joins modules into one, as a linker joins object files.
 //!
 //! An export satisfies the other modules' references to its name. A local definition stays private: it gets a fresh
-//! name, such as `helper.1`, if any other module has the same one.
+//! name, such as `helper.1`, if any other module has the same one. A weak definition yields to a strong one, and to
+//! an earlier weak one.
 
 use crate::{
-    AggregateId, AggregateShape, Block, Data, DataItem, Declarations, Definition, FieldType, FileId, Function,
-    FunctionId, Id, IdVec, Linkage, Module, Node, Opcode, Passing, SignatureId, Symbol, SymbolData, Value,
+    AggregateId, AggregateShape, Behaviour, Block, Data, DataItem, Declarations, Definition, FieldType, FileId,
+    Function, FunctionId, Id, IdVec, Linkage, Module, Node, Opcode, Passing, SignatureId, Symbol, SymbolData, Value,
 };
 
 /// Why modules cannot be joined.
@@ -80,7 +81,7 @@ impl Module {
             }
             ours.thread_local = theirs.thread_local;
             if theirs.is_defined() {
-                ours.linkage = theirs.linkage;
+                (ours.linkage, ours.behaviour) = (theirs.linkage, theirs.behaviour);
             }
             linker.symbols.push(symbol);
         }
@@ -131,6 +132,30 @@ fn is_local(symbol: &SymbolData) -> bool {
     symbol.is_defined() && symbol.linkage == Linkage::Local
 }
 
+/// Which of two definitions of a symbol stays, where one is weak.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Winner {
+    Earlier,
+    Later,
+}
+
+/// Gives a shared symbol what another module says of it, and decides between a weak definition and its rival.
+fn merge_symbol(ours: &mut SymbolData, theirs: &SymbolData) -> Option<Winner> {
+    let (we_are_weak, they_are_weak) = (ours.linkage.is_weak(), theirs.linkage.is_weak());
+    let (is_weak, winner) = match (ours.is_defined(), theirs.is_defined()) {
+        (true, true) if they_are_weak => (we_are_weak, Some(Winner::Earlier)),
+        (true, true) => (false, we_are_weak.then_some(Winner::Later)),
+        (true, false) => (we_are_weak, None),
+        (false, true) => (they_are_weak, None),
+        (false, false) => (we_are_weak && they_are_weak, None),
+    };
+    ours.linkage = Linkage::shared(is_weak, ours.linkage.is_hidden() || theirs.linkage.is_hidden());
+    if winner == Some(Winner::Later) || winner.is_none() && ours.behaviour == Behaviour::Any {
+        ours.behaviour = theirs.behaviour;
+    }
+    winner
+}
+
 #[derive(Default)]
 struct Linker {
     module: Module,
@@ -141,6 +166,8 @@ struct Linker {
     aggregates: IdVec<AggregateId, AggregateId>,
     signatures: IdVec<SignatureId, SignatureId>,
     files: IdVec<FileId, FileId>,
+    /// The symbols that the module that is being added defines again, where one of the two is weak.
+    winners: rustc_hash::FxHashMap<Symbol, Winner>,
     /// Equal types of two modules become one, so that calls between the modules match their callees.
     known_aggregates: rustc_hash::FxHashMap<(AggregateShape, u32), AggregateId>,
     /// How many of the module's aggregates are in `known_aggregates`.
@@ -152,6 +179,7 @@ impl Linker {
         self.add_aggregates(&other.declarations);
         self.add_signatures(&other.declarations);
         self.symbols.clear();
+        self.winners.clear();
         for symbol in other.declarations.symbols.iter() {
             let joined = self.add_symbol(symbol)?;
             self.symbols.push(joined);
@@ -220,9 +248,12 @@ impl Linker {
             return Err(format!("`{name}` is thread-local in one file and not in another"));
         }
         ours.thread_local = theirs.thread_local;
-        if theirs.is_defined() {
-            ours.linkage = theirs.linkage;
-        } else if !ours.is_defined() && ours.signature.is_none() {
+        if is_new {
+            (ours.linkage, ours.behaviour) = (theirs.linkage, theirs.behaviour);
+        } else if let Some(winner) = merge_symbol(ours, theirs) {
+            self.winners.insert(symbol, winner);
+        }
+        if !theirs.is_defined() && !ours.is_defined() && ours.signature.is_none() {
             ours.signature = theirs.signature.map(|signature| self.signatures[signature]);
         }
         // A local's name is decided before its definition arrives, and a later symbol may want its fresh name.
@@ -245,7 +276,7 @@ impl Linker {
     /// The definition that an earlier module exports under this symbol.
     fn rival(&self, symbol: Symbol) -> Definition {
         let data = &self.module.declarations.symbols[symbol];
-        if data.linkage == Linkage::Export { data.definition } else { Definition::Undefined }
+        if data.is_shared() { data.definition } else { Definition::Undefined }
     }
 
     fn defined_twice(&self, symbol: Symbol) -> Result<(), String> {
@@ -254,9 +285,12 @@ impl Linker {
 
     fn add_function(&mut self, mut function: Function) -> Result<(), String> {
         (function.symbol, function.signature) = (self.symbols[function.symbol], self.signatures[function.signature]);
-        if self.rival(function.symbol) != Definition::Undefined {
-            return self.defined_twice(function.symbol);
-        }
+        let replaced = match (self.rival(function.symbol), self.winners.get(&function.symbol)) {
+            (Definition::Undefined, _) => None,
+            (Definition::Function(_), Some(Winner::Earlier)) => return Ok(()),
+            (Definition::Function(id), Some(Winner::Later)) => Some(id),
+            _ => return self.defined_twice(function.symbol),
+        };
         for location in function.locations.iter_mut() {
             location.file = self.files[location.file];
         }
@@ -272,7 +306,11 @@ impl Linker {
                 function[value] = node.with_signature(self.signatures[node.signature()]);
             }
         }
-        self.module.push_function(function);
+        self.module.declarations.symbols[function.symbol].signature = Some(function.signature);
+        match replaced {
+            Some(id) => self.module.functions[id] = function,
+            None => _ = self.module.push_function(function),
+        }
         Ok(())
     }
 
@@ -286,6 +324,11 @@ impl Linker {
         self.module.declarations.symbols[data.symbol].signature = None;
         match self.rival(data.symbol) {
             Definition::Undefined => _ = self.module.push_data(data),
+            Definition::Data(ours) if let Some(&winner) = self.winners.get(&data.symbol) => {
+                if winner == Winner::Later {
+                    self.module.data[ours] = data;
+                }
+            }
             Definition::Data(ours) if data.common => self.module.data[ours].merge_common(&data),
             Definition::Data(ours) if self.module.data[ours].common => {
                 data.merge_common(&self.module.data[ours]);

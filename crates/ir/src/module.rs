@@ -1,6 +1,6 @@
 //! A module: functions, data, and the names and types that they share.
 
-use crate::{Aggregate, AggregateId, Data, Function, IdVec, Signature, SignatureId};
+use crate::{Aggregate, AggregateId, Behaviour, Data, Function, IdVec, Linkage, Signature, SignatureId};
 use hashbrown::HashTable;
 use rustc_hash::FxBuildHasher;
 use std::borrow::Borrow;
@@ -27,16 +27,6 @@ define_id! {
     pub FileId = "file"
 }
 
-/// Who can see a definition.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Linkage {
-    /// This module only. It is dropped if nothing uses it.
-    #[default]
-    Local,
-    /// Every module that is linked with this one.
-    Export,
-}
-
 /// What a symbol stands for.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Definition {
@@ -53,8 +43,10 @@ pub enum Definition {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct SymbolData {
     name: Box<str>,
-    /// Who can see its definition. It means nothing for an undefined symbol.
+    /// Who can see its definition. Of an undefined symbol, it says only whether references to it are weak.
     pub linkage: Linkage,
+    /// What is promised about calls to it.
+    pub behaviour: Behaviour,
     /// What it stands for.
     pub definition: Definition,
     /// Whether each thread has its own copy.
@@ -76,6 +68,18 @@ impl SymbolData {
     #[inline]
     pub fn is_defined(&self) -> bool {
         self.definition != Definition::Undefined
+    }
+
+    /// Whether this module defines it for other modules too.
+    #[inline]
+    pub fn is_shared(&self) -> bool {
+        self.is_defined() && self.linkage != Linkage::Local
+    }
+
+    /// What it is certain to stand for when the program runs. A weak definition may be replaced, so it counts as none.
+    #[inline]
+    pub fn final_definition(&self) -> Definition {
+        if self.linkage.is_weak() { Definition::Undefined } else { self.definition }
     }
 }
 

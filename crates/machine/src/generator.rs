@@ -39,7 +39,7 @@ impl Unit<'_> {
         let data = &self.declarations.symbols[symbol];
         offset.unsigned_abs() < LARGEST_OFFSET
             && data.is_defined()
-            && (data.linkage == Linkage::Local || !self.settings.pic)
+            && (data.linkage == Linkage::Local || data.linkage.is_hidden() || !self.settings.pic)
     }
 }
 

@@ -17,7 +17,7 @@ pub fn check_assembly(module: &Module) -> Result<(), ObjectError> {
     sections::check(module, &sections)?;
     let declarations = &module.declarations;
     // A private symbol that cannot be spelled gets another name.
-    let mut shared = declarations.symbols.iter().filter(|it| it.linkage == Linkage::Export || !it.is_defined());
+    let mut shared = declarations.symbols.iter().filter(|it| it.is_shared() || !it.is_defined());
     let unspellable = shared.find(|symbol| !is_spellable(symbol.name())).map(|symbol| symbol.name());
     // The assembler keeps sections and symbols in one table.
     let mut section_names = sections.iter().map(|section| &*section.name);
@@ -42,6 +42,10 @@ pub fn write_assembly(
     }
     for (symbol, name) in names.aliases() {
         writer.put("\t.set ").put(names.symbol(*symbol)).put(", ").put(name).put("\n");
+    }
+    for (symbol, _) in module.declarations.symbols.entries().filter(|(_, it)| !it.is_defined() && it.linkage.is_weak())
+    {
+        writer.put("\t.weak ").symbol(symbol).put("\n");
     }
     for section in sections::assign(module, |function| !functions[function.index()].literals.is_empty()) {
         if section.kind != SectionKind::Common {
@@ -110,13 +114,22 @@ impl Writer<'_> {
 
     fn label(&mut self, symbol: Symbol, kind: &str, alignment: u32) {
         self.put("\n\t.balign ").number(alignment).put("\n");
-        if self.module.declarations.symbols[symbol].linkage == Linkage::Export {
-            self.put("\t.globl ").symbol(symbol).put("\n");
+        let linkage = self.module.declarations.symbols[symbol].linkage;
+        if linkage != Linkage::Local {
+            self.put(if linkage.is_weak() { "\t.weak " } else { "\t.globl " }).symbol(symbol).put("\n");
         }
+        self.visibility(symbol);
         self.put("\t.type ").symbol(symbol).put(", @").put(kind).put("\n").symbol(symbol).put(":\n");
     }
 
+    fn visibility(&mut self, symbol: Symbol) {
+        if self.module.declarations.symbols[symbol].linkage.is_hidden() {
+            self.put("\t.hidden ").symbol(symbol).put("\n");
+        }
+    }
+
     fn common(&mut self, data: &Data) {
+        self.visibility(data.symbol);
         self.put("\t.comm ").symbol(data.symbol).put(", ").number(data.size());
         self.put(", ").number(data.alignment).put("\n");
     }

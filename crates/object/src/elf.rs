@@ -77,9 +77,8 @@ impl<'a> Writer<'a> {
         (1..).zip(&sections).for_each(|(index, &section)| section_indices[section] = index);
 
         let declared = &layout.module.declarations.symbols;
-        let is_listed = |symbol: &SymbolData| {
-            symbol.is_defined() && (symbol.linkage == Linkage::Export || !symbol.name().starts_with(".L"))
-        };
+        let is_listed =
+            |symbol: &SymbolData| symbol.is_shared() || symbol.is_defined() && !symbol.name().starts_with(".L");
         let mut listed: IdVec<Symbol, bool> = declared.iter().map(is_listed).collect();
         let (mut field_count, mut labels) = (0, Vec::new());
         for &section in &sections {
@@ -296,8 +295,13 @@ impl<'a> Writer<'a> {
     fn describe(&self, id: Symbol) -> Sym {
         let (module, place) = (self.layout.module, self.layout.places[id]);
         let symbol = &module.declarations.symbols[id];
-        let binding = if is_private(symbol) { elf::STB_LOCAL } else { elf::STB_GLOBAL };
-        let blank = |kind| blank_symbol(binding, if symbol.thread_local { elf::STT_TLS } else { kind });
+        let shared = if symbol.linkage.is_weak() { elf::STB_WEAK } else { elf::STB_GLOBAL };
+        let binding = if is_private(symbol) { elf::STB_LOCAL } else { shared };
+        let is_hidden = symbol.is_defined() && symbol.linkage.is_hidden();
+        let blank = |kind| Sym {
+            st_other: if is_hidden { elf::STV_HIDDEN } else { elf::STV_DEFAULT }.into(),
+            ..blank_symbol(binding, if symbol.thread_local { elf::STT_TLS } else { kind })
+        };
         let defined = |kind, st_size| Sym {
             section: Some(self.section_indices[place.section]),
             st_value: place.offset,

@@ -236,9 +236,10 @@ pub(crate) fn assign(module: &Module, has_literals: impl Fn(FunctionId) -> bool)
     let mut common = Section { kind: SectionKind::Common, ..Section::new(Standard::Zeros.name().into(), "") };
     for (id, data) in module.data.entries() {
         let symbol = &module.declarations.symbols[data.symbol];
+        let is_strong = matches!(symbol.linkage, Linkage::Export | Linkage::Hidden);
         let section = match &data.section {
             Some(request) => sorter.requested(request, if symbol.thread_local { "awT" } else { "" }),
-            None if data.common && symbol.linkage == Linkage::Export && !symbol.thread_local => &mut common,
+            None if data.common && is_strong && !symbol.thread_local => &mut common,
             None => sorter.standard(Standard::of(data, symbol.thread_local)),
         };
         section.members.push(Member::Data(id));

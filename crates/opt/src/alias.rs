@@ -4,7 +4,7 @@
 //! within that object, unless what it adds is a difference, which may lead from one object to another.
 
 use tinsmith_graph::BitSet;
-use tinsmith_ir::{Block, Declarations, Function, Node, Opcode, Slot, Symbol, Type, Value};
+use tinsmith_ir::{Block, Declarations, Definition, Function, Node, Opcode, Slot, Symbol, Type, Value};
 
 /// How many additions are followed to find an address's object.
 const DEEPEST_SUM: u32 = 3;
@@ -179,7 +179,8 @@ impl Aliases<'_> {
             }
             // Another module may give one object two names.
             (Object::Symbol(a), Object::Symbol(b)) => {
-                a == b || [a, b].iter().all(|&each| !self.declarations.symbols[each].is_defined())
+                let is_foreign = |each| self.declarations.symbols[each].final_definition() == Definition::Undefined;
+                a == b || is_foreign(a) && is_foreign(b)
             }
             _ => true,
         }

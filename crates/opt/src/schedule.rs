@@ -104,7 +104,7 @@ impl Schedule {
 }
 
 pub(crate) fn function_id(declarations: &Declarations, symbol: Symbol) -> Option<FunctionId> {
-    if let Definition::Function(id) = declarations.symbols[symbol].definition { Some(id) } else { None }
+    if let Definition::Function(id) = declarations.symbols[symbol].final_definition() { Some(id) } else { None }
 }
 
 /// The length of the longest chain of calls from each function, leaving out those that close a cycle.

@@ -5,12 +5,11 @@ use crate::{Error, IdVec, Linkage, Module, Options, SymbolData};
 /// Leaves only `main` and [`Options::keep_visible`] exported.
 pub(crate) fn hide_exports(module: &mut Module, options: &Options) -> Result<(), Error> {
     let declarations = &mut module.declarations;
-    let is_export = |data: &SymbolData| data.is_defined() && data.linkage == Linkage::Export;
-    let find_export = |name| declarations.find_symbol(name).filter(|&symbol| is_export(&declarations.symbols[symbol]));
+    let find_export = |name| declarations.find_symbol(name).filter(|&symbol| declarations.symbols[symbol].is_shared());
     let mut visible = IdVec::filled(declarations.symbols.len(), false);
     for name in &options.keep_visible {
         let symbol = find_export(name).ok_or_else(|| {
-            let exports = declarations.symbols.iter().filter(|data| is_export(data)).map(SymbolData::name);
+            let exports = declarations.symbols.iter().filter(|data| data.is_shared()).map(SymbolData::name);
             Error::bad_choice(format!("`{name}` cannot stay visible, because nothing exports it"), name, exports)
         })?;
         visible[symbol] = true;

@@ -12,8 +12,8 @@ use crate::ssa::SsaBuilder;
 use crate::verify::declarations::symbol_data;
 use crate::verify::{Checker, Ids, Problem, Site, Variables, check_body, require};
 use crate::{
-    AbiType, Block, Function, FunctionId, IdVec, Inlining, Linkage, Location, Module, Node, Section, Signature,
-    SignatureId, Slot, SlotData, SourceLocation, Symbol, Type, Value, Variable, VerifyError,
+    AbiType, Behaviour, Block, Function, FunctionId, IdVec, Inlining, Linkage, Location, Module, Node, Section,
+    Signature, SignatureId, Slot, SlotData, SourceLocation, Symbol, Type, Value, Variable, VerifyError,
 };
 
 /// The first misuse of a builder. It breaks one of the verifier's rules, or one of the builder's own.
@@ -53,6 +53,7 @@ pub struct FunctionBuilder<'m> {
     function: Function,
     signature: Signature,
     linkage: Linkage,
+    behaviour: Behaviour,
     variables: IdVec<Variable, Type>,
     /// The entry exists from the start, to hold the parameters. The first `create_block` hands it out.
     has_entry: bool,
@@ -66,8 +67,8 @@ impl<'m> FunctionBuilder<'m> {
     pub fn new(module: &'m mut Module, name: &str) -> Self {
         let mut function = Function::new(module.declarations.symbol(name), SignatureId::NONE);
         function.create_block();
-        let (signature, linkage, variables, has_entry, block, location, error) = Default::default();
-        Self { module, function, signature, linkage, variables, has_entry, block, location, error }
+        let (signature, linkage, behaviour, variables, has_entry, block, location, error) = Default::default();
+        Self { module, function, signature, linkage, behaviour, variables, has_entry, block, location, error }
     }
 
     /// The module, for declaring what the function needs as it is built.
@@ -83,6 +84,16 @@ impl<'m> FunctionBuilder<'m> {
     /// Makes the function visible to other modules.
     pub fn export(&mut self) {
         self.linkage = Linkage::Export;
+    }
+
+    /// Says who can see the function, and whether another definition can take its place.
+    pub fn set_linkage(&mut self, linkage: Linkage) {
+        self.linkage = linkage;
+    }
+
+    /// Promises something about every call of the function. [`Module::promise`] does so for one that is declared.
+    pub fn promise(&mut self, behaviour: Behaviour) {
+        self.behaviour = behaviour;
     }
 
     /// Says whether calls to the function are inlined.
@@ -229,7 +240,9 @@ impl<'m> FunctionBuilder<'m> {
         let verdict = verdict.map_err(|problem| self.error_at(problem.site, problem.message));
         self.module.declarations.symbols[symbol].signature = declared;
         verdict?;
+        let behaviour = self.module.joined_behaviour(symbol, self.behaviour)?;
         self.module.claim(symbol, self.linkage)?;
+        self.module.declarations.symbols[symbol].behaviour = behaviour;
         if !self.variables.is_empty() {
             SsaBuilder::default().remove_variables(&mut self.function, self.variables.len(), &mut Analyses::default());
         }

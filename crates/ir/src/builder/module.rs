@@ -3,7 +3,9 @@
 use super::BuildError;
 use crate::verify::declarations::{check_data, check_ends_at_ellipsis, check_signature, lay_out, symbol_data};
 use crate::verify::require;
-use crate::{AggregateId, AggregateShape, Data, DataId, Definition, Linkage, Module, Signature, Symbol, text};
+use crate::{
+    AggregateId, AggregateShape, Behaviour, Data, DataId, Definition, Linkage, Module, Signature, Symbol, text,
+};
 
 impl Module {
     /// Declares a function so that it can be called, whether this module defines it later or another does.
@@ -41,6 +43,54 @@ impl Module {
         }
         *known = thread_local;
         Ok(symbol)
+    }
+
+    /// Lets the program link without a definition of a declared symbol, whose address is then null. A definition in
+    /// this module keeps its own linkage.
+    pub fn declare_weak(&mut self, symbol: Symbol) -> Result<(), BuildError> {
+        let blame = |message| BuildError::of_symbol(&self.declarations, symbol, message);
+        let data = symbol_data(&self.declarations, symbol).map_err(blame)?;
+        if !data.is_defined() {
+            if data.thread_local {
+                return Err(blame(format!("`{}` is thread-local, so a reference to it cannot be weak", data.name())));
+            }
+            self.declarations.symbols[symbol].linkage = Linkage::Weak;
+        }
+        Ok(())
+    }
+
+    /// Promises something about every call of a function that is declared or defined.
+    ///
+    /// ```
+    /// use tinsmith_ir::{Behaviour, Module, Signature, Type};
+    ///
+    /// let mut module = Module::new();
+    /// let exit = module.declare_function("exit", &Signature::new(&[Type::I32], &[]))?;
+    /// module.promise(exit, Behaviour::NoReturn)?;
+    /// assert!(module.promise(exit, Behaviour::Pure).is_err());
+    /// # Ok::<(), tinsmith_ir::BuildError>(())
+    /// ```
+    pub fn promise(&mut self, function: Symbol, behaviour: Behaviour) -> Result<(), BuildError> {
+        let blame = |message| BuildError::of_symbol(&self.declarations, function, message);
+        let data = symbol_data(&self.declarations, function).map_err(blame)?;
+        if data.signature.is_none() {
+            return Err(blame(format!("`{}` is not declared as a function", data.name())));
+        }
+        self.declarations.symbols[function].behaviour = self.joined_behaviour(function, behaviour)?;
+        Ok(())
+    }
+
+    /// What is promised of a function after one more promise.
+    pub(super) fn joined_behaviour(&self, function: Symbol, added: Behaviour) -> Result<Behaviour, BuildError> {
+        let data = &self.declarations.symbols[function];
+        match (data.behaviour.name(), added.name()) {
+            (Some(old), Some(new)) if old != new => {
+                let message = format!("`{}` cannot be both `{old}` and `{new}`", data.name());
+                Err(BuildError::of_symbol(&self.declarations, function, message))
+            }
+            (_, Some(_)) => Ok(added),
+            (_, None) => Ok(data.behaviour),
+        }
     }
 
     /// Defines data for a symbol from [`Self::declare_symbol`].

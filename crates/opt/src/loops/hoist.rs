@@ -172,7 +172,7 @@ pub fn is_always_readable(function: &Function, unit: &crate::Unit<'_>, access: &
     let base = function[access.base];
     let size = match base.op {
         Opcode::SlotAddr => function.slots[base.slot()].size.into(),
-        Opcode::SymbolAddr => match unit.declarations.symbols[base.symbol()].definition {
+        Opcode::SymbolAddr => match unit.declarations.symbols[base.symbol()].final_definition() {
             Definition::Data(id) if unit.data[id].items.len() <= MOST_STORES => unit.data[id].size(),
             _ => return false,
         },

@@ -180,7 +180,9 @@ fn fold_offset(rewriter: &mut Rewriter<'_>, inst: Value) -> Node {
 #[inline]
 fn read_only_constant(rewriter: &Rewriter<'_>, load: Node) -> Option<Node> {
     let address = rewriter.as_op(load.first(), Opcode::SymbolAddr)?;
-    let Definition::Data(id) = rewriter.unit.declarations.symbols[address.symbol()].definition else { return None };
+    let Definition::Data(id) = rewriter.unit.declarations.symbols[address.symbol()].final_definition() else {
+        return None;
+    };
     let data = Some(&rewriter.unit.data[id]).filter(|data| data.read_only)?;
     constant_data::read(data, i64::from(address.offset()) + i64::from(load.offset()), load.ty)
 }

@@ -9,8 +9,8 @@ mod scope;
 
 use crate::verify::declarations::check_data;
 use crate::{
-    AggregateShape, Block, Data, DataId, DataItem, Declarations, Field, FieldType, Function, FunctionId, Inlining,
-    Lines, Linkage, Module, SourceError, Type, VerifyError,
+    AggregateShape, Behaviour, Block, Data, DataId, DataItem, Declarations, Field, FieldType, Function, FunctionId,
+    Inlining, Lines, Linkage, Module, SourceError, Type, VerifyError,
 };
 use body::{BodyParser, Scratch};
 use lexer::{Kind, Lexer, Parsed, Token};
@@ -83,15 +83,19 @@ enum Owner<'a> {
 
 impl<'a> Parser<'a> {
     fn item(&mut self) -> Parsed {
-        let linkage = if self.lexer.eat("export") { Linkage::Export } else { Linkage::Local };
+        let (is_weak, is_hidden) = (self.lexer.eat("weak"), self.lexer.eat("hidden"));
+        let is_shared = is_weak || is_hidden || self.lexer.eat("export");
+        let linkage = if is_shared { Linkage::shared(is_weak, is_hidden) } else { Linkage::Local };
         match () {
             () if self.lexer.eat("function") => self.function(linkage),
             () if self.lexer.eat("data") => self.data(linkage),
-            () if linkage == Linkage::Export => Err(self.lexer.unexpected("`function` or `data`")),
+            () if is_shared => Err(self.lexer.unexpected("`function` or `data`")),
             () if self.lexer.eat("declare") => self.declaration(),
             () if self.lexer.eat("type") => self.aggregate(),
             () if self.lexer.eat("source") => self.source(),
-            () => Err(self.lexer.unexpected("`function`, `data`, `export`, `declare`, `type` or `source`")),
+            () => Err(self
+                .lexer
+                .unexpected("`function`, `data`, `export`, `hidden`, `weak`, `declare`, `type` or `source`")),
         }
     }
 
@@ -128,10 +132,16 @@ impl<'a> Parser<'a> {
     }
 
     fn declaration(&mut self) -> Parsed {
+        let (is_weak, mut behaviours) = (self.lexer.eat("weak"), Vec::new());
         let kind = self.lexer.choice("kind of declaration", &["function", "symbol"], |word| word)?;
         let (start, name) = (self.lexer.token.start, self.lexer.symbol_name()?);
         let declared = if kind == "function" {
-            self.module.declare_function(&name, &self.globals.signature(&mut self.lexer)?)
+            let signature = self.globals.signature(&mut self.lexer)?;
+            self.lexer.attributes(&Behaviour::NAMES.map(|each| each.0), |_, attribute| {
+                behaviours.extend(Behaviour::named(attribute));
+                Ok(())
+            })?;
+            self.module.declare_function(&name, &signature)
         } else {
             let mut thread_local = false;
             self.lexer.attributes(&["thread_local"], |_, _| {
@@ -140,7 +150,11 @@ impl<'a> Parser<'a> {
             })?;
             self.module.declare_symbol(&name, thread_local)
         };
-        declared.map(drop).map_err(self.blame(start))
+        let symbol = declared.map_err(self.blame(start))?;
+        if is_weak {
+            self.module.declare_weak(symbol).map_err(self.blame(start))?;
+        }
+        behaviours.into_iter().try_for_each(|each| self.module.promise(symbol, each)).map_err(self.blame(start))
     }
 
     fn data(&mut self, linkage: Linkage) -> Parsed {
@@ -178,7 +192,12 @@ impl<'a> Parser<'a> {
             function.add_param(Block::ENTRY, if lexer.eat("as") { lexer.ty()? } else { declared.ty });
             Ok(declared)
         })?;
-        self.lexer.attributes(&["inline", "section"], |lexer, attribute| {
+        let mut behaviours = Vec::new();
+        self.lexer.attributes(&["inline", "section", "no_return", "read_only", "pure"], |lexer, attribute| {
+            if let Some(behaviour) = Behaviour::named(attribute) {
+                behaviours.push(behaviour);
+                return Ok(());
+            }
             if attribute == "section" {
                 return lexer.section().map(|section| function.section = Some(section));
             }
@@ -189,6 +208,9 @@ impl<'a> Parser<'a> {
         function.symbol = self.module.declare_function(&name, &signature).map_err(self.blame(start))?;
         function.signature = self.module.declarations.signature(&signature);
         self.module.claim(function.symbol, linkage).map_err(self.blame(start))?;
+        for behaviour in behaviours {
+            self.module.promise(function.symbol, behaviour).map_err(self.blame(start))?;
+        }
         let (header, of) = (self.lexer.span_from(start), Owner::Function(self.module.push_function(function), params));
         self.lexer.expect("{")?;
         self.lexer.end_line()?;

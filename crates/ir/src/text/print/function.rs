@@ -2,7 +2,7 @@
 
 use super::schedule::{self, Line, Numbers, names_callee};
 use super::writer::Writer;
-use super::{Numbering, print_definition_start};
+use super::{Numbering, print_behaviour, print_definition_start};
 use crate::{
     Block, Declarations, Edge, Flags, FloatCondition, Function, Graph, Immediate, Inlining, IntCondition, Opcode,
     Signature, Type, Value,
@@ -67,6 +67,9 @@ impl<'a> FunctionPrinter<'a> {
         });
         self.out.flag("inline(always)", function.inlining == Inlining::Always);
         self.out.flag("inline(never)", function.inlining == Inlining::Never);
+        if let Some(symbol) = self.declarations.symbols.get(function.symbol) {
+            print_behaviour(self.out, symbol);
+        }
         self.out.section(function.section.as_ref()).end_attributes().text(" {\n");
         for (slot, data) in function.slots.entries() {
             self.out.text("    slot slot").number(slot.0).text(" = ").number(data.size);

@@ -107,18 +107,30 @@ fn print_fields(out: &mut Writer, fields: &[Field]) {
 }
 
 fn print_declaration(out: &mut Writer, declarations: &Declarations, symbol: &SymbolData) {
+    out.text(if symbol.linkage.is_weak() { "declare weak " } else { "declare " });
     match symbol.signature.and_then(|id| declarations.signatures.get(id)) {
-        Some(signature) => out.text("declare function ").name(symbol.name()).signature(signature),
-        None => out.text("declare symbol ").name(symbol.name()),
+        Some(signature) => out.text("function ").name(symbol.name()).signature(signature),
+        None => out.text("symbol ").name(symbol.name()),
     };
+    print_behaviour(out, symbol);
     out.flag("thread_local", symbol.thread_local).end_attributes().text("\n");
+}
+
+fn print_behaviour(out: &mut Writer, symbol: &SymbolData) {
+    if let Some(name) = symbol.behaviour.name() {
+        out.attribute(name);
+    }
 }
 
 /// `export function name` and its like.
 fn print_definition_start(out: &mut Writer, declarations: &Declarations, keyword: &str, symbol: Symbol) {
-    if declarations.symbols.get(symbol).is_some_and(|symbol| symbol.linkage == Linkage::Export) {
-        out.text("export ");
-    }
+    out.text(match declarations.symbols.get(symbol).map_or(Linkage::Local, |symbol| symbol.linkage) {
+        Linkage::Local => "",
+        Linkage::Export => "export ",
+        Linkage::Hidden => "hidden ",
+        Linkage::Weak => "weak ",
+        Linkage::WeakHidden => "weak hidden ",
+    });
     out.text(keyword).text(" ").symbol_name(declarations, symbol);
 }
 
