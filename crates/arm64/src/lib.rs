@@ -134,6 +134,10 @@ impl Target for Arm64 {
         expand::instruction(stream, inst, frame);
     }
 
+    fn trap() -> Inst {
+        Inst::plain(instructions::Op::Brk)
+    }
+
     fn branch(stream: &mut Stream<Self>, inst: Inst, negate: bool, to: Label) {
         expand::branch(stream, if negate { inst.negated() } else { inst }, to);
     }

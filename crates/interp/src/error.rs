@@ -1,7 +1,7 @@
 //! Why a program stopped, and where.
 
 use std::fmt;
-use tinsmith_ir::{Function, Module, Value, VerifyError, eval, text};
+use tinsmith_ir::{Function, Module, TrapCode, Value, VerifyError, eval, text};
 
 /// Why a program stopped.
 #[derive(Debug, thiserror::Error)]
@@ -28,9 +28,9 @@ pub enum Cause {
     /// A symbol is neither in the module nor in the interpreter's part of the C library.
     #[error("`{0}` is not defined, and is not in the interpreter's library")]
     Undefined(String),
-    /// The program ran `trap`.
-    #[error("the program ran `trap`")]
-    Trap,
+    /// The program ran `trap`, the condition of a `trap_if` held, or an access that is marked as trapping failed.
+    #[error("the program ran `trap`{}", if *.0 == TrapCode::Unreachable { String::new() } else { format!(" with the code `{}`", .0) })]
+    Trap(TrapCode),
     /// The program called `abort`.
     #[error("the program called `abort`")]
     Abort,

@@ -11,7 +11,10 @@ impl Interpreter<'_> {
             let (function, base, mut inst, top) = (frame.function, frame.base, frame.inst, self.frames.len() - 1);
             let outcome = self.run_to_transfer(function, base, &mut inst);
             self.frames[top].inst = inst;
-            outcome?;
+            outcome.map_err(|cause| match (&cause, function[inst].trap_code()) {
+                (Cause::OutOfBounds(_) | Cause::Dangling(_) | Cause::Misuse(_), Some(code)) => Cause::Trap(code),
+                _ => cause,
+            })?;
             if function[inst].op == Opcode::Return { self.return_()? } else { self.call_inst()? }
         }
         Ok(())
@@ -30,7 +33,8 @@ impl Interpreter<'_> {
             let displaced = |address: u64| address.wrapping_add_signed(node.offset().into());
             self.registers[base + inst.index()] = match node.op {
                 Opcode::Call | Opcode::CallIndirect | Opcode::Return => return Ok(()),
-                Opcode::Trap => return Err(Cause::Trap),
+                Opcode::TrapIf if first == 0 => 0,
+                Opcode::Trap | Opcode::TrapIf => return Err(Cause::Trap(node.trap_code().expect("it is verified"))),
                 Opcode::Jump | Opcode::Brnz | Opcode::Switch => {
                     *inst = self.branch(function, base, *inst, first);
                     continue;

@@ -21,6 +21,7 @@ mod signature;
 mod source_error;
 pub mod ssa;
 pub mod text;
+mod trap;
 mod type_rule;
 mod types;
 mod vector_support;
@@ -43,6 +44,7 @@ pub use signature::{
 };
 pub use source_error::SourceError;
 pub use tinsmith_graph::{Block, Edge, Graph, Id, IdRange, IdVec};
+pub use trap::TrapCode;
 pub use types::Type;
 pub use vector_support::{VectorCost, VectorSupport};
 pub use verify::VerifyError;

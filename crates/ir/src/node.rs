@@ -21,8 +21,20 @@ impl Flags {
     pub const VOLATILE: Self = Self(2);
     /// On a call: it writes no memory that the caller can see.
     pub const READ_ONLY: Self = Self(4);
+    /// On an access: if it faults, that is a trap with [`TrapCode::OutOfBounds`](crate::TrapCode::OutOfBounds).
+    pub const TRAPS_OUT_OF_BOUNDS: Self = Self(64);
+    /// On an access: if it faults, that is a trap with [`TrapCode::NullReference`](crate::TrapCode::NullReference).
+    pub const TRAPS_NULL: Self = Self(128);
+    /// Both flags that mark an access as trapping.
+    pub const TRAPS: Self = Self::TRAPS_OUT_OF_BOUNDS.with(Self::TRAPS_NULL);
 
-    /// Whether the flag is set.
+    /// The flags of both.
+    #[inline]
+    pub const fn with(self, other: Self) -> Self {
+        Self(self.0 | other.0)
+    }
+
+    /// Whether the flag is set, or any of several.
     #[inline]
     pub const fn has(self, flag: Self) -> bool {
         self.0 & flag.0 != 0
@@ -342,7 +354,8 @@ impl Node {
     pub const fn effects(&self) -> Effects {
         let effects = self.op.row().effects;
         match self.flags {
-            Flags::VOLATILE => effects.with(Effects::OBSERVABLE),
+            Flags::NONE => effects,
+            flags if flags.has(Flags::VOLATILE.with(Flags::TRAPS)) => effects.with(Effects::OBSERVABLE),
             Flags::READ_ONLY => Effects::READS.with(Effects::MAY_TRAP).with(Effects::OBSERVABLE),
             _ => effects,
         }

@@ -131,6 +131,8 @@ pub enum Immediate {
     FloatCondition,
     /// A byte offset, an alias region and the [`Flags::VOLATILE`](crate::Flags::VOLATILE) flag.
     Access,
+    /// A [`TrapCode`](crate::TrapCode).
+    TrapCode,
     /// The position of a lane.
     Lane,
     /// A number of bytes.
@@ -386,6 +388,8 @@ opcodes! {
     VaStart = "va_start" { operands: &[Address], effects: STORES },
     /// Takes the next argument from the `va_list` at an address.
     VaArg = "va_arg" { operands: &[Address], result: Scalar, effects: LOADS.with(STORES) },
+    /// Traps if the operand is not zero.
+    TrapIf = "trap_if" { operands: &[Int], immediate: TrapCode, effects: OBSERVABLE.with(Effects::READS) },
     /// Calls a symbol, with the signature that it was declared or defined with.
     Call = "call" { result: BySignature, immediate: Call, effects: Effects::ALL },
     /// Calls any address, with any signature.
@@ -401,8 +405,8 @@ opcodes! {
     Switch = "switch" { operands: &[Int], immediate: Edges, effects: OBSERVABLE },
     /// Leaves the function with its results.
     Return = "return" { immediate: List, effects: OBSERVABLE.with(Effects::READS) },
-    /// Ends the program with a signal.
-    Trap = "trap" { effects: OBSERVABLE.with(Effects::READS) },
+    /// Raises a signal, which ends the program unless the embedder catches it.
+    Trap = "trap" { immediate: TrapCode, effects: OBSERVABLE.with(Effects::READS) },
 }
 
 impl Opcode {
@@ -433,6 +437,12 @@ impl Opcode {
     #[inline]
     pub const fn is_call(self) -> bool {
         matches!(self, Self::Call | Self::CallIndirect)
+    }
+
+    /// Whether this is a division or a remainder of integers.
+    #[inline]
+    pub const fn is_division(self) -> bool {
+        matches!(self, Self::Sdiv | Self::Udiv | Self::Srem | Self::Urem)
     }
 
     /// Whether this is a shift or a rotation, whose count is a scalar.

@@ -3,6 +3,7 @@
 use crate::frame::FrameObject;
 use crate::literals::Literals;
 use crate::select::{BlockFacts, Constant, Exit, IMPLICIT, Selection};
+use crate::traps::Hazard;
 use crate::{Class, Register, Target, Unit, Virtual};
 use std::ops::Range;
 use tinsmith_ir::{Block, Edge, Id, IdVec, Location};
@@ -15,6 +16,16 @@ pub struct Located<I> {
     pub inst: I,
     /// The place in the source, or [`Location::NONE`].
     pub location: Location,
+    /// How it traps on purpose.
+    pub hazard: Hazard,
+}
+
+impl<I> Located<I> {
+    /// An instruction that does not trap on purpose.
+    #[inline]
+    pub fn new(inst: I, location: Location) -> Self {
+        Self { inst, location, hazard: Hazard::NONE }
+    }
 }
 
 /// What the allocator chose for an operand.
@@ -138,7 +149,7 @@ impl<T: Target> Body<T> {
             for (position, instruction) in program.instructions_of(block) {
                 let mut located = insts[position as usize - block.index()];
                 while let Some((_, each)) = moves.next_if(|each| each.0 == position) {
-                    self.insts.push(Located { inst: places.move_inst::<T>(each), ..located });
+                    self.insts.push(Located::new(places.move_inst::<T>(each), located.location));
                 }
                 let range = instruction.operands();
                 for (operand, &place) in program.operands[range.clone()].iter().zip(&allocation.places[range]) {
@@ -192,7 +203,7 @@ impl<T: Target> Body<T> {
     }
 
     fn add_moves<'a>(&mut self, moves: impl IntoIterator<Item = &'a Move>, places: &mut Places<'_>) {
-        let located = |each| Located { inst: places.move_inst::<T>(each), location: Location::NONE };
+        let located = |each| Located::new(places.move_inst::<T>(each), Location::NONE);
         self.insts.extend(moves.into_iter().map(located));
     }
 

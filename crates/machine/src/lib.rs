@@ -26,6 +26,7 @@ pub mod select;
 mod shrink_wrap;
 pub mod stream;
 mod target;
+pub mod traps;
 pub mod upper_bits;
 
 pub use generator::{GenerateError, Generator, Unit};

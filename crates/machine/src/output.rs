@@ -1,5 +1,6 @@
 //! A compiled function, in terms that belong to no object format.
 
+use crate::traps::TrapSite;
 use tinsmith_ir::{SourceLocation, Symbol};
 
 /// An instruction set with its calling convention.
@@ -165,6 +166,8 @@ pub struct MachineCode {
     pub unwind: Vec<(u32, Unwind)>,
     /// Each change of source location, with the offset in `code` from which it holds.
     pub lines: Vec<(u32, SourceLocation)>,
+    /// The instructions that trap on purpose, in the order of their offsets.
+    pub traps: Vec<TrapSite>,
 }
 
 /// A function as text for GNU as.

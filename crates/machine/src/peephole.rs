@@ -12,6 +12,7 @@
 use crate::body::{Body, Located};
 use crate::frame::Frame;
 use crate::select::Exit;
+use crate::traps::Hazard;
 use crate::{Register, RegisterSet, Target};
 use tinsmith_ir::{Block, IdVec};
 use tinsmith_regalloc::Allocation;
@@ -169,7 +170,7 @@ impl<I: Inspect> Window<'_, I> {
         let footprint = inst.footprint();
         self.insts[self.done + 1 - distance..self.done]
             .iter()
-            .all(|each| each.inst.footprint().commutes_with(footprint))
+            .all(|each| each.hazard == Hazard::NONE && each.inst.footprint().commutes_with(footprint))
     }
 }
 

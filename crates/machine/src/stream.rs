@@ -5,8 +5,9 @@ use crate::body::{Body, Located};
 use crate::frame::Frame;
 use crate::output::Unwind;
 use crate::select::Exit;
+use crate::traps::{Hazard, Stub};
 use tinsmith_graph::define_id;
-use tinsmith_ir::{Block, Id, IdVec, Location};
+use tinsmith_ir::{Block, Id, IdVec, Location, TrapCode};
 
 /// A jump to an interpreter's dispatch is replaced by a copy of it, if it has at most this many instructions.
 const LONGEST_COPIED_DISPATCH: usize = 14;
@@ -31,12 +32,16 @@ pub(crate) enum Item<I> {
     Align(u8),
     Unwind(Unwind),
     Location(Location),
+    /// The instructions up to `TrapEnd` trap on purpose.
+    TrapStart(TrapCode, Location),
+    TrapEnd,
 }
 
 /// The list that a target appends its final instructions to.
 pub struct Stream<T: Target> {
     pub(crate) items: Vec<Item<T::Inst>>,
     pub(crate) label_count: usize,
+    pub(crate) stubs: Vec<Stub>,
     location: Location,
     positions: IdVec<Block, u32>,
     is_aligned: IdVec<Block, bool>,
@@ -48,7 +53,16 @@ pub struct Stream<T: Target> {
 impl<T: Target> Default for Stream<T> {
     fn default() -> Self {
         let (label_count, location, positions, is_aligned, main_return, epilogue) = Default::default();
-        Self { items: Vec::new(), label_count, location, positions, is_aligned, main_return, epilogue }
+        Self {
+            items: Vec::new(),
+            stubs: Vec::new(),
+            label_count,
+            location,
+            positions,
+            is_aligned,
+            main_return,
+            epilogue,
+        }
     }
 }
 
@@ -123,6 +137,7 @@ impl<T: Target> Stream<T> {
                 T::jump(self, Label(to.0));
             }
         }
+        self.place_stubs(has_frame_rules, frame);
     }
 
     /// Marks the hot blocks that a later block of the layout jumps back to.
@@ -143,7 +158,7 @@ impl<T: Target> Stream<T> {
         }
     }
 
-    fn switch_rules(&mut self, frame: &Frame, to_framed: bool) {
+    pub(crate) fn switch_rules(&mut self, frame: &Frame, to_framed: bool) {
         T::frame_rules(frame, |rule| match rule {
             _ if to_framed => self.unwind(rule),
             Unwind::Saved { register, .. } => self.unwind(Unwind::Restored { register }),
@@ -156,11 +171,14 @@ impl<T: Target> Stream<T> {
         let data = &body.blocks[block];
         let insts = &body.insts[data.insts.clone()];
         let (straight, last) = insts.split_at(insts.len() - usize::from(data.exit != Exit::Jump));
-        for &Located { inst, location } in straight {
+        for &Located { inst, location, hazard } in straight {
             self.locate(location);
-            T::expand(self, inst, frame);
+            match hazard {
+                Hazard::NONE => T::expand(self, inst, frame),
+                _ => self.hazardous(inst, hazard, location, data.is_framed, frame),
+            }
         }
-        let &[Located { inst, location }] = last else { return Some(body.successors(block)[0].block) };
+        let &[Located { inst, location, hazard }] = last else { return Some(body.successors(block)[0].block) };
         self.locate(location);
         match (data.exit, body.successors(block)) {
             (Exit::Branch, &[first, second]) => {
@@ -181,19 +199,20 @@ impl<T: Target> Stream<T> {
                 if block == self.main_return {
                     self.place(self.epilogue);
                 }
-                let is_last = next == Block::NONE;
+                let is_last = next == Block::NONE && self.stubs.is_empty();
                 self.items.extend((!is_last).then_some(Item::Unwind(Unwind::Remember)));
                 T::epilogue(self, frame);
                 T::expand(self, inst, frame);
                 self.items.extend((!is_last).then_some(Item::Unwind(Unwind::Recall)));
             }
+            _ if hazard != Hazard::NONE => self.hazardous(inst, hazard, location, data.is_framed, frame),
             _ => T::expand(self, inst, frame),
         }
         None
     }
 
     #[inline]
-    fn locate(&mut self, location: Location) {
+    pub(crate) fn locate(&mut self, location: Location) {
         if location != self.location && location != Location::NONE {
             self.location = location;
             self.items.push(Item::Location(location));

@@ -140,6 +140,8 @@ pub trait Target: Sized + 'static {
 
     /// Appends an instruction, with pseudo-instructions expanded and frame addresses resolved.
     fn expand(stream: &mut Stream<Self>, inst: Self::Inst, frame: &Frame);
+    /// The instruction that raises a signal.
+    fn trap() -> Self::Inst;
     /// Appends a conditional branch, or its opposite.
     fn branch(stream: &mut Stream<Self>, inst: Self::Inst, negate: bool, to: Label);
     /// Appends an unconditional branch.

@@ -11,7 +11,7 @@
 use crate::pipeline::Context;
 use crate::simplify::bytes;
 use smallvec::SmallVec;
-use tinsmith_ir::{Editor, Effects, Flags, Function, Node, Opcode, Type, Value};
+use tinsmith_ir::{Editor, Effects, Function, Node, Opcode, Type, Value};
 
 const LONGEST_RUN: usize = 32;
 
@@ -52,7 +52,7 @@ impl Merger {
     #[inline]
     fn visit(&mut self, function: &mut Function, inst: Value) {
         let node = function[inst];
-        let is_plain = |op| node.op == op && !node.flags.has(Flags::VOLATILE);
+        let is_plain = |op| node.op == op && !node.effects().any(Effects::OBSERVABLE);
         if !is_plain(Opcode::Store) || function.ty(node.second()).is_vector() {
             self.flush(function);
             if is_plain(Opcode::Load) && self.loads.len() < LONGEST_RUN {

@@ -121,6 +121,10 @@ impl Target for Rv64 {
         expand::instruction(stream, inst, frame);
     }
 
+    fn trap() -> Inst {
+        Inst::plain(instructions::Op::Unimp)
+    }
+
     fn branch(stream: &mut Stream<Self>, inst: Inst, negate: bool, to: Label) {
         let condition = if negate { inst.condition.negated() } else { inst.condition };
         expand::branch(stream, condition, [inst.rs1, inst.rs2], to);

@@ -48,9 +48,8 @@ impl<T: Target<Inst: Debug + PartialEq>> PatternTest<T> {
     }
 
     fn run(&self, block: &[T::Inst]) -> (Vec<T::Inst>, u64) {
-        let located = |insts: &[T::Inst]| {
-            insts.iter().map(|&inst| Located { inst, location: Location::NONE }).collect::<Vec<_>>()
-        };
+        let located =
+            |insts: &[T::Inst]| insts.iter().map(|&inst| Located::new(inst, Location::NONE)).collect::<Vec<_>>();
         let (mut peephole, mut block) = (Peephole::new::<T>(), located(block));
         let length =
             peephole.improve::<T>(&mut block, &located(&self.predecessor), &|| self.live_out, &Frame::default());

@@ -136,6 +136,10 @@ impl Target for X64 {
         expand::instruction(stream, inst, frame);
     }
 
+    fn trap() -> Inst {
+        Inst::plain(instructions::Op::Ud2)
+    }
+
     fn branch(stream: &mut Stream<Self>, inst: Inst, negate: bool, to: Label) {
         expand::branch(stream, if negate { inst.condition.negated() } else { inst.condition }, to);
     }

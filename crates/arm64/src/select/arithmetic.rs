@@ -181,7 +181,9 @@ pub fn shift(selector: &mut Selector<'_>, inst: Value, node: Node) {
 pub fn extend(selector: &mut Selector<'_>, inst: Value, node: Node) {
     let extension = Extension { from: selector.function.ty(node.first()), is_signed: node.op == Opcode::Sext };
     // A load without a sign needs no extension at all.
-    if let Some(load) = selector.foldable_load(node.first()).filter(|_| extension.is_signed) {
+    if extension.is_signed
+        && let Some(load) = selector.fold_load(node.first())
+    {
         let op = [Op::Ldrsb, Op::Ldrsh, Op::Ldrsw][load.ty.bytes().ilog2() as usize];
         return memory::load_with(selector, Inst::new(op, Size::of(node.ty), Tail::None), inst, load);
     }

@@ -48,7 +48,7 @@ pub fn convert(selector: &mut Selector<'_>, inst: Value, node: Node) {
 }
 
 pub fn bitcast(selector: &mut Selector<'_>, inst: Value, node: Node) {
-    match selector.foldable_load(node.first()) {
+    match selector.fold_load(node.first()) {
         Some(load) => memory::load_with(selector, moves::load(node.ty, Tail::None), inst, load),
         None => {
             operate(selector, if node.ty.is_float() { Op::MovToFloat } else { Op::MovFromFloat }, inst, node.operands())

@@ -25,7 +25,7 @@ pub fn load_with(selector: &mut Selector<'_>, inst: Inst, result: Value, load: N
         (selector.register(result), address(selector, load.first(), load.offset(), Some(inst.scale())));
     compute(
         selector,
-        Inst { tail: memory.tail, is_volatile: load.flags.has(Flags::VOLATILE), ..inst },
+        Inst { tail: memory.tail, is_volatile: load.flags != Flags::NONE, ..inst },
         result,
         &memory.registers,
     );
@@ -45,7 +45,7 @@ pub fn store_value(selector: &mut Selector<'_>, memory: Memory, value: Value, fl
         Opcode::Fconst if node.bits() == 0 => (node.ty.as_int(), ZERO),
         _ => (node.ty, register_or_zero(selector, value)),
     };
-    let store = Inst { is_volatile: flags.has(Flags::VOLATILE), ..moves::store(ty, Tail::None) };
+    let store = Inst { is_volatile: flags != Flags::NONE, ..moves::store(ty, Tail::None) };
     write_register(selector, store, memory, register);
 }
 

@@ -3,6 +3,7 @@
 mod control;
 mod module;
 mod operations;
+mod traps;
 
 pub use control::{Results, SwitchArm};
 pub use operations::Access;

@@ -70,7 +70,7 @@ impl From<i32> for Access {
 }
 
 impl Access {
-    fn apply(self, node: Node) -> Node {
+    pub(super) fn apply(self, node: Node) -> Node {
         let flags = if self.volatile { Flags::VOLATILE } else { Flags::NONE };
         node.with_offset(self.offset).with_region(self.region).with_flags(flags)
     }

@@ -63,11 +63,11 @@ impl Checker<'_> {
         let row = node.op.row();
         let allowed_flag = match row.immediate {
             Immediate::Wrapping => Flags::NO_WRAP,
-            Immediate::Access => Flags::VOLATILE,
+            Immediate::Access => Flags::VOLATILE.with(Flags::TRAPS),
             Immediate::Call => Flags::READ_ONLY,
             _ => Flags::NONE,
         };
-        require!(node.flags == Flags::NONE || node.flags == allowed_flag, "`{}` cannot have this flag", row.name);
+        require!(node.flags.with(allowed_flag) == allowed_flag, "`{}` cannot have this flag", row.name);
         let detail = usize::from(node.detail);
         match row.immediate {
             Immediate::Bits => {
@@ -87,6 +87,9 @@ impl Checker<'_> {
             }
             Immediate::FloatCondition => {
                 require!(detail < FloatCondition::ALL.len(), "the condition is not one for floats");
+            }
+            Immediate::TrapCode => {
+                require!(node.trap_code().is_some(), "there is no such trap code");
             }
             Immediate::Lane => {
                 let ty = self.function.ty(node.first());

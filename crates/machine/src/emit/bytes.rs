@@ -7,7 +7,9 @@ use crate::Target;
 use crate::literals::{Literal, Literals};
 use crate::output::{MachineCode, Part, Referent, Relocation, RelocationKind, Unwind};
 use crate::stream::{Item, Label, Stream};
-use tinsmith_ir::{IdVec, Location};
+use crate::traps::TrapSite;
+use std::ops::Range;
+use tinsmith_ir::{Function, IdVec, Location, TrapCode};
 
 /// Branches that still push one another out of reach after this many rounds all take their longest form.
 const MOST_ROUNDS: usize = 12;
@@ -43,6 +45,7 @@ pub struct Encoder {
     labels: IdVec<Label, Mark>,
     unwind: Vec<(Mark, Unwind)>,
     lines: Vec<(Mark, Location)>,
+    traps: Vec<(Range<Mark>, TrapCode, Location)>,
 }
 
 impl Encoder {
@@ -62,6 +65,7 @@ impl Encoder {
             relocations: self.relocations.clone(),
             unwind: self.unwind.iter().map(|&(mark, rule)| (self.offset(mark), rule)).collect(),
             lines: self.lines.iter().map(|&(mark, at)| (self.offset(mark), finished.function.locations[at])).collect(),
+            traps: self.traps.iter().map(|trap| self.trap_site(trap, finished.function)).collect(),
         };
         let mut gaps = 0;
         for relocation in &mut output.relocations {
@@ -98,6 +102,7 @@ impl Encoder {
         self.gaps.clear();
         self.unwind.clear();
         self.lines.clear();
+        self.traps.clear();
         self.labels.reset(label_count, Mark::default());
         for (item, index) in items.iter().zip(0..) {
             let here = Mark { fixed: self.code.len() as u32, gaps: self.gaps.len() as u32 };
@@ -108,6 +113,8 @@ impl Encoder {
                 }
                 Item::Align(_) => self.gaps.push(Gap { fixed: here.fixed, item: index, size: 0 }),
                 Item::Label(label) => self.labels[label] = here,
+                Item::TrapStart(code, location) => self.traps.push((here..here, code, location)),
+                Item::TrapEnd => self.traps.last_mut().expect("the site has started").0.end = here,
                 Item::Unwind(rule) => self.unwind.push((here, rule)),
                 Item::Location(location) => self.lines.push((here, location)),
             }
@@ -175,6 +182,11 @@ impl Encoder {
                 }
             }
         }
+    }
+
+    fn trap_site(&self, (marks, code, at): &(Range<Mark>, TrapCode, Location), function: &Function) -> TrapSite {
+        let (offset, location) = (self.offset(marks.start), function.locations.get(*at).copied());
+        TrapSite { offset, length: self.offset(marks.end) - offset, code: *code, location }
     }
 
     #[inline]

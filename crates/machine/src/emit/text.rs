@@ -98,7 +98,7 @@ impl<'a> Printer<'a> {
                     T::print(inst, Some(label), &mut self);
                 }
                 Item::Label(label) if is_target.contains(label) => _ = self.label(label).text(":\n"),
-                Item::Label(_) => {}
+                Item::Label(_) | Item::TrapStart(..) | Item::TrapEnd => {}
                 Item::Align(power) => {
                     _ = self.text("\t.p2align ").number(power).text(",,").number(MOST_PADDING).text("\n")
                 }

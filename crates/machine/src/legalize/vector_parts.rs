@@ -181,6 +181,7 @@ impl Cut {
         if node.op == Opcode::Load {
             return (0..self.count(ty)).map(|index| editor.insert(at(index).with_type(part))).collect();
         }
+        editor.probe_store(node, ty.bytes());
         for (index, &value) in operands[1].iter().enumerate() {
             editor.insert(at(index).with_operand(1, value));
         }

@@ -10,6 +10,7 @@ mod uses;
 use crate::body::Located;
 use crate::frame::{Frame, FrameObject};
 use crate::literals::Literals;
+use crate::traps::Hazard;
 use crate::{Class, Constraint, Register, Role, Target, Unit, Virtual};
 use std::cell::LazyCell;
 use tinsmith_ir::analysis::{Frequencies, Loops};
@@ -99,6 +100,10 @@ pub struct Selector<'a, T: Target> {
     root: Value,
     block: Block,
     location: Location,
+    /// How the instructions that are emitted from here on trap.
+    hazard: Hazard,
+    /// The latest trapping load that an instruction has taken in.
+    folded_load: Value,
     needs_frame: bool,
     /// The call that ends the block in hand with a jump, if there is one.
     sibling_call: Value,
@@ -125,6 +130,8 @@ impl<T: Target> Selection<T> {
             root,
             block,
             location,
+            hazard: Hazard::NONE,
+            folded_load: Value::NONE,
             needs_frame: false,
             sibling_call,
             pending,
@@ -200,7 +207,12 @@ impl<T: Target> Selector<'_, T> {
             if (self.is_wanted(inst) || node.effects().is_needed()) && !matches!(node.op, Opcode::Jump | Opcode::Result)
             {
                 (self.root, self.location) = (inst, function.location(inst));
-                self.in_order(|selector| T::select(selector, inst));
+                if node.is_trapping_access() || matches!(node.op, Opcode::Trap | Opcode::TrapIf) {
+                    self.in_order(|selector| selector.select_trapping(inst));
+                } else {
+                    self.in_order(|selector| T::select(selector, inst));
+                }
+                self.hazard = Hazard::NONE;
             }
         }
         if block == Block::ENTRY {
@@ -211,6 +223,20 @@ impl<T: Target> Selector<'_, T> {
         self.output.blocks[number].needs_frame = self.needs_frame;
         if self.sibling_call != Value::NONE {
             self.output.blocks[number].exit = Exit::SiblingCall;
+        }
+    }
+
+    /// A target selects a `trap_if` as it does a `brnz`, with the branch last.
+    fn select_trapping(&mut self, inst: Value) {
+        let node = &self.function[inst];
+        let code = node.trap_code().expect("the instruction traps");
+        if node.op == Opcode::TrapIf {
+            T::select(self, inst);
+            let branch = self.output.insts.last_mut().expect("there is a branch");
+            (branch.location, branch.hazard) = (self.function.location(inst), Hazard::branching(code));
+        } else if inst != self.folded_load || self.is_wanted(inst) {
+            self.hazard = Hazard::faulting(code);
+            T::select(self, inst);
         }
     }
 
@@ -386,7 +412,7 @@ impl<T: Target> Selector<'_, T> {
         let first_operand = self.output.program.operands.len() as u32;
         let next = Instruction { first_operand, operand_count: 0, is_call: false, has_fixed: false };
         self.output.program.instructions.push(std::mem::replace(&mut self.pending, next));
-        self.output.insts.push(Located { inst, location: self.location });
+        self.output.insts.push(Located { inst, location: self.location, hazard: self.hazard });
     }
 }
 

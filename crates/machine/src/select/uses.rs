@@ -2,6 +2,7 @@
 
 use super::{Selection, Selector, ValueFacts};
 use crate::Target;
+use crate::traps::Hazard;
 use tinsmith_ir::analysis::Loops;
 use tinsmith_ir::{Effects, Flags, Function, Immediate, Node, Opcode, SlotData, Value};
 
@@ -27,7 +28,7 @@ impl<T: Target> Selection<T> {
         for inst in loops.order().iter().flat_map(|&block| function.insts(block)) {
             function.for_each_use(inst, |value| self.values[value].uses += 1);
             let node = &function[inst];
-            if matches!(node.op, Opcode::Load | Opcode::Store | Opcode::Brnz | Opcode::Select) {
+            if matches!(node.op, Opcode::Load | Opcode::Store | Opcode::Brnz | Opcode::TrapIf | Opcode::Select) {
                 let is_comparison = matches!(function[node.first()].op, Opcode::Icmp | Opcode::Fcmp);
                 let is_local_address = node.op.row().immediate == Immediate::Access
                     && function.block_of(node.first()) == function.block_of(inst);
@@ -104,7 +105,21 @@ impl<T: Target> Selector<'_, T> {
     #[inline]
     pub fn foldable_load(&self, value: Value) -> Option<Node> {
         let (load, facts) = (self.function.as_op(value, Opcode::Load)?, self.output.values[value]);
-        let is_unchanged = facts.memory_state == self.output.values[self.root].memory_state;
+        // A trapping load is an effect itself, so it is folded only where no other comes between.
+        let is_unchanged =
+            facts.memory_state + u32::from(load.is_trapping_access()) == self.output.values[self.root].memory_state;
         (facts.uses == 1 && is_unchanged && !load.flags.has(Flags::VOLATILE)).then_some(load)
+    }
+
+    /// As [`Self::foldable_load`], and the instruction in hand then does read all its bytes. A trapping load that is
+    /// not taken through here stays an instruction of its own.
+    #[inline]
+    pub fn fold_load(&mut self, value: Value) -> Option<Node> {
+        let load = self.foldable_load(value)?;
+        if let Some(code) = load.trap_code() {
+            (self.folded_load, self.hazard) = (value, Hazard::faulting(code));
+            self.location = self.function.location(value);
+        }
+        Some(load)
     }
 }

@@ -1,13 +1,13 @@
 //! Moves what a loop computes anew on every turn to the block before it, where that block runs less often.
 //!
 //! An instruction that may trap moves only if it is certain to run once the loop is entered, and a load only if
-//! nothing in the loop can write its bytes.
+//! nothing in the loop can write its bytes. One that is defined to trap also has to be the loop's first effect.
 
 use crate::alias::{Access, Aliases};
 use crate::pipeline::Context;
 use smallvec::SmallVec;
 use tinsmith_ir::analysis::{Cfg, Flow, Loop, Loops};
-use tinsmith_ir::{Block, Definition, Effects, Function, Graph, IdVec, Opcode, Value};
+use tinsmith_ir::{Block, Definition, Effects, Flags, Function, Graph, IdVec, Node, Opcode, Value};
 
 /// A hoisted value takes a register throughout the loop, so it has to save more than a little.
 const LEAST_GAIN: f32 = 1.5;
@@ -23,6 +23,7 @@ pub struct Writes {
     has_calls: bool,
     /// Whether any of them is outside cold blocks.
     has_warm_calls: bool,
+    has_traps: bool,
     is_unknown: bool,
 }
 
@@ -31,10 +32,10 @@ impl Writes {
         let mut writes: IdVec<Loop, Self> = IdVec::filled(loops.ids().len(), Self::default());
         for (block, id) in loops.order().iter().filter_map(|&block| Some((block, loops.innermost(block)?))) {
             for node in function.insts(block).map(|inst| &function[inst]).filter(|node| !node.op.is_terminator()) {
+                writes[id].has_traps |= node.op == Opcode::TrapIf || node.is_trapping_access();
                 match node.op {
-                    Opcode::Store if !node.effects().any(Effects::OBSERVABLE) => {
-                        writes[id].add(Access::of(function, node))
-                    }
+                    _ if only_traps(node) => {}
+                    Opcode::Store if !node.flags.has(Flags::VOLATILE) => writes[id].add(Access::of(function, node)),
                     Opcode::Copy => writes[id].add(Access::span(function, node.first(), node.length())),
                     Opcode::Load | Opcode::Store => writes[id].is_unknown |= node.effects().is_needed(),
                     _ => {
@@ -49,6 +50,7 @@ impl Writes {
             inner.stores.iter().for_each(|&store| writes[parent].add(store));
             writes[parent].has_calls |= inner.has_calls;
             writes[parent].has_warm_calls |= inner.has_warm_calls;
+            writes[parent].has_traps |= inner.has_traps;
             writes[parent].is_unknown |= inner.is_unknown;
         }
         writes
@@ -59,11 +61,22 @@ impl Writes {
         self.stores.extend((!self.is_unknown).then_some(store));
     }
 
+    fn may_not_complete(&self) -> bool {
+        self.has_calls || self.has_traps || self.is_unknown
+    }
+
     pub fn may_change(&self, aliases: Aliases<'_>, access: &Access) -> bool {
         self.is_unknown
             || self.has_calls && aliases.is_visible_to_calls(access)
             || self.stores.iter().any(|store| aliases.may_overlap(store, access))
     }
+}
+
+/// Whether an instruction's one effect is a trap that it is defined to raise.
+#[inline]
+fn only_traps(node: &Node) -> bool {
+    node.op == Opcode::TrapIf
+        || node.op == Opcode::Load && node.is_trapping_access() && !node.flags.has(Flags::VOLATILE)
 }
 
 /// Gives each reducible loop a block that only jumps to its header and is the one way in.
@@ -102,16 +115,19 @@ pub fn run(Context { function, unit, analyses, scratch, .. }: &mut Context<'_>) 
     let mut changed = function.revision() != revision;
     for &block in flow.loops.order().iter().filter(|&&block| flow.loops.innermost(block).is_some()) {
         // Whether all that precedes the instruction in hand is sure to complete.
-        let mut is_first = true;
+        let (mut is_first, mut has_effects) = (true, false);
         let mut cursor = function.first(block);
         while let Some(inst) = cursor {
             cursor = function.next(inst);
-            if function[inst].effects().is_needed() {
-                is_first &= !function[inst].effects().any(Effects::OBSERVABLE);
+            let node = function[inst];
+            if node.effects().is_needed() && (has_effects || !only_traps(&node)) {
+                (is_first, has_effects) = (is_first && !node.effects().any(Effects::OBSERVABLE), true);
             } else if let Some(destination) = hoister.destination(function, inst, block, is_first) {
-                function[inst].flags = Default::default();
+                function[inst].flags = if node.is_trapping_access() { node.flags } else { Flags::NONE };
                 function.move_before(function.terminator(destination), inst);
                 changed = true;
+            } else if only_traps(&node) {
+                (is_first, has_effects) = (false, true);
             }
         }
     }
@@ -147,6 +163,7 @@ impl Hoister<'_> {
             }
             let is_certain = is_first && current == loops[id].header;
             let is_safe = match node.op {
+                _ if only_traps(&node) && !(is_certain && current == block) => false,
                 Opcode::Load => {
                     let access = Access::of(function, &node);
                     (is_certain || is_always_readable(function, self.unit, &access))
@@ -158,9 +175,7 @@ impl Hoister<'_> {
             if LEAST_GAIN * frequencies.of_block(preheader) <= frequencies.of_block(best) {
                 best = preheader;
             }
-            is_first &= loops
-                .innermost(preheader)
-                .is_some_and(|outer| !self.writes[outer].has_calls && !self.writes[outer].is_unknown);
+            is_first &= loops.innermost(preheader).is_some_and(|outer| !self.writes[outer].may_not_complete());
             current = preheader;
         }
         (best != block).then_some(best)

@@ -30,7 +30,7 @@ pub struct Shape<'a> {
     /// The number of instructions.
     pub size: usize,
     pub is_innermost: bool,
-    /// Whether it has a cold call, a volatile access, or another effect that is no plain store.
+    /// Whether it has a cold call, a volatile access, a trap, or another effect that is no plain store.
     pub has_other_effects: bool,
 }
 
@@ -49,7 +49,7 @@ impl<'a> Shape<'a> {
                 if size > MOST_INSTRUCTIONS || node.op.is_call() && !function.is_cold(block) {
                     return None;
                 }
-                let is_plain = node.op.is_terminator() || node.op == Opcode::Store && !node.flags.has(Flags::VOLATILE);
+                let is_plain = node.op.is_terminator() || node.op == Opcode::Store && node.flags == Flags::NONE;
                 has_other_effects |= node.effects().is_needed() && !is_plain;
             }
         }

@@ -83,7 +83,7 @@ impl Memory {
             let constant = rewriter.function.intern(constant);
             return rewriter.replace(inst, constant);
         }
-        self.note_read(|other| aliases.may_overlap(other, &access));
+        self.note_read(|other| node.is_trapping_access() || aliases.may_overlap(other, &access));
         self.remember(Known { access, value: inst, is_loaded: true, unread_store: Value::NONE });
     }
 
@@ -94,6 +94,7 @@ impl Memory {
         let load_of = |value| {
             rewriter
                 .as_op(value, Opcode::Load)
+                .filter(|load| !load.is_trapping_access())
                 .filter(|_| self.known.iter().any(|known| known.value == value && known.is_loaded))
         };
         let first = load_of(bytes[0]?.0)?;
@@ -117,6 +118,11 @@ impl Memory {
         Some(rewriter.resize(value, node.ty, Opcode::Zext))
     }
 
+    /// Whoever catches a trap sees all that was stored before it.
+    pub fn before_trap(&mut self) {
+        self.note_read(|_| true);
+    }
+
     #[inline]
     fn note_read(&mut self, may_read: impl Fn(&Access) -> bool) {
         for known in self.known.iter_mut().filter(|known| known.unread_store != Value::NONE && may_read(&known.access))
@@ -132,10 +138,15 @@ impl Memory {
             return self.known.clear();
         }
         let (access, value) = (Access::of(rewriter.function, &node), node.second());
-        if self.known.iter().any(|known| known.value == value && known.access.covers(&access)) {
+        // That bytes can be read does not show that they can be written.
+        let may_trap = node.is_trapping_access() && rewriter.function[value].op == Opcode::Load;
+        if !may_trap && self.known.iter().any(|known| known.value == value && known.access.covers(&access)) {
             rewriter.function.remove(inst);
             rewriter.changed = true;
             return;
+        }
+        if node.is_trapping_access() {
+            self.before_trap();
         }
         self.known.retain(|known| {
             if known.unread_store != Value::NONE && access.covers(&known.access) {
@@ -144,7 +155,8 @@ impl Memory {
             }
             !aliases.may_overlap(&known.access, &access)
         });
-        self.remember(Known { access, value, is_loaded: false, unread_store: inst });
+        let unread_store = if node.is_trapping_access() { Value::NONE } else { inst };
+        self.remember(Known { access, value, is_loaded: false, unread_store });
     }
 
     pub fn other_effect(&mut self, rewriter: &Rewriter<'_>, aliases: Aliases<'_>, inst: Value) {

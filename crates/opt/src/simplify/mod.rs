@@ -11,6 +11,7 @@ mod known_bits;
 mod memory;
 mod rewriter;
 mod rules;
+mod traps;
 
 use crate::pipeline::Context;
 use facts::Facts;
@@ -95,6 +96,13 @@ pub fn run(Context { function, unit, analyses, scratch, fuel, .. }: &mut Context
                     rewriter.replace(inst, value)
                 }
                 Opcode::Brnz | Opcode::Switch => decide_branch(&mut rewriter, block),
+                Opcode::TrapIf => {
+                    traps::decide(&mut rewriter, block);
+                    cursor = rewriter.function.next(inst);
+                    if rewriter.function.block_of(inst).is_some() {
+                        memory.before_trap();
+                    }
+                }
                 Opcode::Jump | Opcode::Return | Opcode::Trap | Opcode::Result => {}
                 _ if rewriter.function[inst].effects().is_needed() => memory.other_effect(&rewriter, aliases, inst),
                 _ => rewriter.visit(inst),
@@ -148,18 +156,12 @@ fn merge_params(rewriter: &mut Rewriter<'_>, block: Block, incoming: &[(Block, E
 
 fn decide_branch(rewriter: &mut Rewriter<'_>, block: Block) {
     let branch = rewriter.at;
-    let mut operand = rewriter.function[branch].first();
-    if rewriter.function[branch].op == Opcode::Brnz {
-        let (tested, is_negated) = rewriter.tested_value(operand);
-        // The edges keep their order, which is the layout that the front end has in mind.
-        let tested = if is_negated { rewriter.compare_constant(IntCondition::Eq, tested, 0) } else { tested };
-        if tested != operand {
-            rewriter.function[branch] = rewriter.function[branch].with_operand(0, tested);
-            (operand, rewriter.changed) = (tested, true);
-        }
-    }
+    let operand = rewriter.function[branch].first();
     let known = match rewriter.function[branch].op {
-        Opcode::Brnz => rewriter.is_nonzero(operand).map(u64::from),
+        Opcode::Brnz => {
+            let condition = rewriter.simplify_condition();
+            rewriter.is_nonzero(condition).map(u64::from)
+        }
         _ => rewriter.function.as_int(operand).or_else(|| rewriter.range(operand).only_value()),
     };
     if let Some(bits) = known {

@@ -78,6 +78,27 @@ impl<'a> Rewriter<'a> {
         }
     }
 
+    /// Takes a value to be zero from the instruction in hand on.
+    pub fn assume_zero(&mut self, value: Value) {
+        let mut relation = self.relation_for_nonzero(value);
+        relation.condition = relation.condition.negated();
+        self.facts.assume(self.function, relation, self.dominators.subtree(self.block).end);
+    }
+
+    /// Gives the `brnz` or `trap_if` in hand its plainest condition, and returns that.
+    #[inline]
+    pub fn simplify_condition(&mut self) -> Value {
+        let node = self.function[self.at];
+        let (tested, is_negated) = self.tested_value(node.first());
+        // The edges keep their order, which is the layout that the front end has in mind.
+        let tested = if is_negated { self.compare_constant(IntCondition::Eq, tested, 0) } else { tested };
+        if tested != node.first() {
+            self.function[self.at] = node.with_operand(0, tested);
+            self.changed = true;
+        }
+        tested
+    }
+
     #[inline]
     fn relation_for_nonzero(&mut self, value: Value) -> Relation {
         match self.function.as_op(value, Opcode::Icmp) {

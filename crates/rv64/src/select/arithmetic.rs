@@ -185,7 +185,7 @@ pub fn extend(selector: &mut Selector<'_>, inst: Value, node: Node) {
 /// Extends a value to 64 bits. Only a load does that in one step for every width. `may_load` allows folding one.
 pub fn extension(selector: &mut Selector<'_>, operand: Value, is_signed: bool, may_load: bool) -> Operation {
     let ty = selector.function.ty(operand);
-    if let Some(load) = selector.foldable_load(operand).filter(|_| may_load) {
+    if may_load && let Some(load) = selector.fold_load(operand) {
         let ops = if is_signed { [Op::Lb, Op::Lh, Op::Lw] } else { [Op::Lbu, Op::Lhu, Op::Lwu] };
         return Operation::at(ops[ty.bytes().ilog2() as usize], address(selector, load.first(), load.offset()));
     }
@@ -207,7 +207,7 @@ pub fn truncate(selector: &mut Selector<'_>, inst: Value, node: Node) {
         Opcode::Ushr if is_foldable && constant_count(selector, inner) == Some(32) => {
             Operation::immediate(Op::Srai, whole(selector, inner.first()), 32)
         }
-        Opcode::Load if selector.foldable_load(wide).is_some() => {
+        Opcode::Load if selector.foldable_load(wide).is_some() && !inner.is_trapping_access() => {
             Operation::at(Op::Lw, address(selector, inner.first(), inner.offset()))
         }
         _ => Operation::immediate(Op::Addiw, whole(selector, wide), 0),

@@ -68,7 +68,7 @@ pub fn bitcast(selector: &mut Selector<'_>, inst: Value, node: Node) {
         Type::I32 => Op::FmvXW,
         _ => Op::FmvXD,
     };
-    match selector.foldable_load(node.first()) {
+    match selector.fold_load(node.first()) {
         Some(load) => Operation::at(moves::load_op(node.ty), address(selector, load.first(), load.offset())),
         None => Operation::unary(op, low_bits(selector, node.first())),
     }

@@ -76,7 +76,7 @@ pub fn convert(selector: &mut Selector<'_>, inst: Value, node: Node) {
 
 pub fn bitcast(selector: &mut Selector<'_>, inst: Value, node: Node) {
     let result = selector.register(inst);
-    if let Some(load) = selector.foldable_load(node.first()) {
+    if let Some(load) = selector.fold_load(node.first()) {
         let memory = address(selector, load.first(), load.offset());
         return compute(selector, moves::load(node.ty, UNCHOSEN, memory.address), result, Source::Memory(memory));
     }

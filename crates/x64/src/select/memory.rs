@@ -27,19 +27,20 @@ pub fn store(selector: &mut Selector<'_>, node: Node) {
 }
 
 /// `store p, op(load p, x)` → `op [p], x`
-fn update(selector: &Selector<'_>, store: Node) -> Option<(Op, Value)> {
+fn update(selector: &mut Selector<'_>, store: Node) -> Option<(Op, Value)> {
     let change = Some(selector.function[store.second()]).filter(|change| !change.ty.is_vector())?;
     let op =
         binary_op(change.op).filter(|_| selector.has_one_use(store.second()) && !store.flags.has(Flags::VOLATILE))?;
     let is_old_value = |value| {
-        selector
-            .foldable_load(value)
-            .is_some_and(|load| (load.first(), load.offset()) == (store.first(), store.offset()))
+        let place = |access: Node| (access.first(), access.offset(), access.flags);
+        selector.foldable_load(value).is_some_and(|load| place(load) == place(store))
     };
-    if is_old_value(change.first()) {
-        return Some((op, change.second()));
-    }
-    (change.op.row().commutative && is_old_value(change.second())).then_some((op, change.first()))
+    let (old, operand) = match (change.first(), change.second()) {
+        (first, second) if is_old_value(first) => (first, second),
+        (first, second) if change.op.row().commutative && is_old_value(second) => (second, first),
+        _ => return None,
+    };
+    selector.fold_load(old).map(|_| (op, operand))
 }
 
 pub fn store_value(selector: &mut Selector<'_>, memory: Memory, value: Value) {

@@ -47,7 +47,7 @@ pub fn instruction(selector: &mut Selector<'_>, inst: Value) {
         Opcode::Bitcast => floats::bitcast(selector, inst, node),
         Opcode::Icmp | Opcode::Fcmp => conditions::comparison(selector, inst),
         Opcode::Select => conditions::select(selector, inst, node),
-        Opcode::Brnz => conditions::branch(selector, node),
+        Opcode::Brnz | Opcode::TrapIf => conditions::branch(selector, node),
         Opcode::Switch => conditions::jump_through_table(selector, node),
         Opcode::Load => memory::load(selector, inst, node),
         Opcode::Store => memory::store(selector, node),

@@ -164,7 +164,8 @@ impl Source {
     /// Folds a load if the instruction reads no more than `size` and the load did not read less.
     #[inline]
     pub fn of(selector: &mut Selector<'_>, value: Value, size: Size) -> Self {
-        match selector.foldable_load(value).filter(|load| Size::of(load.ty) >= size) {
+        let suits = |load: &Node| Size::of(load.ty) == size || Size::of(load.ty) > size && !load.is_trapping_access();
+        match selector.foldable_load(value).filter(suits).and_then(|_| selector.fold_load(value)) {
             Some(load) => Self::Memory(address(selector, load.first(), load.offset())),
             None => Self::Register(selector.register(value)),
         }

@@ -7,8 +7,8 @@ use super::phrases::unknown;
 use super::scope::read_symbol;
 use crate::verify::counted;
 use crate::{
-    AbiType, Block, Case, Edge, Flags, FloatCondition, Function, Id, Immediate, IntCondition, Location, Node, Opcode,
-    Signature, SignatureId, SourceError, SourceLocation, Type, TypeRule, Value,
+    AbiType, Block, Case, Edge, Editor, Flags, FloatCondition, Function, Id, Immediate, IntCondition, Location, Node,
+    Opcode, Signature, SignatureId, SourceError, SourceLocation, Type, TypeRule, Value,
 };
 
 /// Whether text can hold the opcode. The others stand for what the text says with names.
@@ -81,6 +81,12 @@ impl<'a> BodyParser<'a, '_> {
             self.function.append(self.block, node, location)
         };
         self.spans.push((inst, span.clone()));
+        if node.flags == Flags::TRAPS && op.is_division() {
+            let checked = Editor::before(&mut self.function, inst).check_division(node.with_flags(Flags::NONE));
+            self.function[inst] = checked;
+            self.spans
+                .extend((inst.index() + 1..self.function.value_count()).map(|new| (Value::new(new), span.clone())));
+        }
         for index in 0..self.scratch.results.len() {
             let (name, stated) = self.scratch.results[index];
             if index == 0 {
@@ -144,6 +150,7 @@ impl<'a> BodyParser<'a, '_> {
             Immediate::Bits => {
                 node = Node { op, ..Node::constant(node.ty, self.lexer.number()?.bits(node.ty.lane())?) }
             }
+            Immediate::TrapCode => node = node.with_trap_code(self.lexer.optional_trap_code(!row.operands.is_empty())?),
             Immediate::Lane => {
                 self.lexer.expect(",")?;
                 node.detail = self.lexer.integer()?;
@@ -160,7 +167,8 @@ impl<'a> BodyParser<'a, '_> {
     fn instruction_attributes(&mut self, node: &mut Node) -> Parsed<Location> {
         let known: &[_] = match node.op.row().immediate {
             Immediate::Wrapping => &["no_wrap", "at"],
-            Immediate::Access => &["volatile", "region", "at"],
+            Immediate::Access => &["volatile", "traps", "region", "at"],
+            _ if node.op.is_division() && !node.ty.is_vector() => &["traps", "at"],
             Immediate::Call => &["read_only", "at"],
             Immediate::Alignment => &["align", "at"],
             _ => &["at"],
@@ -169,7 +177,9 @@ impl<'a> BodyParser<'a, '_> {
         self.lexer.attributes(known, |lexer, attribute| {
             match attribute {
                 "no_wrap" => node.flags = Flags::NO_WRAP,
-                "volatile" => node.flags = Flags::VOLATILE,
+                "volatile" => node.flags = node.flags.with(Flags::VOLATILE),
+                "traps" if node.op.is_division() => node.flags = Flags::TRAPS,
+                "traps" => node.flags = node.flags.with(lexer.access_trap()?),
                 "read_only" => node.flags = Flags::READ_ONLY,
                 "region" => node.detail = lexer.parenthesized(|lexer| lexer.integer())?,
                 "align" => node.detail = lexer.alignment()?.trailing_zeros() as u8,

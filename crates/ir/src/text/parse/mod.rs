@@ -6,6 +6,7 @@ mod lexer;
 mod operand;
 mod phrases;
 mod scope;
+mod traps;
 
 use crate::verify::declarations::check_data;
 use crate::{

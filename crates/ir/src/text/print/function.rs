@@ -111,6 +111,8 @@ impl<'a> FunctionPrinter<'a> {
         }
         self.out.flag("no_wrap", node.flags.has(Flags::NO_WRAP)).flag("volatile", node.flags.has(Flags::VOLATILE));
         self.out.flag("read_only", node.flags.has(Flags::READ_ONLY));
+        self.out.flag("traps(null_reference)", node.flags.has(Flags::TRAPS_NULL));
+        self.out.flag("traps", node.flags.has(Flags::TRAPS_OUT_OF_BOUNDS));
         later_results
     }
 
@@ -143,13 +145,19 @@ impl<'a> FunctionPrinter<'a> {
     fn operands(&mut self, inst: Value) {
         let (node, operands) = (&self.function[inst], self.function.operands(inst));
         let immediate = node.op.row().immediate;
-        if !operands.is_empty() || !matches!(immediate, Immediate::Empty | Immediate::List) {
+        if !operands.is_empty() || !matches!(immediate, Immediate::Empty | Immediate::List | Immediate::TrapCode) {
             self.out.text(" ");
         }
         let (detail, separator) = (usize::from(node.detail), if operands.is_empty() { "" } else { ", " });
         match immediate {
             Immediate::Empty if node.op == Opcode::LaneIndices => self.out.text(" ()"),
             Immediate::Empty | Immediate::Wrapping | Immediate::List => self.values(operands),
+            Immediate::TrapCode => match node.trap_code().filter(|&code| code != crate::TrapCode::Unreachable) {
+                Some(code) => {
+                    self.values(operands).text(if operands.is_empty() { " " } else { ", " }).text(&code.to_string())
+                }
+                None => self.values(operands),
+            },
             Immediate::Lane => self.values(operands).text(separator).number(detail),
             Immediate::Bits => self.out.constant(node.ty.lane(), node.bits()),
             Immediate::SymbolOffset => {
