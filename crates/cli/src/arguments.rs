@@ -4,7 +4,7 @@ use clap::{Args, Parser, Subcommand};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use tinsmith::options::{UnknownChoice, parse_cpu, parse_level, parse_syntax};
-use tinsmith::{Cpu, Emit, Level, Options, RegisterAllocator, Syntax, Target};
+use tinsmith::{Cpu, Emit, Level, Linking, Options, RegisterAllocator, Syntax, Target};
 
 /// Compiles QBE IL and Tinsmith IR to machine code.
 #[derive(Parser)]
@@ -13,7 +13,8 @@ use tinsmith::{Cpu, Emit, Level, Options, RegisterAllocator, Syntax, Target};
 pub struct Arguments {
     #[command(subcommand)]
     pub command: Option<Command>,
-    /// The files of one module: `.tin` is Tinsmith IR, anything else QBE IL. None, or `-`, is standard input
+    /// The files of one module: `.tin` is Tinsmith IR, anything else QBE IL. None, or `-`, is standard input.
+    /// Objects and libraries go to the linker
     #[arg(value_name = "FILE")]
     pub files: Vec<PathBuf>,
     /// Write to this file, and not to standard output
@@ -25,7 +26,7 @@ pub struct Arguments {
     /// Write an object file, as `--emit obj` does
     #[arg(short = 'c', overrides_with = "emit")]
     object: bool,
-    /// What to write: asm, obj, ir, dot or html [default: by the extension of -o (.o, .tin, .dot, .html), otherwise asm]
+    /// What to write: asm, obj, exe, static, shared, ir, dot or html [default: by the extension of -o (.o, .a, .so, .tin, .dot, .html), otherwise asm]
     #[arg(long, value_name = "KIND")]
     emit: Option<Emit>,
     /// The dialect of x86-64 assembly: att or intel [default: att]
@@ -34,6 +35,21 @@ pub struct Arguments {
     /// Make code that links into a shared object
     #[arg(long)]
     pic: bool,
+    /// Give each function a section of its own, so that the linker can drop those that nothing uses
+    #[arg(long)]
+    function_sections: bool,
+    /// Link with libNAME.so or libNAME.a
+    #[arg(short, long = "library", value_name = "NAME", help_heading = LINKING)]
+    libraries: Vec<OsString>,
+    /// Look for libraries in this folder too
+    #[arg(short = 'L', value_name = "FOLDER", help_heading = LINKING)]
+    library_folders: Vec<PathBuf>,
+    /// The C compiler that links [default: cc, or the target's cross GCC]
+    #[arg(long, value_name = "PROGRAM", help_heading = LINKING)]
+    linker: Option<PathBuf>,
+    /// Pass an argument to it as it is, such as -static or -rdynamic
+    #[arg(long = "link-arg", value_name = "ARG", allow_hyphen_values = true, help_heading = LINKING)]
+    link_arguments: Vec<OsString>,
     #[command(flatten)]
     pub tuning: Tuning,
 }
@@ -115,6 +131,7 @@ pub struct Tuning {
     rewrite_limit: Option<u64>,
 }
 
+const LINKING: &str = "Linking an executable or a shared library";
 const DEBUGGING: &str = "Looking into the compiler";
 
 /// The value of `-t`.
@@ -166,6 +183,8 @@ impl Arguments {
         let inferred = match self.output().and_then(Path::extension) {
             _ if self.object => Emit::Object,
             Some(extension) if extension == "o" => Emit::Object,
+            Some(extension) if extension == "a" => Emit::StaticLibrary,
+            _ if self.output().is_some_and(is_shared_library) => Emit::SharedLibrary,
             Some(extension) if extension == "tin" => Emit::Ir,
             Some(extension) if extension == "dot" => Emit::Dot,
             Some(extension) if extension == "html" => Emit::Html,
@@ -173,6 +192,45 @@ impl Arguments {
         };
         let target = if let Some(TargetChoice::Use(target)) = self.target { target } else { Target::default() };
         let (emit, syntax) = (self.emit.unwrap_or(inferred), self.syntax.unwrap_or_default());
-        Options { target, emit, syntax, pic: self.pic, ..self.tuning.options() }
+        let linking = Linking {
+            files: self.files.iter().filter(|file| is_for_linker(file, emit)).cloned().collect(),
+            libraries: self.libraries.clone(),
+            library_folders: self.library_folders.clone(),
+            linker: self.linker.clone(),
+            arguments: self.link_arguments.clone(),
+        };
+        let (pic, function_sections) = (self.pic, self.function_sections);
+        Options { target, emit, syntax, pic, function_sections, linking, ..self.tuning.options() }
+    }
+
+    /// The files that make the module. With no file of any kind, that is standard input.
+    pub fn sources(&self, emit: Emit) -> Vec<PathBuf> {
+        or_standard_input(&self.files).into_iter().filter(|file| !is_for_linker(file, emit)).collect()
+    }
+}
+
+impl RunArguments {
+    /// The files that make the module.
+    pub fn sources(&self) -> Vec<PathBuf> {
+        or_standard_input(&self.files)
+    }
+}
+
+fn or_standard_input(files: &[PathBuf]) -> Vec<PathBuf> {
+    if files.is_empty() { vec!["-".into()] } else { files.into() }
+}
+
+/// Whether a file is named as `libz.so` or `libz.so.1.3` is.
+fn is_shared_library(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    let is_version = |version: &str| version.split('.').skip(1).all(|part| part.parse::<u32>().is_ok());
+    name.rsplit_once(".so").is_some_and(|(_, rest)| (rest.is_empty() || rest.starts_with('.')) && is_version(rest))
+}
+
+fn is_for_linker(path: &Path, emit: Emit) -> bool {
+    match path.extension().and_then(|extension| extension.to_str()) {
+        Some("o" | "a") => true,
+        Some("c" | "s" | "S") => matches!(emit, Emit::Executable | Emit::StaticLibrary | Emit::SharedLibrary),
+        _ => is_shared_library(path),
     }
 }

@@ -26,7 +26,7 @@ pub enum Failure {
     Write { name: String, cause: io::Error },
     #[error("the output `{0}` is also an input")]
     OutputIsInput(String),
-    #[error("an object file is not written to a terminal; name a file with `-o`")]
+    #[error("an object file, an executable or a library is not written to a terminal; name a file with `-o`")]
     ObjectToTerminal,
     #[error("internal error: {0}")]
     Panic(String),

@@ -18,7 +18,7 @@ use std::io::{IsTerminal, stdout};
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 use threads::Threads;
-use tinsmith::{Emit, LastRewrite, Module, Options, Statistics, Target};
+use tinsmith::{LastRewrite, Module, Options, Statistics, Target};
 
 /// Does what a command line says, and returns the exit status.
 fn execute(words: impl Iterator<Item = OsString>) -> i32 {
@@ -37,7 +37,7 @@ fn execute(words: impl Iterator<Item = OsString>) -> i32 {
 
 fn compile(arguments: &Arguments) -> Result<(), Failure> {
     if arguments.target == Some(TargetChoice::PrintDefault) {
-        return files::write_output(None, format!("{}\n", Target::default()).as_bytes());
+        return files::print(format!("{}\n", Target::default()).as_bytes());
     }
     system::keep_freed_memory();
     let options = arguments.options();
@@ -45,16 +45,19 @@ fn compile(arguments: &Arguments) -> Result<(), Failure> {
         Some(path) if files::is_an_input(path, &arguments.files) => {
             return Err(Failure::OutputIsInput(path.display().to_string()));
         }
-        None if options.emit == Emit::Object && stdout().is_terminal() => return Err(Failure::ObjectToTerminal),
+        None if options.emit.is_binary() && stdout().is_terminal() => return Err(Failure::ObjectToTerminal),
         _ => {}
     }
-    let (output, reading_time) = build(&arguments.files, &arguments.tuning, options, tinsmith::compile)?;
+    let sources = arguments.sources(options.emit);
+    let (output, reading_time) = build(&sources, &arguments.tuning, options, tinsmith::compile)?;
     print_findings(&output.dumps, output.statistics.as_ref(), reading_time, &output.pass_times);
     print_last_rewrite(output.last_rewrite.as_ref());
-    if arguments.wants_output() {
-        files::write_output(arguments.output(), &output.bytes)?;
+    print_to_stderr(&output.linker_warnings);
+    match arguments.output() {
+        Some(path) => files::save(&output, path),
+        None if arguments.wants_output() => files::print(&output.bytes),
+        None => Ok(()),
     }
-    Ok(())
 }
 
 /// Reads files into a module and hands it to `backend`, with the threads that it may use. Also gives the time of reading.

@@ -19,7 +19,7 @@ fn command_line(arguments: &RunArguments) -> impl Iterator<Item = &[u8]> {
 
 /// Returns the program's exit status.
 pub fn interpret(arguments: &RunArguments) -> Result<i32, Failure> {
-    let module = tinsmith::read_with_lines(files::read_sources(&arguments.files)?)?;
+    let module = tinsmith::read_with_lines(files::read_sources(&arguments.sources())?)?;
     let (mut output, mut errors) = (stdout(), stderr());
     let mut interpreter = Interpreter::new(&module, interpreter::Options::default(), &mut output)?;
     interpreter.set_error_output(&mut errors);
@@ -31,7 +31,7 @@ pub fn interpret(arguments: &RunArguments) -> Result<i32, Failure> {
 /// Hands the process over to the program, and returns only if that cannot start.
 pub fn natively(arguments: &RunArguments) -> Result<i32, Failure> {
     let (jit, reading_time) =
-        build(&arguments.files, &arguments.tuning, arguments.tuning.options(), |module, options| {
+        build(&arguments.sources(), &arguments.tuning, arguments.tuning.options(), |module, options| {
             let mut imports = Imports::new();
             for name in &arguments.libraries {
                 // SAFETY: the user asks for the library's code to run.

@@ -40,6 +40,17 @@ pub enum ObjectError {
     /// The code and the initialized data are more than a 32-bit displacement reaches.
     #[error("the module's code and initialized data take {0} bytes, and the limit is 2 GiB")]
     TooLarge(u64),
+    /// A file that is given for a static library is no object for its target.
+    #[error("`{file}` cannot go into a static library: {cause}")]
+    NotForArchive {
+        /// Its path.
+        file: String,
+        /// What it is.
+        cause: String,
+    },
+    /// A static library cannot be encoded.
+    #[error("cannot write the archive: {0}")]
+    Archive(String),
     /// An unwind or line table cannot be encoded.
     #[error("cannot write the DWARF tables: {0}")]
     Dwarf(#[from] gimli::write::Error),

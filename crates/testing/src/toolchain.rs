@@ -7,6 +7,7 @@ use tinsmith_target_testing::is_installed;
 
 /// A C compiler and an emulator. The machine's own target needs only `cc`.
 pub struct Toolchain {
+    target: Target,
     /// The GNU name of the architecture, unless it is this machine's.
     foreign: Option<&'static str>,
 }
@@ -14,17 +15,12 @@ pub struct Toolchain {
 impl Toolchain {
     /// The tools for a target, under Debian's names.
     pub fn of(target: Target) -> Self {
-        let architecture = match target {
-            Target::X64 => "x86_64",
-            Target::Arm64 => "aarch64",
-            Target::Rv64 => "riscv64",
-        };
-        Self { foreign: (target != Target::default()).then_some(architecture) }
+        Self { target, foreign: (target != Target::default()).then_some(target.gnu_name()) }
     }
 
     /// The C compiler, which also assembles and links.
     pub fn compiler(&self) -> Command {
-        Command::new(self.foreign.map_or("cc".into(), |architecture| format!("{architecture}-linux-gnu-gcc")))
+        Command::new(self.target.c_compiler())
     }
 
     /// A command that runs an executable, under the emulator and with these flags for it if the target is foreign.

@@ -3,8 +3,8 @@
 use crate::optimize::optimize_module;
 use crate::watch::{Report, Watcher};
 use crate::{
-    Emit, Error, Function, Image, Imports, LastRewrite, Level, Module, Observer, Options, RegisterAllocator,
-    Statistics, Target, text, verify, views, whole_program, workers,
+    Declarations, Emit, Error, Function, Image, Imports, LastRewrite, Level, Module, Observer, Options,
+    RegisterAllocator, Section, Statistics, Symbol, Target, linker, text, verify, views, whole_program, workers,
 };
 use std::sync::LazyLock;
 use std::time::Duration;
@@ -23,6 +23,10 @@ const TLS_GET_ADDR: &str = "__tls_get_addr";
 pub struct Output {
     /// What [`Options::emit`] asks for.
     pub bytes: Vec<u8>,
+    /// Whether they are an executable or a shared library, whose file needs the permission to run.
+    pub is_executable: bool,
+    /// What the linker printed although it succeeded.
+    pub linker_warnings: String,
     /// What [`Options::dump`] asks for.
     pub dumps: String,
     /// The time of each pass, if [`Options::time_passes`] is set.
@@ -46,12 +50,22 @@ macro_rules! for_target {
 
 /// Compiles a module.
 pub fn compile(mut module: Module, options: &Options) -> Result<Output, Error> {
+    if options.emit == Emit::SharedLibrary && !options.pic {
+        return compile(module, &Options { pic: true, ..options.clone() });
+    }
+    linker::check(options)?;
     admit(&mut module, options)?;
     views::check_choice(&module, options)?;
     let mut report = Report::default();
     let bytes = match options.emit {
         Emit::Assembly => for_target!(options.target, assembly(&mut module, options, &mut report))?,
         Emit::Object => for_target!(options.target, object(&mut module, options, &mut report))?,
+        Emit::StaticLibrary => for_target!(options.target, archive(&mut module, options, &mut report))?,
+        Emit::Executable | Emit::SharedLibrary => {
+            let object = for_target!(options.target, object(&mut module, options, &mut report))?;
+            let (bytes, linker_warnings) = report.time(options, "link", || linker::link(&object, options))?;
+            return Ok(Output { is_executable: true, linker_warnings, ..into_output(bytes, report) });
+        }
         Emit::Html => {
             for_target!(options.target, machine_code(&mut module, options, &mut report))?;
             views::page(&module.declarations, options, std::mem::take(&mut report.stages))?
@@ -98,6 +112,7 @@ fn into_output(bytes: Vec<u8>, mut report: Report) -> Output {
         pass_times: report.times,
         statistics: report.statistics,
         last_rewrite: report.last_rewrite,
+        ..Output::default()
     }
 }
 
@@ -123,6 +138,15 @@ fn object<T: tinsmith_machine::Target>(
 ) -> Result<Vec<u8>, Error> {
     let code = machine_code::<T>(module, options, report)?;
     Ok(report.time(options, "write", || tinsmith_object::write_elf(module, &T::DESCRIPTION, &code))?)
+}
+
+fn archive<T: tinsmith_machine::Target>(
+    module: &mut Module,
+    options: &Options,
+    report: &mut Report,
+) -> Result<Vec<u8>, Error> {
+    let object = object::<T>(module, options, report)?;
+    report.time(options, "archive", || linker::archive(object, T::DESCRIPTION.architecture, &options.linking))
 }
 
 fn image<T: tinsmith_machine::Target>(
@@ -176,7 +200,7 @@ fn generate<T: tinsmith_machine::Target, Code: Send>(
     let (results, states) =
         workers::run(options.threads, functions.iter_mut().collect(), new_state, |(generator, watcher), kept| {
             let mut function = std::mem::replace(kept, Function::new(kept.symbol, kept.signature));
-            kept.section = function.section.take();
+            kept.section = function.section.take().or_else(|| own_section(kept.symbol, declarations, options));
             let result = watcher.guard(function.symbol, |watcher| {
                 if options.level == Level::O0 {
                     function.erase_pointers();
@@ -195,6 +219,14 @@ fn generate<T: tinsmith_machine::Target, Code: Send>(
     }
     states.into_iter().for_each(|(_, watcher)| report.merge(watcher.report));
     results.into_iter().collect()
+}
+
+/// The section of a function that names none, under [`Options::function_sections`].
+fn own_section(function: Symbol, declarations: &Declarations, options: &Options) -> Option<Section> {
+    let name = options.function_sections.then(|| format!(".text.{}", declarations.symbols[function].name()))?;
+    // The assembler keeps sections and symbols in one table.
+    let is_free = |name: &str| declarations.find_symbol(name).is_none();
+    (is_free(&name) && is_free(&format!(".rodata{name}"))).then_some(Section { name, flags: None })
 }
 
 fn settings(options: &Options) -> Settings {

@@ -1,6 +1,6 @@
 //! All that can go wrong between a source and its output.
 
-use crate::{Diagnostic, JitError, LinkError, ObjectError, SourceError, verify::VerifyError};
+use crate::{Diagnostic, JitError, LinkError, LinkerError, ObjectError, SourceError, verify::VerifyError};
 
 /// Why a module cannot be read or compiled.
 #[derive(Debug, thiserror::Error)]
@@ -23,11 +23,15 @@ pub enum Error {
     /// The output's format cannot express the module.
     #[error(transparent)]
     Object(#[from] ObjectError),
+    /// The system's linker cannot make the executable or the library.
+    #[error(transparent)]
+    Linker(#[from] LinkerError),
     /// The module or the options ask for what the target cannot do.
     #[error("{0}")]
     Unsupported(String),
     /// [`Options::functions`](crate::Options::functions) names a function that cannot be shown, or
-    /// [`Options::keep_visible`](crate::Options::keep_visible) a symbol that is not exported.
+    /// [`Options::keep_visible`](crate::Options::keep_visible) a symbol that is not exported, or the options do not
+    /// go together.
     #[error("{0}")]
     Choice(String),
     /// The module cannot run in this process.

@@ -1,5 +1,6 @@
 //! The choices that a compile takes, and their names on a command line.
 
+use crate::Linking;
 use std::fmt;
 use std::str::FromStr;
 pub use tinsmith_machine::{Cpu, Syntax};
@@ -18,6 +19,10 @@ pub struct Options {
     pub syntax: Syntax,
     /// Whether the code must link into a shared object. It always links as a position-independent executable.
     pub pic: bool,
+    /// Whether each function has a section of its own, so that the linker can drop those that nothing uses.
+    pub function_sections: bool,
+    /// What else goes into an executable or a library.
+    pub linking: Linking,
     /// The optional instructions that the code may use.
     pub cpu: Cpu,
     /// Whether a `fmul` and the `fadd` or `fsub` that uses it may become one operation, which rounds only once.
@@ -58,6 +63,8 @@ impl Default for Options {
             emit: Emit::default(),
             syntax: Syntax::default(),
             pic: false,
+            function_sections: false,
+            linking: Linking::default(),
             cpu: Cpu::default(),
             fp_contract: false,
             whole_program: false,
@@ -103,12 +110,25 @@ pub enum Emit {
     Assembly,
     /// A relocatable object file.
     Object,
+    /// A program, linked by the target's C compiler.
+    Executable,
+    /// An archive of the object and of [`Linking::files`], with an index of their symbols.
+    StaticLibrary,
+    /// A shared object, linked by the target's C compiler. It implies [`Options::pic`].
+    SharedLibrary,
     /// The optimized module in the `.tin` text form.
     Ir,
     /// The optimized functions' control-flow graphs, for Graphviz.
     Dot,
     /// A web page that follows each function from input to assembly.
     Html,
+}
+
+impl Emit {
+    /// Whether the output is other than text.
+    pub fn is_binary(self) -> bool {
+        matches!(self, Self::Object | Self::Executable | Self::StaticLibrary | Self::SharedLibrary)
+    }
 }
 
 /// A way to give values their registers.
@@ -204,6 +224,9 @@ impl FromStr for Emit {
             &[
                 ("asm", Self::Assembly),
                 ("obj", Self::Object),
+                ("exe", Self::Executable),
+                ("static", Self::StaticLibrary),
+                ("shared", Self::SharedLibrary),
                 ("ir", Self::Ir),
                 ("dot", Self::Dot),
                 ("html", Self::Html),
