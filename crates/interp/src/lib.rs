@@ -81,7 +81,9 @@ impl<'a> Interpreter<'a> {
 
     /// Verifies and loads a module. What it prints goes to `output`.
     pub fn new(module: &'a Module, options: Options, output: &'a mut dyn Write) -> Result<Self, Error> {
-        verify::module(module).map_err(|error| Cause::Invalid(Box::new(error)))?;
+        verify::module(module)
+            .and_then(|()| module.check_lowered())
+            .map_err(|error| Cause::Invalid(Box::new(error)))?;
         let mut interpreter = Self {
             module,
             options,

@@ -7,6 +7,7 @@ pub mod analysis;
 mod builder;
 mod condition;
 mod data;
+mod dialect;
 mod editor;
 pub mod eval;
 mod function;
@@ -30,6 +31,9 @@ pub mod verify;
 pub use builder::{Access, BuildError, FunctionBuilder, Results, SwitchArm};
 pub use condition::{FloatCondition, IntCondition};
 pub use data::{Data, DataItem, Section};
+pub use dialect::{
+    ContextField, Dialect, Dialects, FieldId, Instance, Literal, LiteralKind, Mutability, Operation, OperationId,
+};
 pub use editor::Editor;
 pub use function::{Case, Function, Inlining, Location, Slot, SlotData, SourceLocation, Variable};
 pub use lines::Lines;

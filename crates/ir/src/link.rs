@@ -4,6 +4,7 @@
 //! name, such as `helper.1`, if any other module has the same one. A weak definition yields to a strong one, and to
 //! an earlier weak one.
 
+use crate::dialect::Renumbering;
 use crate::{
     AggregateId, AggregateShape, Behaviour, Block, Data, DataItem, Declarations, Definition, FieldType, FileId,
     Function, FunctionId, Id, IdVec, Linkage, Module, Node, Opcode, Passing, SignatureId, Symbol, SymbolData, Value,
@@ -166,6 +167,7 @@ struct Linker {
     aggregates: IdVec<AggregateId, AggregateId>,
     signatures: IdVec<SignatureId, SignatureId>,
     files: IdVec<FileId, FileId>,
+    dialects: Renumbering,
     /// The symbols that the module that is being added defines again, where one of the two is weak.
     winners: rustc_hash::FxHashMap<Symbol, Winner>,
     /// Equal types of two modules become one, so that calls between the modules match their callees.
@@ -189,6 +191,7 @@ impl Linker {
 
     fn add_definitions(&mut self, other: Module) -> Result<(), String> {
         self.files = other.declarations.files.iter().map(|path| self.module.declarations.file(path)).collect();
+        self.dialects = self.module.declarations.dialects.merge(&other.declarations.dialects)?;
         other.functions.into_iter().try_for_each(|function| self.add_function(function))?;
         other.data.into_iter().try_for_each(|data| self.add_data(data))
     }
@@ -302,6 +305,11 @@ impl Linker {
             let node = function[value];
             if node.op == Opcode::ThreadAddr {
                 function[value] = moved(node);
+            } else if node.op.is_dialect() {
+                let (operations, fields) = &self.dialects;
+                let id =
+                    if node.op == Opcode::Dialect { operations[node.operation()].0 } else { fields[node.field()].0 };
+                function[value] = node.with_operand(2, Value(id));
             } else if node.op.is_call() {
                 function[value] = node.with_signature(self.signatures[node.signature()]);
             }

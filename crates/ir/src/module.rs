@@ -1,6 +1,6 @@
 //! A module: functions, data, and the names and types that they share.
 
-use crate::{Aggregate, AggregateId, Behaviour, Data, Function, IdVec, Linkage, Signature, SignatureId};
+use crate::{Aggregate, AggregateId, Behaviour, Data, Dialects, Function, IdVec, Linkage, Signature, SignatureId};
 use hashbrown::HashTable;
 use rustc_hash::FxBuildHasher;
 use std::borrow::Borrow;
@@ -94,6 +94,8 @@ pub struct Declarations {
     pub signatures: IdVec<SignatureId, Signature>,
     /// The paths of source files. [`Self::file`] adds one.
     pub files: IdVec<FileId, String>,
+    /// The dialects, and the operations and context fields that are declared of them.
+    pub dialects: Dialects,
     symbol_index: HashTable<Symbol>,
     signature_index: HashTable<SignatureId>,
     file_index: HashTable<FileId>,

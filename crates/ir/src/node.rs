@@ -21,6 +21,12 @@ impl Flags {
     pub const VOLATILE: Self = Self(2);
     /// On a call: it writes no memory that the caller can see.
     pub const READ_ONLY: Self = Self(4);
+    /// On `load`: the bytes do not change while compiled code that has their address is running.
+    pub const STABLE: Self = Self(8);
+    /// On `load`: it cannot fault wherever its address is available, so it may run early.
+    pub const READABLE: Self = Self(16);
+    /// The node holds its effects, which a dialect has declared.
+    pub(crate) const DECLARED_EFFECTS: Self = Self(32);
     /// On an access: if it faults, that is a trap with [`TrapCode::OutOfBounds`](crate::TrapCode::OutOfBounds).
     pub const TRAPS_OUT_OF_BOUNDS: Self = Self(64);
     /// On an access: if it faults, that is a trap with [`TrapCode::NullReference`](crate::TrapCode::NullReference).
@@ -32,6 +38,12 @@ impl Flags {
     #[inline]
     pub const fn with(self, other: Self) -> Self {
         Self(self.0 | other.0)
+    }
+
+    /// These flags, less those of `other`.
+    #[inline]
+    pub const fn without(self, other: Self) -> Self {
+        Self(self.0 & !other.0)
     }
 
     /// Whether the flag is set, or any of several.
@@ -355,6 +367,7 @@ impl Node {
         let effects = self.op.row().effects;
         match self.flags {
             Flags::NONE => effects,
+            Flags::DECLARED_EFFECTS => Effects::from_bits(self.detail),
             flags if flags.has(Flags::VOLATILE.with(Flags::TRAPS)) => effects.with(Effects::OBSERVABLE),
             Flags::READ_ONLY => Effects::READS.with(Effects::MAY_TRAP).with(Effects::OBSERVABLE),
             _ => effects,

@@ -20,6 +20,22 @@ impl Effects {
     /// Anything may happen.
     pub const ALL: Self = Self(15);
 
+    /// Each effect, with its name in the text form.
+    pub const NAMED: [(&'static str, Self); 4] = [
+        ("reads", Self::READS),
+        ("writes", Self::WRITES),
+        ("may_trap", Self::MAY_TRAP),
+        ("observable", Self::OBSERVABLE),
+    ];
+
+    pub(crate) const fn bits(self) -> u8 {
+        self.0
+    }
+
+    pub(crate) const fn from_bits(bits: u8) -> Self {
+        Self(bits)
+    }
+
     /// The effects of both.
     pub const fn with(self, other: Self) -> Self {
         Self(self.0 | other.0)
@@ -143,6 +159,8 @@ pub enum Immediate {
     Call,
     /// The operands are a list.
     List,
+    /// An operation or a field of a dialect, and its effects. The operands are a list.
+    Declared,
     /// The position of a result.
     ResultIndex,
     /// A [`Variable`](crate::Variable).
@@ -394,6 +412,12 @@ opcodes! {
     Call = "call" { result: BySignature, immediate: Call, effects: Effects::ALL },
     /// Calls any address, with any signature.
     CallIndirect = "call_indirect" { result: BySignature, immediate: Call, effects: Effects::ALL },
+    /// An operation of a dialect, with the effects that its descriptor gives.
+    Dialect = "dialect" { result: BySignature, immediate: Declared, effects: Effects::ALL },
+    /// Reads a field of the context at an address.
+    GetField = "get_field" { result: BySignature, immediate: Declared, effects: LOADS },
+    /// Writes the second operand to a mutable field of the context at an address.
+    SetField = "set_field" { immediate: Declared, effects: STORES },
 
     // Terminators come last.
 
@@ -445,6 +469,12 @@ impl Opcode {
         matches!(self, Self::Sdiv | Self::Udiv | Self::Srem | Self::Urem)
     }
 
+    /// Whether lowering a dialect replaces it.
+    #[inline]
+    pub const fn is_dialect(self) -> bool {
+        matches!(self, Self::Dialect | Self::GetField | Self::SetField)
+    }
+
     /// Whether this is a shift or a rotation, whose count is a scalar.
     #[inline]
     pub const fn is_shift(self) -> bool {
@@ -480,6 +510,6 @@ impl Opcode {
     /// Whether the operands are a list in the function's pool.
     #[inline]
     pub const fn has_list(self) -> bool {
-        matches!(self, Self::Call | Self::CallIndirect | Self::Return)
+        matches!(self, Self::Call | Self::CallIndirect | Self::Dialect | Self::GetField | Self::SetField | Self::Return)
     }
 }

@@ -103,6 +103,7 @@ impl Copier {
             let operands = self.list(source, into, Values::from_slice(source.unwrap_or(into).operands(inst)));
             return match node.op {
                 Opcode::Return => into.return_node(&operands),
+                op if op.is_dialect() => into.dialect_node(node, &operands),
                 _ => into.call_node(node.op, node.ty, node.signature(), &operands).with_flags(node.flags),
             };
         }

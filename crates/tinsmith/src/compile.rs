@@ -4,7 +4,8 @@ use crate::optimize::optimize_module;
 use crate::watch::{Report, Watcher};
 use crate::{
     Declarations, Emit, Error, Function, Image, Imports, LastRewrite, Level, Module, Observer, Options,
-    RegisterAllocator, Section, Statistics, Symbol, Target, linker, text, verify, views, whole_program, workers,
+    RegisterAllocator, Section, Statistics, Symbol, Target, dialects, linker, text, verify, views, whole_program,
+    workers,
 };
 use std::sync::LazyLock;
 use std::time::Duration;
@@ -101,6 +102,7 @@ fn admit(module: &mut Module, options: &Options) -> Result<(), Error> {
     if options.verify {
         verify::module(module)?;
     }
+    dialects::lower(module, options)?;
     if options.whole_program { whole_program::hide_exports(module, options) } else { Ok(()) }
 }
 

@@ -14,6 +14,7 @@
 
 mod compile;
 mod diagnostic;
+mod dialects;
 mod error;
 mod jit;
 mod linker;

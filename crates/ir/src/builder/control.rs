@@ -18,6 +18,18 @@ impl Deref for Results {
     }
 }
 
+impl From<Value> for Results {
+    fn from(value: Value) -> Self {
+        Self::from_iter([value])
+    }
+}
+
+impl FromIterator<Value> for Results {
+    fn from_iter<Values: IntoIterator<Item = Value>>(values: Values) -> Self {
+        Self(values.into_iter().collect())
+    }
+}
+
 impl Index<usize> for Results {
     type Output = Value;
 

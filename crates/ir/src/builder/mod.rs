@@ -1,6 +1,8 @@
 //! Builds functions one instruction at a time, and checks each as it comes.
 
 mod control;
+mod dialect;
+mod lowering;
 mod module;
 mod operations;
 mod traps;
@@ -61,6 +63,8 @@ pub struct FunctionBuilder<'m> {
     block: Block,
     location: Location,
     error: Option<BuildError>,
+    /// If operations are lowered as they come, how many lowerings are under way.
+    lowering_depth: Option<u32>,
 }
 
 impl<'m> FunctionBuilder<'m> {
@@ -69,7 +73,19 @@ impl<'m> FunctionBuilder<'m> {
         let mut function = Function::new(module.declarations.symbol(name), SignatureId::NONE);
         function.create_block();
         let (signature, linkage, behaviour, variables, has_entry, block, location, error) = Default::default();
-        Self { module, function, signature, linkage, behaviour, variables, has_entry, block, location, error }
+        Self {
+            module,
+            function,
+            signature,
+            linkage,
+            behaviour,
+            variables,
+            has_entry,
+            block,
+            location,
+            error,
+            lowering_depth: None,
+        }
     }
 
     /// The module, for declaring what the function needs as it is built.

@@ -24,7 +24,7 @@ impl Function {
         let node = &self.nodes[inst];
         let (first_edge, edge_end) = (node.second().index(), node.third().index());
         match node.op {
-            op if op.has_list() => self.pool.holds(List::of(node)) && (op == Opcode::Return || node.second().0 > 0),
+            op if op.has_list() => self.pool.holds(List::of(node)) && (!op.is_call() || node.second().0 > 0),
             Opcode::Jump | Opcode::Brnz | Opcode::Switch => first_edge < edge_end && edge_end <= self.edges.len(),
             _ => true,
         }

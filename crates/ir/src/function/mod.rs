@@ -4,6 +4,7 @@
 //! forwards to its replacement, and the pass that replaced it resolves the uses.
 
 mod control;
+mod dialect;
 mod guarded;
 mod pool;
 
@@ -104,6 +105,7 @@ pub struct Function {
     pool: Pool,
     constants: HashTable<Value>,
     revision: u32,
+    may_use_dialects: bool,
 }
 
 impl Function {
@@ -128,6 +130,7 @@ impl Function {
         self.cases.clear();
         self.pool.clear();
         self.constants.clear();
+        self.may_use_dialects = false;
         // A hash table's capacity is paid for in every later `clear` and `clone`.
         self.constants.shrink_to(Self::USUAL_CONSTANT_COUNT, |_| 0);
         self.revision += 1;

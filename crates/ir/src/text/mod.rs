@@ -8,7 +8,7 @@ pub use print::{Numbering, print_function, print_instruction, print_module, prin
 
 /// Whether a byte can be part of a name that has no quotes.
 #[inline]
-const fn is_word_byte(byte: u8) -> bool {
+pub(crate) const fn is_word_byte(byte: u8) -> bool {
     const TABLE: [bool; 256] = {
         let (mut table, mut byte) = ([false; 256], 0u8);
         while byte.is_ascii() {
@@ -22,7 +22,7 @@ const fn is_word_byte(byte: u8) -> bool {
 
 /// Whether a name that has no quotes can start with these bytes.
 #[inline]
-const fn starts_word(text: &[u8]) -> bool {
+pub(crate) const fn starts_word(text: &[u8]) -> bool {
     match *text {
         [] | [b'0'..=b'9', ..] | [b'.', b'.', ..] => false,
         [byte, ..] => is_word_byte(byte),

@@ -63,6 +63,10 @@ impl Checker<'_> {
         let row = node.op.row();
         let allowed_flag = match row.immediate {
             Immediate::Wrapping => Flags::NO_WRAP,
+            Immediate::Access if node.op == Opcode::Load && !node.effects().is_needed() => {
+                Flags::STABLE.with(Flags::READABLE)
+            }
+            Immediate::Declared => Flags::DECLARED_EFFECTS,
             Immediate::Access => Flags::VOLATILE.with(Flags::TRAPS),
             Immediate::Call => Flags::READ_ONLY,
             _ => Flags::NONE,
@@ -101,6 +105,7 @@ impl Checker<'_> {
             }
             Immediate::Alignment => check_alignment(1 << detail.min(63))?,
             Immediate::Call => self.check_call(inst, node)?,
+            Immediate::Declared => self.check_dialect(inst, node)?,
             _ => {}
         }
         Ok(())
@@ -158,6 +163,9 @@ impl Checker<'_> {
             None => previous == call && index > 0,
         });
         require!(follows, "a `result` must directly follow its instruction, or an earlier result of it");
+        if function[call].op == Opcode::Dialect {
+            return self.check_dialect_result(&function[call], node);
+        }
         require!(function[call].op.is_call(), "`{}` has no further results", function[call].op.name());
         let results = &self.declarations.signatures[function[call].signature()].results;
         require!(index < results.len(), "the callee gives only {}", counted(results.len(), "result"));

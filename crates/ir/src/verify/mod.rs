@@ -4,6 +4,7 @@
 
 mod body;
 pub(crate) mod declarations;
+mod dialect;
 mod instruction;
 
 pub(crate) use body::{Variables, check_body};

@@ -60,6 +60,7 @@ impl<'a> BodyParser<'a, '_> {
         self.scratch.operands.clear();
         let mut node = match op.row().immediate {
             Immediate::Call => self.call(op)?,
+            Immediate::Declared => self.dialect(op, self.stated_type())?,
             Immediate::List => self.return_()?,
             Immediate::Edges => self.branch(op)?,
             _ => self.operation(op, word)?,
@@ -68,8 +69,13 @@ impl<'a> BodyParser<'a, '_> {
         let own_line = || Some(self.function.add_location(self.globals.lines.as_ref()?.locate(start)));
         let location = stated.or_else(own_line).unwrap_or_default();
         let signature = op.is_call().then(|| &self.declarations.signatures[node.signature()]);
+        let operation =
+            (op == Opcode::Dialect).then(|| self.declarations.dialects.operations()[node.operation()].clone());
         match signature {
             Some(signature) => self.check_result_count(signature.results.len(), "the callee")?,
+            None if let Some(operation) = &operation => {
+                self.check_result_count(operation.results.len(), "the operation")?
+            }
             None => self.check_result_count((node.ty != Type::Void).into(), "this instruction")?,
         }
         let span = self.lexer.span_from(start);
@@ -92,7 +98,8 @@ impl<'a> BodyParser<'a, '_> {
             if index == 0 {
                 self.assign(name, inst, node.ty, false)?;
             } else if name.text != b"_" {
-                let ty = stated.unwrap_or(self.declarations.signatures[node.signature()].results[index].ty);
+                let stated = stated.or(operation.as_ref().map(|operation| operation.results[index]));
+                let ty = stated.unwrap_or_else(|| self.declarations.signatures[node.signature()].results[index].ty);
                 let result = self.function.append(self.block, Node::result(ty, inst, index as u32), location);
                 self.spans.push((result, span.clone()));
                 self.assign(name, result, ty, false)?;
@@ -167,6 +174,9 @@ impl<'a> BodyParser<'a, '_> {
     fn instruction_attributes(&mut self, node: &mut Node) -> Parsed<Location> {
         let known: &[_] = match node.op.row().immediate {
             Immediate::Wrapping => &["no_wrap", "at"],
+            Immediate::Access if node.op == Opcode::Load => {
+                &["volatile", "traps", "region", "stable", "readable", "at"]
+            }
             Immediate::Access => &["volatile", "traps", "region", "at"],
             _ if node.op.is_division() && !node.ty.is_vector() => &["traps", "at"],
             Immediate::Call => &["read_only", "at"],
@@ -178,6 +188,8 @@ impl<'a> BodyParser<'a, '_> {
             match attribute {
                 "no_wrap" => node.flags = Flags::NO_WRAP,
                 "volatile" => node.flags = node.flags.with(Flags::VOLATILE),
+                "stable" => node.flags = node.flags.with(Flags::STABLE),
+                "readable" => node.flags = node.flags.with(Flags::READABLE),
                 "traps" if node.op.is_division() => node.flags = Flags::TRAPS,
                 "traps" => node.flags = node.flags.with(lexer.access_trap()?),
                 "read_only" => node.flags = Flags::READ_ONLY,

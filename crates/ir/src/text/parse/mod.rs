@@ -1,6 +1,7 @@
 //! Reads modules. Headers are read first and bodies after them, so a symbol can be used before it is declared.
 
 mod body;
+mod dialect;
 mod instruction;
 mod lexer;
 mod operand;
@@ -134,8 +135,19 @@ impl<'a> Parser<'a> {
 
     fn declaration(&mut self) -> Parsed {
         let (is_weak, mut behaviours) = (self.lexer.eat("weak"), Vec::new());
-        let kind = self.lexer.choice("kind of declaration", &["function", "symbol"], |word| word)?;
-        let (start, name) = (self.lexer.token.start, self.lexer.symbol_name()?);
+        let kind =
+            self.lexer.choice("kind of declaration", &["function", "symbol", "operation", "field"], |word| word)?;
+        let start = self.lexer.token.start;
+        match kind {
+            "operation" => {
+                return self.module.declare_operation(self.lexer.operation()?).map(drop).map_err(self.blame(start));
+            }
+            "field" => {
+                return self.module.declare_field(self.lexer.context_field()?).map(drop).map_err(self.blame(start));
+            }
+            _ => {}
+        }
+        let name = self.lexer.symbol_name()?;
         let declared = if kind == "function" {
             let signature = self.globals.signature(&mut self.lexer)?;
             self.lexer.attributes(&Behaviour::NAMES.map(|each| each.0), |_, attribute| {

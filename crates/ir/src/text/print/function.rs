@@ -2,7 +2,7 @@
 
 use super::schedule::{self, Line, Numbers, names_callee};
 use super::writer::Writer;
-use super::{Numbering, print_behaviour, print_definition_start};
+use super::{Numbering, dialect, print_behaviour, print_definition_start};
 use crate::{
     Block, Declarations, Edge, Flags, FloatCondition, Function, Graph, Immediate, Inlining, IntCondition, Opcode,
     Signature, Type, Value,
@@ -30,7 +30,7 @@ impl<'a> FunctionPrinter<'a> {
     }
 
     pub fn print(&mut self, numbering: Numbering) {
-        let lines = schedule::lines(self.function, numbering);
+        let lines = schedule::lines(self.declarations, self.function, numbering);
         self.numbers = (numbering == Numbering::PrintOrder).then(|| Numbers::in_order(self.function, &lines));
         self.header();
         let mut printed_results = 0;
@@ -113,6 +113,7 @@ impl<'a> FunctionPrinter<'a> {
         self.out.flag("read_only", node.flags.has(Flags::READ_ONLY));
         self.out.flag("traps(null_reference)", node.flags.has(Flags::TRAPS_NULL));
         self.out.flag("traps", node.flags.has(Flags::TRAPS_OUT_OF_BOUNDS));
+        self.out.flag("stable", node.flags.has(Flags::STABLE)).flag("readable", node.flags.has(Flags::READABLE));
         later_results
     }
 
@@ -128,6 +129,8 @@ impl<'a> FunctionPrinter<'a> {
         self.values(&[inst]).text(":").text(function.ty(inst).name());
         let signature = self.declarations.signatures.get(function[inst].signature());
         let total = signature.filter(|_| function[inst].op.is_call()).map_or(0, |signature| signature.results.len());
+        let operation = self.declarations.dialects.operations().get(function[inst].operation());
+        let total = operation.filter(|_| function[inst].op == Opcode::Dialect).map_or(total, |each| each.results.len());
         let (mut printed, mut next_index) = (0, 1);
         for result in function.later_results(inst) {
             let index = function[result].result_index();
@@ -183,6 +186,11 @@ impl<'a> FunctionPrinter<'a> {
             Immediate::ResultIndex => self.values(operands).text(separator).number(node.result_index()),
             Immediate::Variable => self.values(operands).text(separator).text("variable").number(node.variable().0),
             Immediate::Call => self.call(inst),
+            Immediate::Declared => {
+                let operands = dialect::print_name(self.out, self.declarations, self.function, inst);
+                self.out.text("(");
+                self.values(operands).text(")")
+            }
             Immediate::Edges => {
                 self.values(operands).text(separator);
                 self.edges(inst)

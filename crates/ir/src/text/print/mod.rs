@@ -1,5 +1,6 @@
 //! Prints modules. Invalid IR prints too, so that errors and dumps can show it.
 
+mod dialect;
 mod function;
 mod schedule;
 mod writer;
@@ -43,6 +44,7 @@ pub fn print_module(module: &Module) -> String {
         print_aggregate(&mut out, id, aggregate);
     }
     out.paragraph();
+    dialect::print_declarations(&mut out, declarations);
     for symbol in declarations.symbols.iter().filter(|symbol| !symbol.is_defined()) {
         print_declaration(&mut out, declarations, symbol);
     }

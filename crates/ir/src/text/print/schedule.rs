@@ -3,8 +3,8 @@
 //! A constant is in no block. It is printed before its first use if one block holds all its uses, and otherwise at the
 //! top of the entry block.
 
-use super::Numbering;
-use crate::{Block, Function, Graph, IdVec, Opcode, Value};
+use super::{Numbering, dialect};
+use crate::{Block, Declarations, Function, Graph, IdVec, Opcode, Value};
 use tinsmith_graph::BitSet;
 
 #[derive(Clone, Copy)]
@@ -13,7 +13,7 @@ pub enum Line {
     Instruction(Value),
 }
 
-pub fn lines(function: &Function, numbering: Numbering) -> Vec<Line> {
+pub fn lines(declarations: &Declarations, function: &Function, numbering: Numbering) -> Vec<Line> {
     if function.block_count() == 0 {
         return Vec::new();
     }
@@ -25,7 +25,7 @@ pub fn lines(function: &Function, numbering: Numbering) -> Vec<Line> {
     let mut constants = Vec::new();
     for &block in &blocks {
         for inst in insts(block) {
-            for_each_constant(function, inst, |constant| match first_users[constant].some() {
+            for_each_constant(declarations, function, inst, |constant| match first_users[constant].some() {
                 None => {
                     first_users[constant] = block;
                     constants.push(constant);
@@ -41,7 +41,7 @@ pub fn lines(function: &Function, numbering: Numbering) -> Vec<Line> {
         lines.push(Line::Label(block));
         lines.extend(constants.drain(..).map(Line::Instruction));
         for inst in insts(block) {
-            for_each_constant(function, inst, |constant| {
+            for_each_constant(declarations, function, inst, |constant| {
                 lines.extend(placed.insert(constant).then_some(Line::Instruction(constant)));
             });
             lines.push(Line::Instruction(inst));
@@ -57,11 +57,14 @@ pub fn names_callee(function: &Function, inst: Value) -> bool {
         && function.callee(inst).is_some()
 }
 
-fn for_each_constant(function: &Function, inst: Value, mut visit: impl FnMut(Value)) {
+fn for_each_constant(declarations: &Declarations, function: &Function, inst: Value, mut visit: impl FnMut(Value)) {
     if function.is_intact(inst) {
-        let mut skip = names_callee(function, inst);
+        let mut in_place =
+            usize::from(names_callee(function, inst)) + dialect::immediates(declarations, function, inst).len();
         function.for_each_use(inst, |value| {
-            if !std::mem::take(&mut skip) && function.has_value(value) && function[value].op.is_constant() {
+            if in_place > 0 {
+                in_place -= 1;
+            } else if function.has_value(value) && function[value].op.is_constant() {
                 visit(value);
             }
         });
