@@ -49,6 +49,7 @@ const SETS_ROUNDING: [&str; 2] = ["fesetround", "rt.fesetround"];
 pub fn summarize(function: &Function, declarations: &Declarations) -> Summary {
     let mut can_inline =
         function.inlining != Inlining::Never && declarations.signatures[function.signature].fixed_params.is_none();
+    can_inline &= !function.may_use_dialects();
     // In a caller, float arithmetic could be folded, or moved past a change of the rounding mode.
     let sets_rounding = LazyCell::new(|| SETS_ROUNDING.iter().any(|name| declarations.find_symbol(name).is_some()));
     let (mut cost, mut never_returns, mut writes) = (0, true, false);
@@ -244,7 +245,14 @@ fn inline(function: &mut Function, declarations: &Declarations, copier: &mut Cop
         }
     }
 
+    let first_copy = function.value_count();
     copier.copy_body(callee, function, callee.blocks());
+    // The callee's promise holds only where it is called.
+    for copy in function.values().skip(first_copy) {
+        if function[copy].flags.has(Flags::READABLE) {
+            function[copy].flags = function[copy].flags.without(Flags::READABLE);
+        }
+    }
     let jump = function.jump_node(copier.block(Block::ENTRY), &args);
     function.append(block, jump, location);
     for copy in callee.blocks().map(|original| copier.block(original)) {

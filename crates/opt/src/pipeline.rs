@@ -60,6 +60,9 @@ const PIPELINE: &[Pass] = &[
     Pass::new("sink", O1, sink::run),
 ];
 
+/// For a function whose dialects are not lowered yet. No other pass knows their instructions.
+const BEFORE_LOWERING: &[Pass] = &[TIDY_BLOCKS, PROMOTE_SLOTS, SIMPLIFY, TIDY, HOIST];
+
 struct Pass {
     name: &'static str,
     /// The lowest level that runs it.
@@ -192,7 +195,7 @@ impl Optimizer {
         analyses.forget();
         fuel.limit = unit.settings.rewrite_limit.unwrap_or(u64::MAX);
         run_passes(
-            PIPELINE,
+            if function.may_use_dialects() { BEFORE_LOWERING } else { PIPELINE },
             &mut Context { id, function, unit, analyses, scratch, fuel },
             observer,
             &mut SmallVec::new(),

@@ -55,9 +55,9 @@ pub fn compile(mut module: Module, options: &Options) -> Result<Output, Error> {
         return compile(module, &Options { pic: true, ..options.clone() });
     }
     linker::check(options)?;
-    admit(&mut module, options)?;
-    views::check_choice(&module, options)?;
     let mut report = Report::default();
+    admit(&mut module, options, &mut report)?;
+    views::check_choice(&module, options)?;
     let bytes = match options.emit {
         Emit::Assembly => for_target!(options.target, assembly(&mut module, options, &mut report))?,
         Emit::Object => for_target!(options.target, object(&mut module, options, &mut report))?,
@@ -90,19 +90,19 @@ pub(crate) fn compile_to_image(
     options: &Options,
     imports: &Imports,
 ) -> Result<(Image, Output), Error> {
-    admit(&mut module, options)?;
-    views::check_choice(&module, options)?;
     let mut report = Report::default();
+    admit(&mut module, options, &mut report)?;
+    views::check_choice(&module, options)?;
     let image = for_target!(options.target, image(&mut module, options, &mut report, imports))?;
     Ok((image, into_output(Vec::new(), report)))
 }
 
 /// What every compile starts with.
-fn admit(module: &mut Module, options: &Options) -> Result<(), Error> {
+fn admit(module: &mut Module, options: &Options, report: &mut Report) -> Result<(), Error> {
     if options.verify {
         verify::module(module)?;
     }
-    dialects::lower(module, options)?;
+    dialects::lower(module, options, report)?;
     if options.whole_program { whole_program::hide_exports(module, options) } else { Ok(()) }
 }
 

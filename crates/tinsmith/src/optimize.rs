@@ -47,7 +47,7 @@ fn vector_support(options: &Options) -> VectorSupport {
     }
 }
 
-fn settings(options: &Options) -> Settings {
+pub(crate) fn settings(options: &Options) -> Settings {
     Settings {
         level: options.level,
         vectors: vector_support(options),

@@ -98,8 +98,7 @@ impl Function {
             Mutability::Mutable { region } => (region, Flags::NONE),
         };
         let context = operands[0];
-        let is_param = self[context].op == Opcode::Param && self.block_of(context) == Some(Block::ENTRY);
-        let flags = if is_param { flags.with(Flags::READABLE) } else { flags };
+        let flags = if self.is_entry_param(context) { flags.with(Flags::READABLE) } else { flags };
         let access = match *operands {
             [_, value] => Node::store(context, offset, value),
             _ => Node::load(node.ty, context, offset).with_flags(flags),

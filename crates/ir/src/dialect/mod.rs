@@ -112,6 +112,12 @@ impl Dialects {
         self.operations.is_empty() && self.fields.is_empty()
     }
 
+    /// Whether the module has the dialect of every operation and context field that it declares.
+    pub fn is_complete(&self) -> bool {
+        let of_operations = self.operations.iter().map(|operation| &operation.dialect);
+        of_operations.chain(self.fields.iter().map(|field| &field.dialect)).all(|name| self.find(name).is_some())
+    }
+
     /// The dialect with this name, if the module has it.
     #[inline]
     pub fn find(&self, name: &str) -> Option<&Arc<dyn Dialect>> {

@@ -48,6 +48,12 @@ impl Function {
         values.filter(|&value| self.nodes[value].op.is_dialect() && self.block_of(value).is_some())
     }
 
+    /// Whether a value is one of the function's parameters.
+    #[inline]
+    pub fn is_entry_param(&self, value: Value) -> bool {
+        self.nodes[value].op == Opcode::Param && self.block_of(value) == Some(Block::ENTRY)
+    }
+
     pub(crate) fn note_lowered(&mut self) {
         self.may_use_dialects = false;
     }

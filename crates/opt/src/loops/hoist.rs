@@ -61,6 +61,10 @@ impl Writes {
         self.stores.extend((!self.is_unknown).then_some(store));
     }
 
+    fn may_write(&self) -> bool {
+        self.has_calls || self.is_unknown || !self.stores.is_empty()
+    }
+
     fn may_not_complete(&self) -> bool {
         self.has_calls || self.has_traps || self.is_unknown
     }
@@ -123,8 +127,12 @@ pub fn run(Context { function, unit, analyses, scratch, .. }: &mut Context<'_>) 
             if node.effects().is_needed() && (has_effects || !only_traps(&node)) {
                 (is_first, has_effects) = (is_first && !node.effects().any(Effects::OBSERVABLE), true);
             } else if let Some(destination) = hoister.destination(function, inst, block, is_first) {
-                function[inst].flags = if node.is_trapping_access() { node.flags } else { Flags::NONE };
+                function[inst].flags = node.flags.without(Flags::NO_WRAP);
                 function.move_before(function.terminator(destination), inst);
+                while let Some(result) = cursor.filter(|&next| function[next].op == Opcode::Result) {
+                    cursor = function.next(result);
+                    function.move_before(function.terminator(destination), result);
+                }
                 changed = true;
             } else if only_traps(&node) {
                 (is_first, has_effects) = (false, true);
@@ -152,7 +160,7 @@ impl Hoister<'_> {
             let Some(id) = loops.innermost(current).filter(|&id| loops[id].reducible) else { break };
             let is_inside =
                 |&operand: &Value| function.block_of(operand).is_some_and(|defining| loops.contains(id, defining));
-            if node.operands().iter().any(is_inside) {
+            if function.operands(inst).iter().any(is_inside) {
                 break;
             }
             // Across calls it would most likely be kept in memory, which costs as much as one cheap instruction.
@@ -166,9 +174,12 @@ impl Hoister<'_> {
                 _ if only_traps(&node) && !(is_certain && current == block) => false,
                 Opcode::Load => {
                     let access = Access::of(function, &node);
-                    (is_certain || is_always_readable(function, self.unit, &access))
-                        && !self.writes[id].may_change(self.aliases, &access)
+                    (is_certain
+                        || is_readable_field(function, &node)
+                        || is_always_readable(function, self.unit, &access))
+                        && (node.flags.has(Flags::STABLE) || !self.writes[id].may_change(self.aliases, &access))
                 }
+                _ if node.effects().any(Effects::READS) && self.writes[id].may_write() => false,
                 _ => is_certain || !node.effects().any(Effects::MAY_TRAP),
             };
             let Some(preheader) = dominators.immediate(loops[id].header).filter(|_| is_safe) else { break };
@@ -180,6 +191,12 @@ impl Hoister<'_> {
         }
         (best != block).then_some(best)
     }
+}
+
+/// Whether a load is marked as readable, and its address is one that no pass has replaced by an earlier value.
+#[inline]
+fn is_readable_field(function: &Function, load: &Node) -> bool {
+    load.flags.has(Flags::READABLE) && function.is_entry_param(load.first())
 }
 
 /// Whether the bytes are within a slot, or within data of this module.

@@ -72,6 +72,9 @@ impl Memory {
         if node.flags.has(Flags::VOLATILE) {
             return self.known.clear();
         }
+        if node.flags.has(Flags::STABLE) {
+            return rewriter.visit(inst);
+        }
         let access = Access::of(rewriter.function, &node);
         // Nothing is cut out of a vector.
         let suits = |known: &Known| known.access.size <= 8 || rewriter.ty(known.value) == node.ty;
@@ -105,7 +108,7 @@ impl Memory {
         };
         let offsets: SmallVec<[i64; 8]> = bytes.iter().flatten().map(offset_of).collect::<Option<_>>()?;
         let (offset, is_swapped) = bytes::as_run(&offsets)?;
-        let wide = first.with_type(ty).with_offset(offset.try_into().ok()?);
+        let wide = first.with_type(ty).with_flags(Flags::NONE).with_offset(offset.try_into().ok()?);
         let value = rewriter.function.insert_before(or, wide);
         self.note_read(|_| true);
         self.remember(Known {

@@ -5,6 +5,7 @@
 //! Blocks that no taken edge reaches are skipped, and dead code is left for `tidy`.
 
 pub mod bytes;
+mod dialect;
 pub mod egraph;
 mod facts;
 mod known_bits;
@@ -19,7 +20,7 @@ use memory::Memory;
 use rewriter::Rewriter;
 use tinsmith_graph::{BitSet, define_id};
 use tinsmith_ir::analysis::Cfg;
-use tinsmith_ir::{Block, Edge, Function, Graph, IdVec, IntCondition, Opcode, Value};
+use tinsmith_ir::{Block, Edge, Effects, Function, Graph, IdVec, IntCondition, Opcode, Value};
 
 define_id! {
     /// An edge that the sweep has found can be taken.
@@ -40,6 +41,7 @@ pub struct Scratch {
     egraph: egraph::Graph,
     facts: Facts,
     memory: Memory,
+    operations: dialect::Numbered,
     arrivals: IdVec<Arrival, ArrivalData>,
     latest_arrival: IdVec<Block, Arrival>,
     visited: BitSet<Block>,
@@ -58,12 +60,13 @@ impl Scratch {
 pub fn run(Context { function, unit, analyses, scratch, fuel, .. }: &mut Context<'_>) -> bool {
     let (cfg, dominators) = analyses.dominators(function);
     let aliases = scratch.aliases.analyze(function, unit.declarations, dominators.preorder());
-    let Scratch { rewriter, facts, memory, arrivals, latest_arrival, visited, incoming, kept, .. } =
+    let Scratch { rewriter, facts, memory, operations, arrivals, latest_arrival, visited, incoming, kept, .. } =
         &mut scratch.simplify;
     arrivals.clear();
     latest_arrival.reset(function.block_count(), Arrival::NONE);
     visited.reset(function.block_count());
     facts.reset();
+    operations.reset();
     memory.reset(function);
     let mut rewriter = Rewriter::new(function, unit, dominators, facts, rewriter, fuel);
     for &block in dominators.preorder() {
@@ -105,6 +108,12 @@ pub fn run(Context { function, unit, analyses, scratch, fuel, .. }: &mut Context
                 }
                 Opcode::Jump | Opcode::Return | Opcode::Trap | Opcode::Result => {}
                 _ if rewriter.function[inst].effects().is_needed() => memory.other_effect(&rewriter, aliases, inst),
+                Opcode::Dialect | Opcode::GetField => {
+                    if rewriter.function[inst].effects() != Effects::NONE {
+                        memory.other_effect(&rewriter, aliases, inst);
+                    }
+                    cursor = operations.visit(&mut rewriter, block);
+                }
                 _ => rewriter.visit(inst),
             }
         }
