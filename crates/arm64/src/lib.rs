@@ -57,8 +57,8 @@ impl Target for Arm64 {
         abi::classify(signature, declarations)
     }
 
-    fn has(_op: Opcode, _cpu: Cpu) -> bool {
-        true
+    fn has(op: Opcode, _cpu: Cpu) -> bool {
+        op.tested() != Some(Opcode::Imul)
     }
 
     #[inline]

@@ -9,6 +9,9 @@ pub const NEON: VectorSupport = VectorSupport { bytes: 16, costs };
 
 fn costs(op: Opcode, ty: Type) -> VectorCost {
     match (op, ty.lane()) {
+        (Iabs | Fmin | Fmax | Copysign | Floor | Ceil | Ftrunc | Nearest | FloatToSintSat | FloatToUintSat, _) => {
+            Absent
+        }
         (Sdiv | Udiv | Srem | Urem | Bswap, _) | (Imul | Smulhi | Umulhi, Type::I64) => Absent,
         (Smulhi | Umulhi | Rotl | Rotr | Select, _) => Costly,
         (_, lane) if op.reduced_by().is_some() && is_expanded(op, lane) => Costly,

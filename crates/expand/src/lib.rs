@@ -3,8 +3,12 @@
 //! Most take an [`Editor`](tinsmith_ir::Editor) that stands before the instruction, and give the value that replaces it.
 
 pub mod bit_counts;
+pub mod extremes;
+pub mod floats;
 pub mod fused;
 pub mod narrow;
+pub mod overflow;
+pub mod pairing;
 pub mod shifts;
 pub mod soft_fma;
 pub mod switches;

@@ -105,6 +105,5 @@ impl Interpreter<'_> {
 
 /// Whether a float result is a NaN that arithmetic made, as against one whose bits were only moved.
 fn is_unspecified_nan(node: &Node, bits: u64) -> bool {
-    let keeps_bits = matches!(node.op, Opcode::Select | Opcode::Bitcast | Opcode::Fneg | Opcode::Fabs);
-    !keeps_bits && eval::float_value(node.ty, bits).is_nan()
+    !node.op.keeps_nan_bits() && eval::float_value(node.ty, bits).is_nan()
 }

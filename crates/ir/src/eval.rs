@@ -3,6 +3,7 @@
 //! A scalar is its bits in a `u64`, with the bits beyond its type clear. A vector is [`Lanes`].
 
 use crate::{Flags, FloatCondition, IntCondition, Node, Opcode, Type};
+use std::cmp::Ordering;
 
 /// Why an operation has no single result.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -46,6 +47,17 @@ pub fn evaluate(node: &Node, operand_type: Type, [a, b, c]: [u64; 3]) -> Result<
         Opcode::Srem => (signed_a % signed_b) as u64,
         Opcode::Urem => a % b,
         Opcode::Ineg => a.wrapping_neg(),
+        Opcode::Iabs => signed_a.unsigned_abs(),
+        Opcode::IaddCarry => a.wrapping_add(b).wrapping_add((c != 0).into()),
+        Opcode::IsubBorrow => a.wrapping_sub(b).wrapping_sub((c != 0).into()),
+        Opcode::SaddOverflows => (!fits_signed(operand_type, wide_a + wide_b)).into(),
+        Opcode::SsubOverflows => (!fits_signed(operand_type, wide_a - wide_b)).into(),
+        Opcode::SmulOverflows => (!fits_signed(operand_type, wide_a * wide_b)).into(),
+        Opcode::UaddOverflows => (b > operand_type.mask() - a).into(),
+        Opcode::UsubOverflows => (a < b).into(),
+        Opcode::UmulOverflows => (u128::from(a) * u128::from(b) > operand_type.mask().into()).into(),
+        Opcode::IaddCarries => (u128::from(a) + u128::from(b) + u128::from(c != 0) > operand_type.mask().into()).into(),
+        Opcode::IsubBorrows => (a < b || a == b && c != 0).into(),
         Opcode::And => a & b,
         Opcode::Or => a | b,
         Opcode::Xor => a ^ b,
@@ -69,6 +81,18 @@ pub fn evaluate(node: &Node, operand_type: Type, [a, b, c]: [u64; 3]) -> Result<
         Opcode::Fmul => float_bits(ty, float_value(ty, a) * float_value(ty, b)),
         Opcode::Fdiv => float_bits(ty, float_value(ty, a) / float_value(ty, b)),
         Opcode::Sqrt => float_bits(ty, float_value(ty, a).sqrt()),
+        Opcode::Fmin | Opcode::Fmax => match float_value(ty, a).partial_cmp(&float_value(ty, b)) {
+            None => float_bits(ty, float_value(ty, a) + float_value(ty, b)),
+            Some(Ordering::Equal) if node.op == Opcode::Fmin => a | b,
+            Some(Ordering::Equal) => a & b,
+            Some(order) if order.is_lt() == (node.op == Opcode::Fmin) => a,
+            Some(_) => b,
+        },
+        Opcode::Floor => round(ty, a, f64::floor),
+        Opcode::Ceil => round(ty, a, f64::ceil),
+        Opcode::Ftrunc => round(ty, a, f64::trunc),
+        Opcode::Nearest => round(ty, a, f64::round_ties_even),
+        Opcode::Copysign => a & !ty.sign_bit() | b & ty.sign_bit(),
         Opcode::Fneg => a ^ ty.sign_bit(),
         Opcode::Fabs => a & !ty.sign_bit(),
         Opcode::Icmp => compare_ints(node.int_condition(), operand_type, a, b).into(),
@@ -86,6 +110,11 @@ pub fn evaluate(node: &Node, operand_type: Type, [a, b, c]: [u64; 3]) -> Result<
         Opcode::Fpromote | Opcode::Fdemote => float_bits(ty, float_value(operand_type, a)),
         Opcode::FloatToSint => truncate(float_value(operand_type, a), -(ty.sign_bit() as f64), ty.sign_bit() as f64)?,
         Opcode::FloatToUint => truncate(float_value(operand_type, a), 0.0, 2.0 * ty.sign_bit() as f64)?,
+        Opcode::FloatToSintSat => {
+            let highest = (ty.sign_bit() - 1) as i64;
+            (float_value(operand_type, a) as i64).clamp(!highest, highest) as u64
+        }
+        Opcode::FloatToUintSat => (float_value(operand_type, a) as u64).min(ty.mask()),
         Opcode::SintToFloat => int_to_float(ty, wide_a),
         Opcode::UintToFloat => int_to_float(ty, a.into()),
         _ => return Err(Fault::NotPure),
@@ -155,9 +184,18 @@ pub fn evaluate_lanes<E>(
     Ok(Lanes::from_fn(node.ty, |position| results[position]))
 }
 
+fn fits_signed(ty: Type, exact: i128) -> bool {
+    i128::from(ty.signed(exact as u64)) == exact
+}
+
+/// A NaN comes out quiet.
+fn round(ty: Type, bits: u64, to_whole: fn(f64) -> f64) -> u64 {
+    let value = float_value(ty, bits);
+    float_bits(ty, if value.is_nan() { value + value } else { to_whole(value) })
+}
+
 fn wrap(node: &Node, exact: i128) -> Result<u64, Fault> {
-    let fits = i128::from(node.ty.signed(exact as u64)) == exact;
-    if fits || !node.flags.has(Flags::NO_WRAP) { Ok(exact as u64) } else { Err(Fault::Wrapped) }
+    if fits_signed(node.ty, exact) || !node.flags.has(Flags::NO_WRAP) { Ok(exact as u64) } else { Err(Fault::Wrapped) }
 }
 
 fn truncate(value: f64, lowest: f64, limit: f64) -> Result<u64, Fault> {

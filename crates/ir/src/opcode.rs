@@ -267,6 +267,28 @@ opcodes! {
     Urem = "urem" { operands: &[IntLanes, SAME], result: SAME, effects: MAY_TRAP },
     /// Negation.
     Ineg = "ineg" { operands: &[IntLanes], result: SAME },
+    /// The magnitude of a signed number. The lowest number stays as it is.
+    Iabs = "iabs" { operands: &[IntLanes], result: SAME },
+    /// `a + b`, plus one if the third operand is not zero.
+    IaddCarry = "iadd_carry" { operands: &[Int, SAME, I32], result: SAME },
+    /// `a - b`, less one if the third operand is not zero.
+    IsubBorrow = "isub_borrow" { operands: &[Int, SAME, I32], result: SAME },
+    /// 1 if the signed sum does not fit, and otherwise 0.
+    SaddOverflows = "sadd_overflows" { operands: &[Int, SAME], result: I32, commutative: true },
+    /// 1 if the unsigned sum does not fit, and otherwise 0.
+    UaddOverflows = "uadd_overflows" { operands: &[Int, SAME], result: I32, commutative: true },
+    /// 1 if the signed difference does not fit, and otherwise 0.
+    SsubOverflows = "ssub_overflows" { operands: &[Int, SAME], result: I32 },
+    /// 1 if the unsigned difference is negative, and otherwise 0.
+    UsubOverflows = "usub_overflows" { operands: &[Int, SAME], result: I32 },
+    /// 1 if the signed product does not fit, and otherwise 0.
+    SmulOverflows = "smul_overflows" { operands: &[Int, SAME], result: I32, commutative: true },
+    /// 1 if the unsigned product does not fit, and otherwise 0.
+    UmulOverflows = "umul_overflows" { operands: &[Int, SAME], result: I32, commutative: true },
+    /// The carry out of `iadd_carry`: 1 if its unsigned sum does not fit, and otherwise 0.
+    IaddCarries = "iadd_carries" { operands: &[Int, SAME, I32], result: I32 },
+    /// The borrow out of `isub_borrow`: 1 if its unsigned difference is negative, and otherwise 0.
+    IsubBorrows = "isub_borrows" { operands: &[Int, SAME, I32], result: I32 },
     /// Bitwise and.
     And = "and" { operands: &[IntLanes, SAME], result: SAME, commutative: true },
     /// Bitwise or.
@@ -312,6 +334,20 @@ opcodes! {
     Fabs = "fabs" { operands: &[FloatLanes], result: SAME },
     /// Square root.
     Sqrt = "sqrt" { operands: &[FloatLanes], result: SAME },
+    /// The lesser float. It is a NaN if either is, and -0 counts as less than +0.
+    Fmin = "fmin" { operands: &[FloatLanes, SAME], result: SAME, commutative: true },
+    /// The greater float. It is a NaN if either is, and -0 counts as less than +0.
+    Fmax = "fmax" { operands: &[FloatLanes, SAME], result: SAME, commutative: true },
+    /// The first operand with the sign bit of the second.
+    Copysign = "copysign" { operands: &[FloatLanes, SAME], result: SAME },
+    /// Rounds down to a whole number.
+    Floor = "floor" { operands: &[FloatLanes], result: SAME },
+    /// Rounds up to a whole number.
+    Ceil = "ceil" { operands: &[FloatLanes], result: SAME },
+    /// Rounds toward zero to a whole number.
+    Ftrunc = "ftrunc" { operands: &[FloatLanes], result: SAME },
+    /// Rounds to the nearest whole number, and a tie to the even one.
+    Nearest = "nearest" { operands: &[FloatLanes], result: SAME },
 
     /// 1 if two integers or addresses are in the relation, and otherwise 0.
     Icmp = "icmp" { operands: &[IntOrPtr, SAME], result: I32, immediate: IntCondition },
@@ -334,6 +370,10 @@ opcodes! {
     FloatToSint = "float_to_sint" { operands: &[FloatLanes], result: ToWord },
     /// Float to unsigned integer, rounding toward zero. Out of range, the result is any value.
     FloatToUint = "float_to_uint" { operands: &[FloatLanes], result: ToWord },
+    /// Float to signed integer, rounding toward zero. Out of range it gives the nearest integer, and for a NaN 0.
+    FloatToSintSat = "float_to_sint_sat" { operands: &[FloatLanes], result: ToWord },
+    /// Float to unsigned integer, rounding toward zero. Out of range it gives the nearest integer, and for a NaN 0.
+    FloatToUintSat = "float_to_uint_sat" { operands: &[FloatLanes], result: ToWord },
     /// Signed integer to the nearest float.
     SintToFloat = "sint_to_float" { operands: &[WordLanes], result: ToFloat },
     /// Unsigned integer to the nearest float.
@@ -359,14 +399,14 @@ opcodes! {
     ZextHigh = "zext_high" { operands: &[IntVector], result: Widened },
     /// The lanes of the first operand and then of the second, each cut to its low half.
     Narrow = "narrow" { operands: &[IntVector, SAME], result: Narrowed },
-    /// The signed minimum of each pair of lanes.
-    Smin = "smin" { operands: &[IntVector, SAME], result: SAME, commutative: true },
-    /// The signed maximum of each pair of lanes.
-    Smax = "smax" { operands: &[IntVector, SAME], result: SAME, commutative: true },
-    /// The unsigned minimum of each pair of lanes.
-    Umin = "umin" { operands: &[IntVector, SAME], result: SAME, commutative: true },
-    /// The unsigned maximum of each pair of lanes.
-    Umax = "umax" { operands: &[IntVector, SAME], result: SAME, commutative: true },
+    /// The signed minimum of two integers, or of each pair of lanes.
+    Smin = "smin" { operands: &[IntLanes, SAME], result: SAME, commutative: true },
+    /// The signed maximum of two integers, or of each pair of lanes.
+    Smax = "smax" { operands: &[IntLanes, SAME], result: SAME, commutative: true },
+    /// The unsigned minimum of two integers, or of each pair of lanes.
+    Umin = "umin" { operands: &[IntLanes, SAME], result: SAME, commutative: true },
+    /// The unsigned maximum of two integers, or of each pair of lanes.
+    Umax = "umax" { operands: &[IntLanes, SAME], result: SAME, commutative: true },
     /// All ones in each lane where two integers are in the relation, and zeros in the others.
     IcmpMask = "icmp_mask" { operands: &[IntVector, SAME], result: Mask, immediate: IntCondition },
     /// All ones in each lane where two floats are in the relation, and zeros in the others.
@@ -479,6 +519,24 @@ impl Opcode {
     #[inline]
     pub const fn is_shift(self) -> bool {
         matches!(self, Self::Shl | Self::Ushr | Self::Sshr | Self::Rotl | Self::Rotr)
+    }
+
+    /// For an overflow test, the arithmetic that it asks about.
+    #[inline]
+    pub const fn tested(self) -> Option<Self> {
+        Some(match self {
+            Self::SaddOverflows | Self::UaddOverflows => Self::Iadd,
+            Self::SsubOverflows | Self::UsubOverflows => Self::Isub,
+            Self::SmulOverflows | Self::UmulOverflows => Self::Imul,
+            Self::IaddCarries => Self::IaddCarry,
+            Self::IsubBorrows => Self::IsubBorrow,
+            _ => return None,
+        })
+    }
+
+    /// Whether it only moves or flips the bits of a float, so that a NaN that it gives is specified.
+    pub const fn keeps_nan_bits(self) -> bool {
+        matches!(self, Self::Select | Self::Bitcast | Self::Fneg | Self::Fabs | Self::Copysign)
     }
 
     /// For a reduction, the operation that joins two lanes.

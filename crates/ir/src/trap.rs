@@ -1,6 +1,6 @@
 //! The reasons for which code traps, and the nodes that carry one.
 
-use crate::{Editor, Flags, Immediate, IntCondition, Node, Opcode, Type, Value};
+use crate::{Editor, Flags, FloatCondition, Immediate, IntCondition, Node, Opcode, Type, Value, eval};
 use std::fmt;
 
 macro_rules! trap_codes {
@@ -160,6 +160,26 @@ impl Editor<'_> {
         let overflows = self.compare_constant(IntCondition::Eq, negated, ty.sign_bit());
         self.trap_if(overflows, TrapCode::IntegerOverflow);
         node
+    }
+
+    /// Inserts the checks that define a `float_to_sint` or a `float_to_uint` of a scalar for all operands.
+    pub fn check_conversion(&mut self, node: Node) {
+        let (float, from, is_signed) = (node.first(), self.function.ty(node.first()), node.op == Opcode::FloatToSint);
+        let limit = 2f64.powi(node.ty.bits() as i32 - i32::from(is_signed));
+        let lowest = if is_signed { -limit } else { 0.0 };
+        // What is less than one below the lowest integer rounds to it, where the float has such fractions.
+        let has_fractions = eval::float_bits(from, lowest - 1.0) != eval::float_bits(from, lowest);
+        let below = if has_fractions { FloatCondition::Le } else { FloatCondition::Lt };
+        let [low, high] =
+            [lowest - 1.0, limit].map(|bound| self.function.constant(from, eval::float_bits(from, bound)));
+        for (condition, bound, code) in [
+            (FloatCondition::Unordered, float, TrapCode::InvalidConversion),
+            (below, low, TrapCode::IntegerOverflow),
+            (FloatCondition::Ge, high, TrapCode::IntegerOverflow),
+        ] {
+            let holds = self.insert(Node::fcmp(condition, float, bound));
+            self.trap_if(holds, code);
+        }
     }
 
     /// Prepares for a `store` of `bytes` to be made in parts, lowest first. If it is marked as trapping, this rewrites

@@ -93,7 +93,8 @@ pub trait Target: Sized + 'static {
     /// Where the arguments and results of a signature travel.
     fn classify(signature: &Signature, declarations: &Declarations) -> Convention;
 
-    /// Whether it selects `clz`, `ctz`, `popcnt` or `fma`. What it does not is expanded.
+    /// Whether it selects a count of bits, `fma`, a rounding, a saturating conversion, an overflow test or arithmetic
+    /// with a carry. What it does not is expanded.
     fn has(op: Opcode, cpu: Cpu) -> bool;
     /// Expands an instruction that only this target lacks, and returns the value that replaces it.
     fn legalize(editor: &mut Editor<'_>, node: Node) -> Option<Value>;

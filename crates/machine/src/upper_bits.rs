@@ -30,5 +30,6 @@ pub fn are_clear(function: &Function, value: Value) -> bool {
     );
     let is_computed =
         is_arithmetic || matches!(node.op, Rotl | Rotr | Bswap | Icmp | Fcmp | Select | Sext | FloatToSint);
-    matches!(node.op, Load | Zext) || node.ty == Type::I32 && is_computed
+    let is_tested = node.op.tested().is_some() || node.op == Result && function[node.first()].op.tested().is_some();
+    matches!(node.op, Load | Zext) || node.ty == Type::I32 && is_tested || node.ty == Type::I32 && is_computed
 }

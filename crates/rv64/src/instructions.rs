@@ -207,6 +207,11 @@ instructions! {
     FnmsubD = "fnmsub.d" { format: Fused, bits: 0x0200_704b },
     FsqrtS = "fsqrt.s" { format: Unary, bits: 0x5800_7053 },
     FsqrtD = "fsqrt.d" { format: Unary, bits: 0x5a00_7053 },
+    FminS = "fmin.s" { format: Registers, bits: 0x2800_0053 },
+    FminD = "fmin.d" { format: Registers, bits: 0x2a00_0053 },
+    FmaxS = "fmax.s" { format: Registers, bits: 0x2800_1053 },
+    FmaxD = "fmax.d" { format: Registers, bits: 0x2a00_1053 },
+    FsgnjS = "fsgnj.s" { format: Registers, bits: 0x2000_0053 },
     /// With one register twice, a copy.
     FsgnjD = "fsgnj.d" { format: Registers, bits: 0x2200_0053 },
     /// With one register twice, a negation.

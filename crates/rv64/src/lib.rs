@@ -57,7 +57,7 @@ impl Target for Rv64 {
     }
 
     fn has(op: Opcode, _cpu: Cpu) -> bool {
-        op == Opcode::Fma
+        matches!(op, Opcode::Fma | Opcode::FloatToSintSat | Opcode::FloatToUintSat)
     }
 
     #[inline]

@@ -38,6 +38,7 @@ pub fn instruction(stream: &mut Stream<X64>, mut inst: Inst, frame: &Frame) {
             stream.inst(in_one_encoding(Inst::reg_rm(Op::Movaps, size, reg, rm), frame));
             stream.place(done);
         }
+        Op::FloatMinimum | Op::FloatMaximum => float_extreme(stream, inst, frame),
         Op::UnsignedDivide => {
             stream.inst(Inst::reg_rm(Op::Xor, Size::Long, RDX, RDX));
             stream.inst(Inst::unary(Op::Div, size, rm));
@@ -72,6 +73,28 @@ pub fn instruction(stream: &mut Stream<X64>, mut inst: Inst, frame: &Frame) {
         }
         _ => stream.inst(inst),
     }
+}
+
+/// `minsd` gives its second operand for a NaN and for two zeros, so those cases go other ways.
+fn float_extreme(stream: &mut Stream<X64>, inst: Inst, frame: &Frame) {
+    let is_minimum = inst.op == Op::FloatMinimum;
+    let [compare, add, minimum, maximum] = match inst.size {
+        Size::Long => [Op::Ucomiss, Op::Addss, Op::Minss, Op::Maxss],
+        _ => [Op::Ucomisd, Op::Addsd, Op::Minsd, Op::Maxsd],
+    };
+    let with = |op| in_one_encoding(Inst { op, ..inst }, frame);
+    let [different, unordered, done] = [(); 3].map(|()| stream.new_label());
+    stream.inst(with(compare));
+    branch(stream, Condition::NotEqual, different);
+    branch(stream, Condition::Parity, unordered);
+    stream.inst(with(if is_minimum { Op::Orps } else { Op::Andps }));
+    jump(stream, done);
+    stream.place(unordered);
+    stream.inst(with(add));
+    jump(stream, done);
+    stream.place(different);
+    stream.inst(with(if is_minimum { minimum } else { maximum }));
+    stream.place(done);
 }
 
 /// A function with 32-byte vectors has only VEX forms, since a change between the two encodings stalls.

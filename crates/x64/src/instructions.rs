@@ -153,6 +153,8 @@ pub enum FlagUse {
     Destroys,
     /// Sets the zero and sign flags by its result.
     Reports,
+    /// Reads them, and then destroys them.
+    Updates,
 }
 
 pub struct Row {
@@ -190,6 +192,9 @@ macro_rules! instructions {
             const fn with_half(opcode: &'static [u8]) -> Format {
                 Extended(Encoding { extra: None, source: Some(Vector), ..lanewise(Some(0x66), opcode) })
             }
+            const fn rounding(opcode: &'static [u8], source: Size) -> Format {
+                Extended(Encoding { source: Some(source), ..lanewise(Some(0x66), opcode) })
+            }
             const fn count(opcode: &'static [u8]) -> Format { Extended(on_integers(Some(0xf3), opcode, None)) }
             /// The register in the VEX prefix is a count.
             const fn counted(prefix: Option<u8>, opcode: &'static [u8]) -> Format {
@@ -212,6 +217,8 @@ macro_rules! instructions {
 instructions! {
     Add = "add" { format: Arithmetic { digit: 0 }, flags: Reports },
     Or = "or" { format: Arithmetic { digit: 1 }, flags: Reports },
+    Adc = "adc" { format: Arithmetic { digit: 2 }, flags: Updates },
+    Sbb = "sbb" { format: Arithmetic { digit: 3 }, flags: Updates },
     And = "and" { format: Arithmetic { digit: 4 }, flags: Reports },
     Sub = "sub" { format: Arithmetic { digit: 5 }, flags: Reports },
     Xor = "xor" { format: Arithmetic { digit: 6 }, flags: Reports },
@@ -273,6 +280,7 @@ instructions! {
     Sqrtss = "sqrtss" { format: single(0x51), flags: Keeps },
     Sqrtsd = "sqrtsd" { format: double(0x51), flags: Keeps },
     Andps = "andps" { format: packed(0x54), flags: Keeps },
+    Orps = "orps" { format: packed(0x56), flags: Keeps },
     Xorps = "xorps" { format: packed(0x57), flags: Keeps },
     Addss = "addss" { format: single(0x58), flags: Keeps },
     Addsd = "addsd" { format: double(0x58), flags: Keeps },
@@ -288,6 +296,8 @@ instructions! {
     Divsd = "divsd" { format: double(0x5e), flags: Keeps },
     Maxss = "maxss" { format: single(0x5f), flags: Keeps },
     Maxsd = "maxsd" { format: double(0x5f), flags: Keeps },
+    Roundss = "roundss" { format: rounding(&[0x0f, 0x3a, 0x0a], Long), flags: Keeps },
+    Roundsd = "roundsd" { format: rounding(&[0x0f, 0x3a, 0x0b], Quad), flags: Keeps },
     Ucomiss = "ucomiss" { format: Sse { prefix: None, opcode: 0x2e, memory: Long }, flags: Destroys },
     Ucomisd = "ucomisd" { format: Sse { prefix: Some(0x66), opcode: 0x2e, memory: Quad }, flags: Destroys },
     Cvtsi2ss = "cvtsi2ss" { format: SseWithInt { prefix: 0xf3, opcode: 0x2a, memory: None }, flags: Keeps },
@@ -428,6 +438,10 @@ instructions! {
     SetWhole = "" { format: Pseudo, flags: Reads },
     /// A `cmov` for floats.
     FloatCmov = "" { format: Pseudo, flags: Reads },
+    /// The IR's `fmin`, for floats of the instruction's size.
+    FloatMinimum = "" { format: Pseudo, flags: Destroys },
+    /// The IR's `fmax`.
+    FloatMaximum = "" { format: Pseudo, flags: Destroys },
     /// `div` with its upper half cleared first.
     UnsignedDivide = "" { format: Pseudo, flags: Destroys },
     /// `idiv` with its upper half filled first.

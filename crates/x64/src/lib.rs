@@ -59,6 +59,8 @@ impl Target for X64 {
         match op {
             Opcode::Popcnt => cpu.popcnt,
             Opcode::Fma => cpu.fma,
+            Opcode::Floor | Opcode::Ceil | Opcode::Ftrunc | Opcode::Nearest => cpu.sse41,
+            Opcode::FloatToSintSat | Opcode::FloatToUintSat => false,
             _ => true,
         }
     }

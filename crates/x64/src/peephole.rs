@@ -143,11 +143,11 @@ impl Inspect for Inst {
 
     #[inline]
     fn reads_flags(&self) -> bool {
-        self.op.row().flags == FlagUse::Reads
+        matches!(self.op.row().flags, FlagUse::Reads | FlagUse::Updates)
     }
 
     #[inline]
     fn writes_flags(&self) -> bool {
-        matches!(self.op.row().flags, FlagUse::Destroys | FlagUse::Reports)
+        matches!(self.op.row().flags, FlagUse::Destroys | FlagUse::Reports | FlagUse::Updates)
     }
 }

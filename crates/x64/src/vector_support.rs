@@ -20,6 +20,9 @@ pub fn of(cpu: Cpu) -> VectorSupport {
 fn with_sse2(op: Opcode, ty: Type) -> VectorCost {
     use Opcode::*;
     match (op, ty.lane()) {
+        (Iabs | Fmin | Fmax | Copysign | Floor | Ceil | Ftrunc | Nearest | FloatToSintSat | FloatToUintSat, _) => {
+            Absent
+        }
         (Sdiv | Udiv | Srem | Urem | Bswap | FloatToUint | Fma, _) => Absent,
         (FloatToSint | SintToFloat | UintToFloat, I64 | Type::F64) | (Smulhi | Umulhi, I64) => Absent,
         (IcmpMask | Smin | Smax | Umin | Umax, I64) => Absent,

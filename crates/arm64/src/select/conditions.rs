@@ -1,9 +1,9 @@
 //! Comparisons, and what tests them. A comparison is repeated right before each branch or `select` that uses it.
 
-use super::Selector;
 use super::arithmetic::{complemented, extend_from};
 use super::operands::register_or_zero;
 use super::operands::{Flexible, ZERO, compute, compute_values, computed, constant_last, constant_shift, consume};
+use super::{Selector, overflow};
 use crate::immediates;
 use crate::instructions::{Condition, Extension, Inst, Op, Shift, Size, Tail, field};
 use tinsmith_ir::{FloatCondition, IntCondition, Node, Opcode, Type, Value};
@@ -31,6 +31,9 @@ pub fn foldable_comparison(selector: &Selector<'_>, value: Value) -> Option<Node
 
 /// Sets the flags, and returns the condition under which `value` is not zero.
 fn test(selector: &mut Selector<'_>, value: Value) -> Condition {
+    if let Some(condition) = overflow::pending(selector, value) {
+        return condition;
+    }
     match repeatable(selector, value) {
         Some(comparison) => compare(selector, comparison),
         None => test_for_zero(selector, value),
@@ -309,6 +312,10 @@ pub fn branch(selector: &mut Selector<'_>, node: Node) {
 
 /// The branch that needs no flags, with the value that it looks at: for zero, for one bit or for the sign.
 fn branch_on_register(selector: &Selector<'_>, condition: Value) -> Option<(Inst, Value)> {
+    let tested = selector.function.as_op(condition, Opcode::Icmp).map_or(condition, |compare| compare.first());
+    if selector.function[tested].op.tested().is_some() && selector.is_local(tested) {
+        return None;
+    }
     let on_bit = |(value, bit): (Value, u32)| {
         (Inst::new(Op::Tbnz, if bit < 32 { Size::Word } else { Size::Double }, Tail::Immediate(bit.into())), value)
     };

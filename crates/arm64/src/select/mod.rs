@@ -7,6 +7,7 @@ mod conditions;
 mod floats;
 mod memory;
 mod operands;
+mod overflow;
 mod vectors;
 
 pub use calls::entry;
@@ -46,6 +47,12 @@ pub fn instruction(selector: &mut Selector<'_>, inst: Value) {
         Opcode::FloatToSint | Opcode::FloatToUint | Opcode::SintToFloat | Opcode::UintToFloat => {
             floats::convert(selector, inst, node)
         }
+        op if op.tested().is_some() => overflow::test(selector, inst, node),
+        Opcode::IaddCarry | Opcode::IsubBorrow => overflow::with_carry(selector, inst, node),
+        Opcode::Fmin | Opcode::Fmax => floats::binary(selector, inst, node),
+        Opcode::Copysign => floats::copy_sign(selector, inst, node),
+        Opcode::Floor | Opcode::Ceil | Opcode::Ftrunc | Opcode::Nearest => floats::unary(selector, inst, node),
+        Opcode::FloatToSintSat | Opcode::FloatToUintSat => floats::convert(selector, inst, node),
         Opcode::Bitcast => floats::bitcast(selector, inst, node),
         Opcode::Icmp | Opcode::Fcmp => conditions::comparison(selector, inst),
         Opcode::Select => conditions::select(selector, inst, node),

@@ -5,6 +5,7 @@ mod dialect;
 mod lowering;
 mod module;
 mod operations;
+mod overflow;
 mod traps;
 
 pub use control::{Results, SwitchArm};

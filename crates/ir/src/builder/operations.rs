@@ -135,7 +135,7 @@ impl FunctionBuilder<'_> {
     operations! { (left, right):
         iadd = Iadd, isub = Isub, imul = Imul, smulhi = Smulhi, umulhi = Umulhi,
         sdiv = Sdiv, udiv = Udiv, srem = Srem, urem = Urem, and = And, or = Or, xor = Xor,
-        fadd = Fadd, fsub = Fsub, fmul = Fmul, fdiv = Fdiv
+        fadd = Fadd, fsub = Fsub, fmul = Fmul, fdiv = Fdiv, fmin = Fmin, fmax = Fmax
     }
     operations! { (value, count): shl = Shl, ushr = Ushr, sshr = Sshr, rotl = Rotl, rotr = Rotr }
     operations! { (value):
@@ -148,6 +148,8 @@ impl FunctionBuilder<'_> {
         reduce_smin = ReduceSmin, reduce_smax = ReduceSmax, reduce_umin = ReduceUmin, reduce_umax = ReduceUmax
     }
     operations! { (mask, if_one, if_zero): bitselect = Bitselect }
+    operations! { (value): iabs = Iabs, floor = Floor, ceil = Ceil, ftrunc = Ftrunc, nearest = Nearest }
+    operations! { (magnitude, sign): copysign = Copysign }
     operations! { (value): clz = Clz, ctz = Ctz, popcnt = Popcnt }
     operations! { (left, right, addend): fma = Fma, fmuladd = Fmuladd }
     operations! { (address, bytes): ptr_add = PtrAdd }
@@ -155,7 +157,8 @@ impl FunctionBuilder<'_> {
     unwrapping! { iadd_no_wrap = Iadd, isub_no_wrap = Isub, imul_no_wrap = Imul }
     conversions! {
         sext = Sext, zext = Zext, trunc = Trunc, bitcast = Bitcast, float_to_sint = FloatToSint,
-        float_to_uint = FloatToUint, sint_to_float = SintToFloat, uint_to_float = UintToFloat, splat = Splat
+        float_to_uint = FloatToUint, sint_to_float = SintToFloat, uint_to_float = UintToFloat, splat = Splat,
+        float_to_sint_sat = FloatToSintSat, float_to_uint_sat = FloatToUintSat
     }
 
     /// The `i32` 1 if two integers or addresses are in the relation, and otherwise 0.

@@ -75,6 +75,29 @@ impl FunctionBuilder<'_> {
         urem_trapping = Urem,
     }
 
+    /// As [`Self::float_to_sint`], but traps with [`TrapCode::InvalidConversion`] for a NaN, and with
+    /// [`TrapCode::IntegerOverflow`] out of range.
+    pub fn float_to_sint_trapping(&mut self, to: Type, value: Value) -> Value {
+        self.trapping_conversion(Opcode::FloatToSint, to, value)
+    }
+
+    /// As [`Self::float_to_uint`], but traps as [`Self::float_to_sint_trapping`] does.
+    pub fn float_to_uint_trapping(&mut self, to: Type, value: Value) -> Value {
+        self.trapping_conversion(Opcode::FloatToUint, to, value)
+    }
+
+    fn trapping_conversion(&mut self, op: Opcode, to: Type, value: Value) -> Value {
+        if to.is_vector() {
+            return self.fail(op.name(), "a conversion of vectors cannot trap".into());
+        }
+        let inst = self.operation(op, Some(to), &[value]);
+        if self.error.is_none() {
+            let node = self.function[inst];
+            Editor::before(&mut self.function, inst).check_conversion(node);
+        }
+        inst
+    }
+
     fn trapping_division(&mut self, op: Opcode, left: Value, right: Value) -> Value {
         if self.type_of(left).is_vector() {
             return self.fail(op.name(), "a division of vectors cannot trap".into());

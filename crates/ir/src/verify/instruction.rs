@@ -166,6 +166,10 @@ impl Checker<'_> {
         if function[call].op == Opcode::Dialect {
             return self.check_dialect_result(&function[call], node);
         }
+        // Legalization pairs an overflow test with its arithmetic.
+        if function[call].op.tested().is_some() && index == 1 && node.ty == function.ty(function[call].first()) {
+            return Ok(());
+        }
         require!(function[call].op.is_call(), "`{}` has no further results", function[call].op.name());
         let results = &self.declarations.signatures[function[call].signature()].results;
         require!(index < results.len(), "the callee gives only {}", counted(results.len(), "result"));

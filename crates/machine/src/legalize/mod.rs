@@ -11,7 +11,7 @@ pub use tinsmith_expand::{fused, shifts, variadic};
 
 use crate::frame::STACK_ALIGNMENT;
 use crate::{Cpu, Settings, Target};
-use tinsmith_expand::{bit_counts, narrow, soft_fma, switches};
+use tinsmith_expand::{bit_counts, extremes, floats, narrow, overflow, pairing, soft_fma, switches};
 use tinsmith_ir::{Block, Editor, Function, Node, Opcode, SlotData, Type, Value};
 
 pub(crate) fn run<T: Target>(function: &mut Function, Settings { cpu, fp_contract, .. }: Settings) {
@@ -22,17 +22,21 @@ pub(crate) fn run<T: Target>(function: &mut Function, Settings { cpu, fp_contrac
         vectors::run::<T>(function, cpu);
     }
     let mut forwarded = align_slots(function);
+    let mut are_tests_paired = false;
     for block in function.blocks() {
         let mut cursor = function.first(block);
         while let Some(inst) = cursor {
-            cursor = function.next(inst);
             let node = function[inst];
+            if node.op.tested().is_some() && !std::mem::replace(&mut are_tests_paired, true) {
+                pairing::pair_tests(function);
+            }
+            cursor = function.next(inst);
             if node.op == Opcode::Switch {
                 switches::lower(function, block);
                 break;
             }
             let (previous, mut editor) = (function.previous(inst), Editor::before(function, inst));
-            let simpler = narrow::widen(&mut editor, node).or_else(|| expand_optional::<T>(&mut editor, node, cpu));
+            let simpler = narrow::widen(&mut editor, node).or_else(|| expand_optional::<T>(&mut editor, inst, cpu));
             if let Some(value) = simpler.or_else(|| T::legalize(&mut editor, node)) {
                 function.replace(inst, value);
                 forwarded = true;
@@ -50,8 +54,23 @@ pub(crate) fn run<T: Target>(function: &mut Function, Settings { cpu, fp_contrac
 
 /// Expands a scalar operation that only some processors have.
 #[inline]
-fn expand_optional<T: Target>(editor: &mut Editor<'_>, node: Node, cpu: Cpu) -> Option<Value> {
+fn expand_optional<T: Target>(editor: &mut Editor<'_>, inst: Value, cpu: Cpu) -> Option<Value> {
+    let node = editor.function[inst];
+    let lacks_flags = |editor: &Editor<'_>| !T::has(node.op, cpu) || editor.function.ty(node.first()).bytes() < 4;
     match node.op {
+        Opcode::IaddCarry | Opcode::IsubBorrow if lacks_flags(editor) => Some(overflow::with_carry(editor, node)),
+        op if op.tested().is_some() && lacks_flags(editor) => Some(overflow::test(editor, inst)),
+        Opcode::Iabs | Opcode::Smin | Opcode::Smax | Opcode::Umin | Opcode::Umax if node.ty.is_int() => {
+            Some(extremes::expand(editor, node))
+        }
+        Opcode::Floor | Opcode::Ceil | Opcode::Ftrunc | Opcode::Nearest
+            if node.ty.is_float() && !T::has(node.op, cpu) =>
+        {
+            Some(floats::round(editor, node))
+        }
+        Opcode::FloatToSintSat | Opcode::FloatToUintSat if node.ty.is_int() && !T::has(node.op, cpu) => {
+            Some(floats::saturate(editor, node))
+        }
         Opcode::Clz | Opcode::Ctz | Opcode::Popcnt if !T::has(node.op, cpu) => Some(bit_counts::expand(editor, node)),
         Opcode::Fma if node.ty.is_float() && !T::has(node.op, cpu) => Some(soft_fma::expand(editor, node)),
         Opcode::Fmuladd => Some(fused::settle(editor, node, T::has(Opcode::Fma, cpu))),

@@ -5,6 +5,7 @@
 //! the order of execution.
 
 mod calls;
+mod flags;
 mod uses;
 
 use crate::body::Located;
@@ -67,6 +68,8 @@ struct ValueFacts {
     foldable_uses: u32,
     /// Two instructions with the same number are in one block, with no write or observable effect between them.
     memory_state: u32,
+    /// Whether it is selected even if nothing asks for its register: for its flags, or for a later result.
+    is_required: bool,
 }
 
 /// A function as machine instructions on virtual registers.
@@ -204,7 +207,8 @@ impl<T: Target> Selector<'_, T> {
         (self.block, self.needs_frame) = (block, false);
         for inst in function.insts_reversed(block).skip(usize::from(self.sibling_call != Value::NONE)) {
             let node = &function[inst];
-            if (self.is_wanted(inst) || node.effects().is_needed()) && !matches!(node.op, Opcode::Jump | Opcode::Result)
+            if (self.is_wanted(inst) || self.output.values[inst].is_required || node.effects().is_needed())
+                && !matches!(node.op, Opcode::Jump | Opcode::Result)
             {
                 (self.root, self.location) = (inst, function.location(inst));
                 if node.is_trapping_access() || matches!(node.op, Opcode::Trap | Opcode::TrapIf) {
@@ -272,6 +276,10 @@ impl<T: Target> Selector<'_, T> {
                 Opcode::SlotAddr => {
                     self.output.frame.use_slot(node.slot(), self.function.slots[node.slot()]);
                     self.constant(Constant::Frame(FrameObject::Slot(node.slot()), node.offset()))
+                }
+                Opcode::Result => {
+                    self.output.values[node.first()].is_required = true;
+                    self.temporary_for(node.ty)
                 }
                 _ => self.temporary_for(node.ty),
             };

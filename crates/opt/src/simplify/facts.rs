@@ -53,7 +53,7 @@ impl Facts {
     }
 
     #[inline]
-    fn about(&self, value: Value) -> impl Iterator<Item = Relation> {
+    pub fn about(&self, value: Value) -> impl Iterator<Item = Relation> {
         let fact = |id: FactId| self.stack.get(id.0 as usize);
         let facts =
             std::iter::successors(self.latest.get(value).and_then(|&id| fact(id)), move |each| fact(each.earlier));

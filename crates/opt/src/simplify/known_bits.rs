@@ -9,6 +9,7 @@ pub fn possible_bits(rewriter: &Rewriter<'_>, node: Node) -> u64 {
     let count = || rewriter.as_int(node.second()).map(|count| count as u32 % node.ty.bits());
     let bits = match node.op {
         Opcode::Icmp | Opcode::Fcmp => 1,
+        op if op.tested().is_some() => 1,
         Opcode::And => first() & second(),
         Opcode::Or | Opcode::Xor => first() | second(),
         Opcode::Select if node.ty.is_int() => second() | rewriter.possible_bits(node.third()),

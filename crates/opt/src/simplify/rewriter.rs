@@ -198,8 +198,7 @@ impl<'a> Rewriter<'a> {
         }
         let bits = eval::evaluate(&node, self.ty(*node.operands().first()?), operands).ok()?;
         // Which NaN an operation gives is up to the target.
-        let is_exact = matches!(node.op, Opcode::Bitcast | Opcode::Select | Opcode::Fneg | Opcode::Fabs);
-        (is_exact || !node.ty.is_float() || !eval::float_value(node.ty, bits).is_nan())
+        (node.op.keeps_nan_bits() || !node.ty.is_float() || !eval::float_value(node.ty, bits).is_nan())
             .then(|| self.constant(node.ty, bits))
     }
 
@@ -283,6 +282,11 @@ impl<'a> Rewriter<'a> {
     #[inline]
     pub fn is_non_negative(&self, value: Value) -> bool {
         self.range(value).is_non_negative()
+    }
+
+    /// How dominating branches say that a value compares with others.
+    pub fn relations(&self, value: Value) -> impl Iterator<Item = (IntCondition, Value)> {
+        self.facts.about(value).map(|relation| (relation.condition, relation.right))
     }
 
     /// The answer to a comparison here, if it is known.

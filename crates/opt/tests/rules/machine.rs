@@ -36,6 +36,9 @@ impl<'a> Machine<'a> {
                     Opcode::Return => return Ok(if is_nan() { u64::MAX } else { operands[0] }),
                     // The bits of a computed NaN are unspecified.
                     Opcode::Bitcast if is_nan() => return Err(Fault::OutOfRange),
+                    Opcode::Copysign if eval::float_value(node.ty, operands[1]).is_nan() => {
+                        return Err(Fault::OutOfRange);
+                    }
                     Opcode::Load => values[inst] = read(node.ty, operands[0].wrapping_add_signed(node.offset().into())),
                     op if op.is_terminator() => {
                         let edge = function.edge_taken(block, operands[0]);

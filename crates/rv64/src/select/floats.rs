@@ -1,10 +1,12 @@
 //! Floating-point arithmetic and conversions.
 
 use super::Selector;
-use super::operands::{Operation, address, low_bits};
-use crate::instructions::{Op, field};
+use super::operands::{ALWAYS_ZERO, Operation, address, low_bits};
+use crate::instructions::{Condition, Op, field};
 use crate::moves;
 use tinsmith_ir::{Node, Opcode, Type, Value};
+use tinsmith_machine::select::IMPLICIT;
+use tinsmith_machine::{Class, Constraint, Role, Virtual};
 
 pub fn by_precision(ty: Type, single: Op, double: Op) -> Op {
     if ty == Type::F32 { single } else { double }
@@ -15,9 +17,32 @@ pub fn binary(selector: &mut Selector<'_>, inst: Value, node: Node) {
         Opcode::Fadd => by_precision(node.ty, Op::FaddS, Op::FaddD),
         Opcode::Fsub => by_precision(node.ty, Op::FsubS, Op::FsubD),
         Opcode::Fmul => by_precision(node.ty, Op::FmulS, Op::FmulD),
+        Opcode::Copysign => by_precision(node.ty, Op::FsgnjS, Op::FsgnjD),
         _ => by_precision(node.ty, Op::FdivS, Op::FdivD),
     };
     Operation::binary(op, selector.register(node.first()), selector.register(node.second())).define(selector, inst);
+}
+
+/// `fmin` and `fmax` order the zeros, but pass over a NaN. A sum keeps it.
+pub fn extreme(selector: &mut Selector<'_>, inst: Value, node: Node) {
+    let [result, left, right] = [inst, node.first(), node.second()].map(|value| selector.register(value));
+    let choice = if node.op == Opcode::Fmin { (Op::FminS, Op::FminD) } else { (Op::FmaxS, Op::FmaxD) };
+    let [chosen, sum] = [choice, (Op::FaddS, Op::FaddD)].map(|(single, double)| {
+        let register = selector.temporary(Class::Float);
+        Operation::binary(by_precision(node.ty, single, double), left, right).write(selector, register);
+        register
+    });
+    let [left, right] = [left, right].map(|float| is_number(node.ty, float).compute(selector));
+    let are_numbers = Operation::binary(Op::And, left, right).compute(selector);
+    selector.reads(field::RD, chosen);
+    selector.reads(field::RS3, sum);
+    let move_if = Operation::binary(Op::MoveIf, are_numbers, ALWAYS_ZERO).read(selector);
+    selector.operand(IMPLICIT, result, Role::TiedDef, Constraint::Register);
+    selector.emit(move_if.when(Condition::Equal));
+}
+
+fn is_number(ty: Type, float: Virtual) -> Operation {
+    Operation::binary(by_precision(ty, Op::FeqS, Op::FeqD), float, float)
 }
 
 pub fn fused(selector: &mut Selector<'_>, inst: Value, node: Node) {
@@ -46,19 +71,31 @@ pub fn unary(selector: &mut Selector<'_>, inst: Value, node: Node) {
 }
 
 pub fn convert(selector: &mut Selector<'_>, inst: Value, node: Node) {
+    conversion(selector, node).define(selector, inst);
+}
+
+/// The conversions saturate, but give the highest integer for a NaN.
+pub fn saturate(selector: &mut Selector<'_>, inst: Value, node: Node) {
+    let converted = conversion(selector, node).compute(selector);
+    let flag = is_number(selector.function.ty(node.first()), selector.register(node.first())).compute(selector);
+    let mask = Operation::binary(Op::Sub, ALWAYS_ZERO, flag).compute(selector);
+    Operation::binary(Op::And, converted, mask).define(selector, inst);
+}
+
+fn conversion(selector: &mut Selector<'_>, node: Node) -> Operation {
     let from = selector.function.ty(node.first());
     let (float, int) = if from.is_float() { (from, node.ty) } else { (node.ty, from) };
     let (single, double) = match (node.op, int) {
-        (Opcode::FloatToSint, Type::I32) => (Op::FcvtWS, Op::FcvtWD),
-        (Opcode::FloatToSint, _) => (Op::FcvtLS, Op::FcvtLD),
-        (Opcode::FloatToUint, Type::I32) => (Op::FcvtWuS, Op::FcvtWuD),
-        (Opcode::FloatToUint, _) => (Op::FcvtLuS, Op::FcvtLuD),
+        (Opcode::FloatToSint | Opcode::FloatToSintSat, Type::I32) => (Op::FcvtWS, Op::FcvtWD),
+        (Opcode::FloatToSint | Opcode::FloatToSintSat, _) => (Op::FcvtLS, Op::FcvtLD),
+        (Opcode::FloatToUint | Opcode::FloatToUintSat, Type::I32) => (Op::FcvtWuS, Op::FcvtWuD),
+        (Opcode::FloatToUint | Opcode::FloatToUintSat, _) => (Op::FcvtLuS, Op::FcvtLuD),
         (Opcode::SintToFloat, Type::I32) => (Op::FcvtSW, Op::FcvtDW),
         (Opcode::SintToFloat, _) => (Op::FcvtSL, Op::FcvtDL),
         (_, Type::I32) => (Op::FcvtSWu, Op::FcvtDWu),
         _ => (Op::FcvtSLu, Op::FcvtDLu),
     };
-    Operation::unary(by_precision(float, single, double), low_bits(selector, node.first())).define(selector, inst);
+    Operation::unary(by_precision(float, single, double), low_bits(selector, node.first()))
 }
 
 pub fn bitcast(selector: &mut Selector<'_>, inst: Value, node: Node) {

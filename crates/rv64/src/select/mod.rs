@@ -90,6 +90,9 @@ pub fn instruction(selector: &mut Selector<'_>, inst: Value) {
         Opcode::FloatToSint | Opcode::FloatToUint | Opcode::SintToFloat | Opcode::UintToFloat => {
             floats::convert(selector, inst, node)
         }
+        Opcode::Fmin | Opcode::Fmax => floats::extreme(selector, inst, node),
+        Opcode::Copysign => floats::binary(selector, inst, node),
+        Opcode::FloatToSintSat | Opcode::FloatToUintSat => floats::saturate(selector, inst, node),
         Opcode::Bitcast => floats::bitcast(selector, inst, node),
         Opcode::Icmp | Opcode::Fcmp => conditions::comparison(selector, inst),
         Opcode::Select => conditions::select(selector, inst, node),

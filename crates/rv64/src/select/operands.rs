@@ -158,7 +158,7 @@ impl Operation {
     }
 
     #[inline]
-    fn write(self, selector: &mut Selector<'_>, result: Virtual) {
+    pub fn write(self, selector: &mut Selector<'_>, result: Virtual) {
         let inst = self.read(selector);
         selector.writes(field::RD, result);
         selector.emit(inst);

@@ -1,8 +1,8 @@
 //! Comparisons, and what tests them. A comparison is repeated right before each branch or `select` that uses it.
 
-use super::Selector;
 use super::floats::by_precision;
 use super::operands::{Memory, Source, combine, compute, immediate};
+use super::{Selector, overflow};
 use crate::instructions::{Condition, Inst, Op, Shape, Size, field};
 use tinsmith_ir::{FloatCondition, IntCondition, Node, Opcode, Type, Value};
 use tinsmith_machine::select::IMPLICIT;
@@ -10,6 +10,9 @@ use tinsmith_machine::{Class, Constraint, Role, Virtual};
 
 /// Sets the flags, and returns the condition under which `value` is not zero.
 fn test(selector: &mut Selector<'_>, value: Value) -> Condition {
+    if let Some(condition) = overflow::pending(selector, value) {
+        return condition;
+    }
     let node = selector.function[value];
     let is_only_use = selector.has_one_use(value);
     match node.op {
@@ -49,7 +52,7 @@ fn source(selector: &mut Selector<'_>, value: Value, size: Size, may_load: bool)
 }
 
 /// An instruction that reads `reg` from a register and `rm` from anywhere.
-fn compare_values(selector: &mut Selector<'_>, inst: Inst, reg: Value, rm: Value, may_load: bool) {
+pub fn compare_values(selector: &mut Selector<'_>, inst: Inst, reg: Value, rm: Value, may_load: bool) {
     let (reg, rm) = (selector.register(reg), source(selector, rm, inst.size, may_load));
     selector.reads(field::REG, reg);
     let rm = rm.read(selector);
@@ -160,7 +163,7 @@ pub fn comparison(selector: &mut Selector<'_>, inst: Value) {
     combine(selector, Inst::new(op, Size::Long, Shape::RegRm), result, left, Source::Register(right), true);
 }
 
-fn set(selector: &mut Selector<'_>, condition: Condition, result: Virtual) {
+pub fn set(selector: &mut Selector<'_>, condition: Condition, result: Virtual) {
     selector.writes(field::REG, result);
     selector.emit(Inst::plain(Op::SetWhole).when(condition));
 }

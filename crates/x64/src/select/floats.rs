@@ -6,7 +6,7 @@ use crate::instructions::{Inst, Op, Shape, Size, UNCHOSEN, field};
 use crate::moves;
 use tinsmith_ir::{Node, Opcode, Type, Value};
 use tinsmith_machine::select::{Constant, IMPLICIT};
-use tinsmith_machine::{Constraint, Role};
+use tinsmith_machine::{Class, Constraint, Role, Virtual};
 
 pub fn by_precision(ty: Type, single: Op, double: Op) -> Op {
     if ty.lane() == Type::F32 { single } else { double }
@@ -48,11 +48,51 @@ pub fn change_sign(selector: &mut Selector<'_>, inst: Value, node: Node) {
         if node.op == Opcode::Fneg { (Op::Xorps, node.ty.sign_bit()) } else { (Op::Andps, node.ty.mask() >> 1) };
     let (result, operand) = (selector.register(inst), selector.register(node.first()));
     let mask = selector.constant(Constant::Bits(node.ty, mask));
-    selector.reads(field::REG, operand);
-    // From memory, these would read 16 aligned bytes.
-    selector.reads(field::RM, mask);
+    combine_bits(selector, op, result, [operand, mask]);
+}
+
+pub fn copy_sign(selector: &mut Selector<'_>, inst: Value, node: Node) {
+    let parts = [(node.first(), node.ty.mask() >> 1), (node.second(), node.ty.sign_bit())].map(|(operand, mask)| {
+        let (part, operand) = (selector.temporary(Class::Float), selector.register(operand));
+        let mask = selector.constant(Constant::Bits(node.ty, mask));
+        combine_bits(selector, Op::Andps, part, [operand, mask]);
+        part
+    });
+    let result = selector.register(inst);
+    combine_bits(selector, Op::Orps, result, parts);
+}
+
+pub fn extreme(selector: &mut Selector<'_>, inst: Value, node: Node) {
+    let op = if node.op == Opcode::Fmin { Op::FloatMinimum } else { Op::FloatMaximum };
+    let [result, left, right] = [inst, node.first(), node.second()].map(|value| selector.register(value));
+    in_registers(selector, Inst::new(op, Size::of(node.ty), Shape::RegRm), result, [left, right]);
+}
+
+/// The immediate of `roundss` and its kin, with the bit that keeps them from signalling an inexact result.
+pub fn rounding_mode(op: Opcode) -> i64 {
+    match op {
+        Opcode::Nearest => 8,
+        Opcode::Floor => 9,
+        Opcode::Ceil => 10,
+        _ => 11,
+    }
+}
+
+pub fn round(selector: &mut Selector<'_>, inst: Value, node: Node) {
+    let round = Inst::new(by_precision(node.ty, Op::Roundss, Op::Roundsd), Size::Vector, Shape::RegRmImmediate);
+    modify(selector, Inst { immediate: rounding_mode(node.op), ..round }, field::BOTH, inst, node.first());
+}
+
+/// From memory, these would read 16 aligned bytes.
+fn combine_bits(selector: &mut Selector<'_>, op: Op, result: Virtual, operands: [Virtual; 2]) {
+    in_registers(selector, Inst::new(op, Size::Vector, Shape::RegRm), result, operands);
+}
+
+fn in_registers(selector: &mut Selector<'_>, inst: Inst, result: Virtual, [left, right]: [Virtual; 2]) {
+    selector.reads(field::REG, left);
+    selector.reads(field::RM, right);
     selector.operand(IMPLICIT, result, Role::TiedDef, Constraint::Register);
-    selector.emit(Inst::new(op, Size::Vector, Shape::RegRm));
+    selector.emit(inst);
 }
 
 /// These keep the rest of their destination, so they work in place and wait for nothing else.

@@ -7,6 +7,7 @@ mod conditions;
 mod floats;
 mod memory;
 mod operands;
+mod overflow;
 mod vector_steps;
 mod vectors;
 
@@ -44,6 +45,11 @@ pub fn instruction(selector: &mut Selector<'_>, inst: Value) {
         Opcode::Fneg | Opcode::Fabs => floats::change_sign(selector, inst, node),
         Opcode::Sqrt | Opcode::Fpromote | Opcode::Fdemote => floats::unary(selector, inst, node),
         Opcode::FloatToSint | Opcode::SintToFloat => floats::convert(selector, inst, node),
+        op if op.tested().is_some() => overflow::test(selector, inst, node),
+        Opcode::IaddCarry | Opcode::IsubBorrow => overflow::with_carry(selector, inst, node),
+        Opcode::Fmin | Opcode::Fmax => floats::extreme(selector, inst, node),
+        Opcode::Copysign => floats::copy_sign(selector, inst, node),
+        Opcode::Floor | Opcode::Ceil | Opcode::Ftrunc | Opcode::Nearest => floats::round(selector, inst, node),
         Opcode::Bitcast => floats::bitcast(selector, inst, node),
         Opcode::Icmp | Opcode::Fcmp => conditions::comparison(selector, inst),
         Opcode::Select => conditions::select(selector, inst, node),

@@ -69,6 +69,7 @@ fn forms(op: Op) -> (&'static [Shape], &'static [Size], [Class; 2]) {
             let shapes: &[Shape] = match op {
                 Op::Extracti128 => &[RmRegImmediate],
                 Op::Cmpps | Op::Cmppd | Op::Shufps | Op::Pshufd | Op::Permq | Op::Rorx => &[RegRmImmediate],
+                Op::Roundss | Op::Roundsd => &[RegRmImmediate],
                 Op::Blsr => &[Rm],
                 _ if encoding.digit.is_some() => &[RmImmediate],
                 _ => &[RegRm],
@@ -128,6 +129,7 @@ fn add_row(stream: &mut Stream<X64>, op: Op) {
             || matches!(format, Format::Extended(it) if !it.is_sse && it.opcode.len() == 3);
         let is_packed = op.is_sse()
             && !name.contains("231s")
+            && !name.starts_with("rounds")
             && matches!(format, Format::Extended(_) | Format::Sse { memory: Size::Vector, .. });
         let forms = [
             (inst, !is_only_wide && !is_only_vex),

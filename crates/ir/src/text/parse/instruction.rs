@@ -17,6 +17,11 @@ fn is_written(op: Opcode) -> bool {
     !is_internal && !matches!(op, Opcode::Param | Opcode::Forward)
 }
 
+/// Whether `traps` on the opcode stands for checks in front of it.
+fn takes_checks(op: Opcode) -> bool {
+    op.is_division() || matches!(op, Opcode::FloatToSint | Opcode::FloatToUint)
+}
+
 impl<'a> BodyParser<'a, '_> {
     /// What follows the `=` of a line that begins at `start`.
     pub fn right_side(&mut self, start: usize) -> Parsed {
@@ -87,8 +92,15 @@ impl<'a> BodyParser<'a, '_> {
             self.function.append(self.block, node, location)
         };
         self.spans.push((inst, span.clone()));
-        if node.flags == Flags::TRAPS && op.is_division() {
-            let checked = Editor::before(&mut self.function, inst).check_division(node.with_flags(Flags::NONE));
+        if node.flags == Flags::TRAPS && takes_checks(op) {
+            let (mut editor, mut checked) = (Editor::before(&mut self.function, inst), node.with_flags(Flags::NONE));
+            if op.is_division() {
+                checked = editor.check_division(checked);
+            } else if editor.function.ty(node.first()).is_float() {
+                editor.check_conversion(checked);
+            } else {
+                return Err(SourceError::new(span, "a conversion that traps needs a float that is defined above it"));
+            }
             self.function[inst] = checked;
             self.spans
                 .extend((inst.index() + 1..self.function.value_count()).map(|new| (Value::new(new), span.clone())));
@@ -178,7 +190,7 @@ impl<'a> BodyParser<'a, '_> {
                 &["volatile", "traps", "region", "stable", "readable", "at"]
             }
             Immediate::Access => &["volatile", "traps", "region", "at"],
-            _ if node.op.is_division() && !node.ty.is_vector() => &["traps", "at"],
+            _ if takes_checks(node.op) && !node.ty.is_vector() => &["traps", "at"],
             Immediate::Call => &["read_only", "at"],
             Immediate::Alignment => &["align", "at"],
             _ => &["at"],
@@ -190,7 +202,7 @@ impl<'a> BodyParser<'a, '_> {
                 "volatile" => node.flags = node.flags.with(Flags::VOLATILE),
                 "stable" => node.flags = node.flags.with(Flags::STABLE),
                 "readable" => node.flags = node.flags.with(Flags::READABLE),
-                "traps" if node.op.is_division() => node.flags = Flags::TRAPS,
+                "traps" if takes_checks(node.op) => node.flags = Flags::TRAPS,
                 "traps" => node.flags = node.flags.with(lexer.access_trap()?),
                 "read_only" => node.flags = Flags::READ_ONLY,
                 "region" => node.detail = lexer.parenthesized(|lexer| lexer.integer())?,

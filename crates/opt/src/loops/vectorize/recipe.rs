@@ -188,7 +188,8 @@ impl Writer<'_> {
             Iadd | Isub | Ineg | And | Or | Xor => lane,
             Imul => self.lanes_for(Imul, lane.bits(), node.ty),
             Smulhi | Umulhi | Bswap | Fadd | Fsub | Fmul | Fdiv | Fneg | Fabs | Sqrt => node.ty,
-            Bitcast | SintToFloat | UintToFloat | FloatToSint | FloatToUint => {
+            Fmin | Fmax | Copysign | Floor | Ceil | Ftrunc | Nearest => node.ty,
+            Bitcast | SintToFloat | UintToFloat | FloatToSint | FloatToUint | FloatToSintSat | FloatToUintSat => {
                 let source = Some(self.function.ty(node.first())).filter(|source| source.bytes() == node.ty.bytes())?;
                 let operand = self.lanes(node.first(), source)?;
                 return Some(self.operation(node.op, node.ty, &[operand]));

@@ -2,7 +2,7 @@
 
 use super::{Rewriter, movable_constant, opposite};
 use tinsmith_ir::IntCondition::{Eq, Ne, Sge, Sgt, Sle, Slt, Uge, Ugt, Ule, Ult};
-use tinsmith_ir::Opcode::{Iadd, Isub, Select, Sext, Xor, Zext};
+use tinsmith_ir::Opcode::{Iadd, Ineg, Isub, Select, Sext, Xor, Zext};
 use tinsmith_ir::{Flags, Node, Type, Value, eval};
 
 /// `x < y` → `1` or `0`, where known bits or a dominating branch tell
@@ -113,4 +113,14 @@ pub fn choose_boolean(rewriter: &mut Rewriter<'_>, node: Node) -> Option<Value> 
     let flag = rewriter.compare_constant(condition, node.first(), 0);
     let flag = rewriter.resize(flag, node.ty, Zext);
     Some(rewriter.binary(Iadd, low, flag))
+}
+
+/// `smin x, y` → `x < y ? x : y`, and `iabs x` → `x < 0 ? -x : x`, which is the form that other passes know
+pub fn spell_out_choice(rewriter: &mut Rewriter<'_>, node: Node) -> Option<Value> {
+    let x = node.first();
+    let (is_first, first, second) = match node.op.chooses_by() {
+        Some(condition) => (rewriter.make(Node::icmp(condition, x, node.second())), x, node.second()),
+        None => (rewriter.compare_constant(Slt, x, 0), rewriter.unary(Ineg, node.ty, x), x),
+    };
+    Some(rewriter.make(Node::select(node.ty, is_first, first, second)))
 }

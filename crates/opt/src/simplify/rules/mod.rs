@@ -8,6 +8,7 @@ mod bits;
 mod comparisons;
 mod conversions;
 mod division;
+mod overflow;
 mod shifts;
 
 use super::Rewriter;
@@ -16,6 +17,7 @@ use bits::*;
 use comparisons::*;
 use conversions::*;
 use division::*;
+use overflow::*;
 use shifts::*;
 use tinsmith_ir::{Node, Opcode, Value};
 
@@ -47,6 +49,9 @@ rules! {
     Isub => [subtract_itself, subtract_constant, subtract_from_zero, subtract_negation, subtract_addend, subtract_constant_last],
     Ineg => [negate_twice, negate_difference],
     Imul => [multiply_by_simple_constant, merge_factors, distribute_factor],
+    Iabs | Smin | Smax | Umin | Umax => [spell_out_choice],
+    SaddOverflows | UaddOverflows | SsubOverflows | UsubOverflows | SmulOverflows | UmulOverflows => [cannot_overflow],
+    IaddCarry | IsubBorrow | IaddCarries | IsubBorrows => [drop_clear_carry],
     Udiv => [divide_unsigned_by_constant],
     Sdiv => [divide_non_negative, divide_signed_by_constant],
     Urem | Srem => [remainder_of_non_negative, remainder_by_constant],
