@@ -10,7 +10,7 @@ use libloading::os::unix::Library;
 use rustc_hash::FxHashMap;
 use std::ffi::c_void;
 use std::sync::Arc;
-use tinsmith_ir::{Definition, Linkage, Module};
+use tinsmith_ir::{Definition, Module};
 use tinsmith_machine::output::{Description, MachineCode};
 use tinsmith_object::Layout;
 
@@ -49,7 +49,7 @@ impl Image {
             link(&layout, &module.declarations, description.architecture, imports)?;
 
         let symbols = module.declarations.symbols.entries();
-        let exports = symbols.filter(|(_, symbol)| symbol.linkage == Linkage::Export).filter_map(|(id, symbol)| {
+        let exports = symbols.filter(|(_, symbol)| symbol.is_shared()).filter_map(|(id, symbol)| {
             let place = layout.places[id];
             let address = sections[place.section.some()?] + place.offset;
             let export = match symbol.definition {

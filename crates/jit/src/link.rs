@@ -138,6 +138,7 @@ impl Linker<'_> {
                 None if self.entries[id].is_some() => self.section_bound(name).or_else(|| imports.find(name)),
                 None => Some(0),
             };
+            let address = address.or(symbol.linkage.is_weak().then_some(0));
             undefined.extend(address.is_none().then(|| name.to_string()));
             self.symbols.push(address.unwrap_or(0));
         }

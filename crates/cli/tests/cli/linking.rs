@@ -15,21 +15,24 @@ fn assert_each_form(folder: &Folder, flags: &str, script: &str, wanted: &str) {
     assert_forms(folder, &FORMS, flags, script, wanted);
 }
 
-/// As [`assert_each_form`], on each target. In the script `cc` is that of `$target`, and `run` starts programs.
-#[track_caller]
-fn assert_each_target(folder: &Folder, flags: &str, script: &str, wanted: &str) {
+/// Shell commands after which `cc` is that of `$target`, with these flags, and `run` starts programs.
+pub fn prelude(target: Target, flags: &str) -> String {
     let words = |command: Command| {
         let words = std::iter::once(command.get_program()).chain(command.get_args());
         words.map(|word| format!("{} ", word.display())).collect::<String>()
     };
+    let toolchain = Toolchain::of(target);
+    let (compiler, launcher) = (words(toolchain.compiler()), words(toolchain.launcher(&[], Path::new(""))));
+    format!("target={target}; cc() {{ command {compiler} \"$@\" {flags}; }}; run() {{ {launcher} \"$@\"; }}")
+}
+
+/// As [`assert_each_form`], on each target and after its [`prelude`].
+#[track_caller]
+fn assert_each_target(folder: &Folder, flags: &str, script: &str, wanted: &str) {
     for target in runnable_targets("linking") {
-        let toolchain = Toolchain::of(target);
-        let (compiler, launcher) = (words(toolchain.compiler()), words(toolchain.launcher(&[], Path::new(""))));
         // GNU ld 2.40 takes a local-exec access on RISC-V for a relocation of the text, in GCC's code too.
         let excuse = if target == Target::Rv64 && !flags.contains("--pic") { "-Wl,-z,notext" } else { "" };
-        let script = format!(
-            "target={target}; cc() {{ command {compiler} \"$@\" {excuse}; }}; run() {{ {launcher} \"$@\"; }}; {script}"
-        );
+        let script = format!("{}; {script}", prelude(target, excuse));
         assert_forms(
             folder,
             if target == Target::X64 { &FORMS } else { &FORMS[..2] },

@@ -5,6 +5,7 @@ mod linking;
 mod optimizer;
 mod output;
 mod run;
+mod shipping;
 mod threads;
 mod views;
 
