@@ -17,6 +17,7 @@ unsafe extern "C" {}
 #[cfg_attr(not(test), unsafe(no_mangle))]
 #[cfg_attr(test, expect(dead_code))]
 unsafe extern "C" fn main(count: c_int, words: *const *const c_char) -> ! {
+    use_huge_pages();
     // SAFETY: the C library passes this many strings.
     let word = |index| OsStr::from_bytes(unsafe { CStr::from_ptr(*words.add(index)) }.to_bytes()).into();
     let status = crate::execute((0..count as usize).map(word));
@@ -24,12 +25,28 @@ unsafe extern "C" fn main(count: c_int, words: *const *const c_char) -> ! {
     unsafe { libc::_exit(status) }
 }
 
-/// Makes `malloc` reuse its pages, where it would hand them back and fault in others. Page faults are a fifth of a compile.
+/// Has `malloc` take its first pages 2 MiB at a time. Faulting them in one by one takes a fifth of a compile.
+fn use_huge_pages() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    // SAFETY: nothing is allocated yet, and the advice changes no contents.
+    unsafe {
+        const HUGE_PAGE: usize = 2 << 20;
+        const PAGE: usize = 4 << 10;
+        const HEAP_STEP: c_int = 64 << 20;
+        // Setting the heap up touches its first page, which therefore has to lie below the huge ones.
+        let end = libc::sbrk(0) as usize;
+        let first_huge_page = (end + PAGE).next_multiple_of(HUGE_PAGE);
+        libc::sbrk((first_huge_page - PAGE - end) as isize);
+        libc::mallopt(libc::M_TOP_PAD, HEAP_STEP);
+        libc::free(std::hint::black_box(libc::malloc(1)));
+        libc::madvise(first_huge_page as *mut _, HEAP_STEP as usize - HUGE_PAGE, libc::MADV_HUGEPAGE);
+    }
+}
+
+/// Makes `malloc` reuse its pages, where it would hand them back and fault in others.
 pub fn keep_freed_memory() {
     #[cfg(all(target_os = "linux", target_env = "gnu"))]
-    for (parameter, bytes) in
-        [(libc::M_MMAP_THRESHOLD, 32 << 20), (libc::M_TOP_PAD, 16 << 20), (libc::M_TRIM_THRESHOLD, 1 << 30)]
-    {
+    for (parameter, bytes) in [(libc::M_MMAP_THRESHOLD, 32 << 20), (libc::M_TRIM_THRESHOLD, 1 << 30)] {
         // SAFETY: it takes no pointer.
         unsafe { libc::mallopt(parameter, bytes) };
     }

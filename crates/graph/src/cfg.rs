@@ -84,7 +84,7 @@ impl Cfg {
         self.incoming.rebuild(graph.block_count(), &self.found_edges);
     }
 
-    #[inline]
+    #[inline(always)]
     fn enter(&mut self, graph: &impl Graph, block: Block, parent: Block) {
         self.visits[block] = Visit { preorder: self.preorder.len() as u32, subtree_end: 0, parent };
         self.preorder.push(block);

@@ -147,17 +147,17 @@ impl<T: Target> Body<T> {
             let (start, facts) = (self.insts.len(), blocks[block]);
             places.needs_frame = facts.needs_frame;
             for (position, instruction) in program.instructions_of(block) {
-                let mut located = insts[position as usize - block.index()];
+                let selected = &insts[position as usize - block.index()];
                 while let Some((_, each)) = moves.next_if(|each| each.0 == position) {
-                    self.insts.push(Located::new(places.move_inst::<T>(each), located.location));
+                    self.insts.push(Located::new(places.move_inst::<T>(each), selected.location));
                 }
-                let range = instruction.operands();
+                // Changed in place, since copying it just after a change of one byte would stall.
+                let (located, range) = (self.insts.push_mut(*selected), instruction.operands());
                 for (operand, &place) in program.operands[range.clone()].iter().zip(&allocation.places[range]) {
                     if operand.field != IMPLICIT {
                         T::set_operand(&mut located.inst, operand.field, places.operand::<T>(place));
                     }
                 }
-                self.insts.push(located);
             }
             let last_moves = std::iter::from_fn(|| moves.next_if(|each| each.0 == program.exit(block)));
             self.add_moves(last_moves.map(|each| &each.1), &mut places);

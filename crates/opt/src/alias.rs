@@ -153,7 +153,7 @@ impl Escapes {
             Opcode::Load | Opcode::Copy | Opcode::Icmp => {}
             Opcode::Store => escape(node.second()),
             Opcode::Iadd if matches!(object(function, inst), Object::Slot(_)) => {}
-            _ => function.for_each_use(inst, escape),
+            _ => function.for_each_use_or_itself(inst, escape),
         }
     }
 

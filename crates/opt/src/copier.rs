@@ -1,9 +1,6 @@
 //! Copies instructions, within a function or from another one.
 
-use smallvec::SmallVec;
 use tinsmith_ir::{Block, Case, Edge, Function, Graph, Id, IdVec, Location, Node, Opcode, Slot, Value};
-
-type Values = SmallVec<[Value; 8]>;
 
 /// What each value and block of the original has become. Others stand for themselves.
 #[derive(Default)]
@@ -14,6 +11,8 @@ pub struct Copier {
     mapped_blocks: Vec<Block>,
     slots: IdVec<Slot, Slot>,
     locations: IdVec<Location, Location>,
+    /// The copies of the list in hand.
+    list: Vec<Value>,
 }
 
 impl Copier {
@@ -95,27 +94,30 @@ impl Copier {
 
     #[inline]
     fn copy_node(&mut self, source: Option<&Function>, into: &mut Function, inst: Value, block: Block) -> Node {
+        // It stands in for missing operands, and must not be taken for a constant.
+        self.values[inst] = inst;
         let mut node = source.unwrap_or(into)[inst];
-        for operand in node.operands_mut() {
-            *operand = self.operand(source, into, *operand);
+        node = node.map_leading_operands(inst, |operand| self.operand(source, into, operand));
+        if !node.has_more_uses() {
+            return node;
         }
         if node.op.has_list() {
-            let operands = self.list(source, into, Values::from_slice(source.unwrap_or(into).operands(inst)));
+            self.copy_list(source, into, |from| from.operands(inst));
             return match node.op {
-                Opcode::Return => into.return_node(&operands),
-                op if op.is_dialect() => into.dialect_node(node, &operands),
-                _ => into.call_node(node.op, node.ty, node.signature(), &operands).with_flags(node.flags),
+                Opcode::Return => into.return_node(&self.list),
+                op if op.is_dialect() => into.dialect_node(node, &self.list),
+                _ => into.call_node(node.op, node.ty, node.signature(), &self.list).with_flags(node.flags),
             };
         }
-        if !node.op.is_terminator() || node.op == Opcode::Trap {
-            return node;
+        if !node.op.is_terminator() {
+            return node.with_operand(2, self.operand(source, into, node.third()));
         }
         let first = Edge::new(into.edge_count());
         for edge in source.unwrap_or(into).edges(block) {
             let from = source.unwrap_or(into);
             let (target, weight) = (self.block(from.target(edge)), from.weight(edge));
-            let args = self.list(source, into, Values::from_slice(from.args(edge)));
-            let copy = into.create_edge(target, &args);
+            self.copy_list(source, into, |from| from.args(edge));
+            let copy = into.create_edge(target, &self.list);
             into.set_weight(copy, weight);
         }
         match node.op {
@@ -129,15 +131,25 @@ impl Copier {
     }
 
     #[inline]
-    fn list(&mut self, source: Option<&Function>, into: &mut Function, mut values: Values) -> Values {
-        values.iter_mut().for_each(|value| *value = self.operand(source, into, *value));
-        values
+    fn copy_list(&mut self, source: Option<&Function>, into: &mut Function, list: impl Fn(&Function) -> &[Value]) {
+        self.list.clear();
+        for index in 0..list(source.unwrap_or(into)).len() {
+            let original = list(source.unwrap_or(into))[index];
+            let copy = self.operand(source, into, original);
+            self.list.push(copy);
+        }
+    }
+
+    #[inline(always)]
+    fn operand(&mut self, source: Option<&Function>, into: &mut Function, original: Value) -> Value {
+        match source {
+            Some(source) => self.values[original].some().unwrap_or_else(|| self.copy_constant(source, into, original)),
+            None => self.value(original),
+        }
     }
 
     /// Another function's constants are copied at their first use.
-    #[inline]
-    fn operand(&mut self, source: Option<&Function>, into: &mut Function, original: Value) -> Value {
-        let Some(source) = source.filter(|_| self.values[original] == Value::NONE) else { return self.value(original) };
+    fn copy_constant(&mut self, source: &Function, into: &mut Function, original: Value) -> Value {
         let mut node = source[original];
         if node.op == Opcode::SlotAddr {
             if self.slots[node.slot()] == Slot::NONE {

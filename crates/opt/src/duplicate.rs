@@ -88,7 +88,7 @@ fn read_variables(
         variables.get(value).is_some_and(|&each| each != Variable::NONE) && function.block_of(value) != Some(block)
     };
     let mut has_any = false;
-    function.for_each_use(inst, |value| has_any |= is_outside(function, value));
+    function.for_each_use_or_itself(inst, |value| has_any |= is_outside(function, value));
     if !has_any {
         return false;
     }

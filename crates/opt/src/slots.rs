@@ -119,7 +119,7 @@ impl Scratch {
                     Opcode::Call | Opcode::CallIndirect => returns_twice |= function.returns_twice(inst, declarations),
                     _ => {}
                 }
-                function.for_each_use(inst, |value| {
+                function.for_each_use_or_itself(inst, |value| {
                     if let Some(address) = function.as_op(value, Opcode::SlotAddr) {
                         self.slots[address.slot()].escapes = true;
                         self.slots[address.slot()].is_passed_on |= node.op.is_call();

@@ -7,6 +7,7 @@ mod control;
 mod dialect;
 mod guarded;
 mod pool;
+mod uses;
 
 pub use control::Case;
 
@@ -324,70 +325,6 @@ impl Function {
         self.nodes[value] = Node::unary(Opcode::Forward, self.ty(value), replacement);
     }
 
-    /// The value that stands for this one now.
-    #[inline]
-    pub fn resolve(&self, value: Value) -> Value {
-        resolve(&self.nodes, value)
-    }
-
-    /// Resolves the operands of an instruction, and the arguments on its edges.
-    #[inline]
-    pub fn resolve_uses(&mut self, inst: Value) {
-        let mut node = self.nodes[inst];
-        if node.op.has_list() {
-            self.resolve_list(List::of(&node));
-            return;
-        }
-        for operand in node.operands_mut() {
-            *operand = resolve_and_shorten(&mut self.nodes, *operand);
-        }
-        self.nodes[inst] = node;
-        for edge in control::edges_of(&node) {
-            self.resolve_list(self.edges[edge].args);
-        }
-    }
-
-    #[inline]
-    fn resolve_list(&mut self, list: List) {
-        for value in &mut self.pool[list] {
-            *value = resolve_and_shorten(&mut self.nodes, *value);
-        }
-    }
-
-    /// Resolves every use in the function.
-    pub fn resolve_all(&mut self) {
-        for block in self.blocks() {
-            let mut cursor = self.first(block);
-            while let Some(inst) = cursor {
-                self.resolve_uses(inst);
-                cursor = self.next(inst);
-            }
-        }
-    }
-
-    /// The operands of an instruction, without the arguments on its edges.
-    #[inline]
-    pub fn operands(&self, inst: Value) -> &[Value] {
-        let node = &self.nodes[inst];
-        if node.op.has_list() { &self.pool[List::of(node)] } else { node.operands() }
-    }
-
-    /// The operands of an instruction, without the arguments on its edges.
-    #[inline]
-    pub fn operands_mut(&mut self, inst: Value) -> &mut [Value] {
-        let node = &mut self.nodes[inst];
-        if node.op.has_list() { &mut self.pool[List::of(node)] } else { node.operands_mut() }
-    }
-
-    /// Visits the operands of an instruction, and the arguments on its edges.
-    #[inline]
-    pub fn for_each_use(&self, inst: Value, mut visit: impl FnMut(Value)) {
-        self.operands(inst).iter().for_each(|&value| visit(value));
-        for edge in control::edges_of(&self.nodes[inst]) {
-            self.args(edge).iter().for_each(|&value| visit(value));
-        }
-    }
-
     /// A call node. `operands` are the callee and then the arguments, and `ty` is the type of the first result.
     #[inline]
     pub fn call_node(&mut self, op: Opcode, ty: Type, signature: SignatureId, operands: &[Value]) -> Node {
@@ -486,24 +423,6 @@ impl Function {
         let mut cursor = self.last(block);
         std::iter::from_fn(move || cursor.inspect(|&inst| cursor = self.previous(inst)))
     }
-}
-
-#[inline]
-fn resolve(nodes: &IdVec<Value, Node>, mut value: Value) -> Value {
-    while nodes[value].op == Opcode::Forward {
-        value = nodes[value].first();
-    }
-    value
-}
-
-/// Points each step of the chain at its end, so that no long chain is walked twice.
-#[inline]
-fn resolve_and_shorten(nodes: &mut IdVec<Value, Node>, mut value: Value) -> Value {
-    let end = resolve(nodes, value);
-    while value != end {
-        value = std::mem::replace(&mut nodes[value].fields[0], end);
-    }
-    end
 }
 
 impl std::ops::Index<Value> for Function {

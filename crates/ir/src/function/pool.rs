@@ -47,7 +47,8 @@ impl Pool {
     #[inline]
     pub fn add(&mut self, values: &[Value]) -> List {
         let start = self.0.len() as u32;
-        self.0.extend_from_slice(values);
+        // Most lists are too short to be worth a call to `memcpy`.
+        values.iter().for_each(|&value| self.0.push(value));
         List { start, len: values.len() as u32 }
     }
 

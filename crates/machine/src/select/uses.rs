@@ -26,7 +26,7 @@ impl<T: Target> Selection<T> {
         self.values.reset(function.value_count(), ValueFacts::default());
         let mut memory_state = 0;
         for inst in loops.order().iter().flat_map(|&block| function.insts(block)) {
-            function.for_each_use(inst, |value| self.values[value].uses += 1);
+            function.for_each_use_or_itself(inst, |value| self.values[value].uses += u32::from(value != inst));
             let node = &function[inst];
             if matches!(node.op, Opcode::Load | Opcode::Store | Opcode::Brnz | Opcode::TrapIf | Opcode::Select) {
                 let is_comparison = matches!(function[node.first()].op, Opcode::Icmp | Opcode::Fcmp);

@@ -64,7 +64,7 @@ impl Workshop<'_> {
             used.reset(function.value_count());
             for block in function.blocks() {
                 let mut note = |value| _ = function.block_of(value) != Some(block) && used.insert(value);
-                function.insts(block).for_each(|inst| function.for_each_use(inst, &mut note));
+                function.insts(block).for_each(|inst| function.for_each_use_or_itself(inst, &mut note));
             }
             used
         });

@@ -76,7 +76,7 @@ fn mark(
                 if has_forwards {
                     function.resolve_uses(inst);
                 }
-                function.operands(inst).iter().for_each(|&operand| _ = live.insert(operand));
+                function.for_each_operand_or_itself(inst, |operand| _ = live.insert(operand));
             } else {
                 passed.insert(inst);
                 unneeded.push(inst);
