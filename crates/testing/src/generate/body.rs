@@ -18,6 +18,8 @@ pub const STATEMENTS: &[Statement] = &[
     (4, |body| body.call()),
     (4, |body| body.if_else()),
     (1, |body| body.guarded_operation()),
+    (1, |body| body.check()),
+    (2, |body| body.trapping_access()),
     (2, |body| body.early_exit()),
     (2, |body| body.switch()),
     (3, |body| body.counted_loop()),

@@ -158,7 +158,7 @@ impl Body<'_> {
         self.builder.and(is_nonzero, fits)
     }
 
-    fn divisor(&mut self, op: Opcode, dividend: Value, divisor: Value) -> Value {
+    pub fn divisor(&mut self, op: Opcode, dividend: Value, divisor: Value) -> Value {
         let ty = self.builder.type_of(divisor);
         let safe = match constants::bits(self.random, ty) {
             bits if bits == 0 || bits == ty.mask() => self.constant_of(ty, 7),

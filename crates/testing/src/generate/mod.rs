@@ -12,6 +12,7 @@ mod control;
 mod expressions;
 mod loops;
 mod memory;
+mod traps;
 mod vectors;
 
 use body::Body;
