@@ -7,6 +7,7 @@ pub mod analysis;
 mod builder;
 mod condition;
 mod data;
+pub mod debug;
 mod dialect;
 mod editor;
 pub mod eval;

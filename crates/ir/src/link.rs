@@ -167,6 +167,7 @@ struct Linker {
     aggregates: IdVec<AggregateId, AggregateId>,
     signatures: IdVec<SignatureId, SignatureId>,
     files: IdVec<FileId, FileId>,
+    debug: crate::debug::Shift,
     dialects: Renumbering,
     /// The symbols that the module that is being added defines again, where one of the two is weak.
     winners: rustc_hash::FxHashMap<Symbol, Winner>,
@@ -192,6 +193,7 @@ impl Linker {
     fn add_definitions(&mut self, other: Module) -> Result<(), String> {
         self.files = other.declarations.files.iter().map(|path| self.module.declarations.file(path)).collect();
         self.dialects = self.module.declarations.dialects.merge(&other.declarations.dialects)?;
+        self.debug = self.module.declarations.debug.append(other.declarations.debug, &self.files, &self.symbols);
         other.functions.into_iter().try_for_each(|function| self.add_function(function))?;
         other.data.into_iter().try_for_each(|data| self.add_data(data))
     }
@@ -296,6 +298,9 @@ impl Linker {
         };
         for location in function.locations.iter_mut() {
             location.file = self.files[location.file];
+        }
+        if let Some(debug) = &mut function.debug {
+            debug.shift(self.debug, &self.files, &self.symbols);
         }
         let moved =
             |node: Node| Node { op: node.op, ..Node::symbol_addr(node.ty, self.symbols[node.symbol()], node.offset()) };

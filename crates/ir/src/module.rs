@@ -96,6 +96,8 @@ pub struct Declarations {
     pub files: IdVec<FileId, String>,
     /// The dialects, and the operations and context fields that are declared of them.
     pub dialects: Dialects,
+    /// What a debugger needs to know of the source program.
+    pub debug: crate::debug::Info,
     symbol_index: HashTable<Symbol>,
     signature_index: HashTable<SignatureId>,
     file_index: HashTable<FileId>,

@@ -1,6 +1,7 @@
 //! Builds functions one instruction at a time, and checks each as it comes.
 
 mod control;
+mod debug;
 mod dialect;
 mod lowering;
 mod module;
@@ -63,6 +64,7 @@ pub struct FunctionBuilder<'m> {
     has_entry: bool,
     block: Block,
     location: Location,
+    describer: debug::Describer,
     error: Option<BuildError>,
     /// If operations are lowered as they come, how many lowerings are under way.
     lowering_depth: Option<u32>,
@@ -84,6 +86,7 @@ impl<'m> FunctionBuilder<'m> {
             has_entry,
             block,
             location,
+            describer: debug::Describer::default(),
             error,
             lowering_depth: None,
         }
@@ -181,7 +184,7 @@ impl<'m> FunctionBuilder<'m> {
 
     /// Says where in the source the instructions that follow come from.
     pub fn set_location(&mut self, location: Option<SourceLocation>) {
-        self.location = location.map_or(Location::NONE, |location| self.function.add_location(location));
+        self.location = location.map_or(Location::NONE, |at| self.function.add_location_in(at, self.describer.context));
     }
 
     /// Adds memory to the function's frame. `alignment` is a power of two.
@@ -261,6 +264,7 @@ impl<'m> FunctionBuilder<'m> {
         let behaviour = self.module.joined_behaviour(symbol, self.behaviour)?;
         self.module.claim(symbol, self.linkage)?;
         self.module.declarations.symbols[symbol].behaviour = behaviour;
+        self.describer.homes.move_in(&mut self.function);
         if !self.variables.is_empty() {
             SsaBuilder::default().remove_variables(&mut self.function, self.variables.len(), &mut Analyses::default());
         }

@@ -98,6 +98,8 @@ pub struct Function {
     pub slots: IdVec<Slot, SlotData>,
     /// The places in the source that its instructions come from.
     pub locations: IdVec<Location, SourceLocation>,
+    /// What ties it to the source program, if it is described.
+    pub debug: Option<Box<crate::debug::Body>>,
     nodes: IdVec<Value, Node>,
     places: IdVec<Value, Place>,
     blocks: IdVec<Block, BlockData>,
@@ -124,6 +126,7 @@ impl Function {
         (self.symbol, self.signature, self.section, self.inlining) = (symbol, signature, None, Inlining::Auto);
         self.slots.clear();
         self.locations.clear();
+        self.debug = None;
         self.nodes.clear();
         self.places.clear();
         self.blocks.clear();
@@ -374,10 +377,13 @@ impl Function {
 
     /// The id for a place in the source. A run of equal places shares one.
     pub fn add_location(&mut self, location: SourceLocation) -> Location {
-        if self.locations.last() != Some(&location) {
-            self.locations.push(location);
-        }
-        Location::new(self.locations.len() - 1)
+        self.add_location_in(location, Default::default())
+    }
+
+    /// Changes where an instruction comes from.
+    #[inline]
+    pub fn set_location(&mut self, inst: Value, location: Location) {
+        self.places[inst].location = location;
     }
 
     /// Where an instruction comes from, or [`Location::NONE`].

@@ -71,6 +71,9 @@ fn check_header<'a>(checker: &Checker<'a>, variables: Variables) -> Result<&'a S
         frame <= limit || variables == Variables::Removed,
         "the slots take {frame} bytes, over the limit of {limit}"
     );
+    if let Some(debug) = &function.debug {
+        crate::debug::verify::check_body(declarations, function, debug)?;
+    }
     for location in function.locations.iter() {
         require!(declarations.files.get(location.file).is_some(), "`{}` is not in this module", location.file);
     }

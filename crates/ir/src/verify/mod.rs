@@ -102,6 +102,7 @@ pub fn module(module: &Module) -> Result<(), VerifyError> {
     for id in declarations.aggregates.ids() {
         declarations::check_aggregate(declarations, id).map_err(blame(Symbol::NONE))?;
     }
+    crate::debug::verify::check_types(&declarations.debug).map_err(blame(Symbol::NONE))?;
     for symbol in declarations.symbols.ids() {
         declarations::check_symbol(module, symbol).map_err(blame(symbol))?;
     }

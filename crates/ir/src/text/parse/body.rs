@@ -3,6 +3,7 @@
 //! A name that is used before its block assigns it is read with `get_variable`. At the end, a name with one definition
 //! is an SSA value and its reads forward to that. Any other name is a variable, and goes through SSA construction.
 
+use super::debug_body::Description;
 use super::lexer::{Kind, Lexer, Parsed, Token};
 use super::operand::{Literal, Operand};
 use super::scope::{Globals, Scope};
@@ -40,6 +41,8 @@ struct Name<'a> {
     /// `void` until the name is assigned.
     ty: Type,
     is_variable: bool,
+    /// Whether a variable of the source lives in it, so that each read and assignment stays where it is written.
+    is_pinned: bool,
     /// The value that it was given last.
     assigned: Value,
     /// What it stands for in the block where it was last mentioned.
@@ -70,6 +73,12 @@ pub struct BodyParser<'a, 'm> {
     pub edge_literals: Vec<(Edge, usize, Literal<'a>)>,
     /// Variadic calls whose signatures follow from their arguments, which may not have types yet.
     pub open_calls: Vec<Value>,
+    pub description: Description<'a>,
+    /// The location of the line in hand.
+    pub location: Location,
+    /// What that line has read from pinned names, and what it assigns to them.
+    pinned_reads: Vec<Value>,
+    pinned_assignments: Vec<Node>,
     blocks: Scope<'a, Block>,
     labels: IdVec<Block, Token<'a>>,
     name_ids: FxHashMap<&'a [u8], Variable>,
@@ -101,6 +110,10 @@ impl<'a, 'm> BodyParser<'a, 'm> {
             targets,
             edge_literals,
             open_calls,
+            description: Description::new(),
+            location: Location::NONE,
+            pinned_reads: Vec::new(),
+            pinned_assignments: Vec::new(),
             blocks,
             labels,
             name_ids,
@@ -116,6 +129,7 @@ impl<'a, 'm> BodyParser<'a, 'm> {
         }
         while !self.lexer.is_at("}") {
             self.line()?;
+            self.place_pinned();
             self.lexer.end_line()?;
         }
         if self.labels.is_empty() {
@@ -125,7 +139,9 @@ impl<'a, 'm> BodyParser<'a, 'm> {
         self.resolve_edges()?;
         let has_variables = self.resolve_names()?;
         self.close_calls();
+        self.resolve_description()?;
         self.verify(header)?;
+        self.description.homes.move_in(self.function);
         if has_variables {
             self.scratch.analyses.forget();
             self.scratch.ssa.remove_variables(self.function, self.names.len(), &mut self.scratch.analyses);
@@ -137,6 +153,9 @@ impl<'a, 'm> BodyParser<'a, 'm> {
         let word = self.lexer.take(Kind::Word, "an instruction, a label or `}`")?;
         if word.text == b"slot" && self.lexer.token.kind == Kind::Word {
             return self.slot();
+        }
+        if word.text == b"debug" && self.lexer.token.kind == Kind::Word {
+            return self.debug_line();
         }
         if self.lexer.is_at("(") || self.lexer.is_at("[") && self.is_colon_after_attributes() {
             return self.label_with_params(word);
@@ -213,7 +232,14 @@ impl<'a, 'm> BodyParser<'a, 'm> {
     fn name_id(&mut self, name: Token<'a>) -> Variable {
         *self.name_ids.entry(name.text).or_insert_with(|| {
             let (assigned, current) = Default::default();
-            self.names.push(Name { first_mention: name, ty: Type::Void, is_variable: false, assigned, current })
+            self.names.push(Name {
+                first_mention: name,
+                ty: Type::Void,
+                is_variable: false,
+                is_pinned: false,
+                assigned,
+                current,
+            })
         })
     }
 
@@ -226,9 +252,10 @@ impl<'a, 'm> BodyParser<'a, 'm> {
     pub fn read(&mut self, name: Token<'a>) -> Value {
         let id = self.name_id(name);
         let entry = &mut self.names[id];
-        if entry.current.0 != self.block {
+        if entry.current.0 != self.block || entry.is_pinned {
             let read = self.function.append(self.block, Node::get_variable(entry.ty, id), Location::NONE);
             self.reads.push(read);
+            self.pinned_reads.extend(entry.is_pinned.then_some(read));
             entry.current = (self.block, read);
         }
         entry.current.1
@@ -254,6 +281,9 @@ impl<'a, 'm> BodyParser<'a, 'm> {
         }
         entry.is_variable |= is_copy || entry.ty != Type::Void;
         (entry.ty, entry.assigned, entry.current) = (ty, value, (self.block, value));
+        if entry.is_pinned {
+            self.pinned_assignments.push(Node::set_variable(id, value));
+        }
         self.assignments.push(Assignment {
             name: id,
             block: self.block,
@@ -261,6 +291,46 @@ impl<'a, 'm> BodyParser<'a, 'm> {
             span: self.lexer.span_from(name.start),
         });
         Ok(())
+    }
+
+    /// Makes a name the home of a variable of the source.
+    pub fn pin(&mut self, name: Token<'a>) -> Parsed {
+        let id = self.name_id(name);
+        let entry = &mut self.names[id];
+        if entry.assigned != Value::NONE && !entry.is_pinned {
+            if entry.is_variable
+                || entry.current != (self.block, entry.assigned)
+                || self.function.is_terminated(self.block)
+            {
+                return Err(name.error(format!("this line must come before `{}` is assigned", name.as_str())));
+            }
+            self.pinned_assignments.push(Node::set_variable(id, entry.assigned));
+        }
+        (entry.is_pinned, entry.is_variable) = (true, true);
+        Ok(())
+    }
+
+    #[inline]
+    fn place_pinned(&mut self) {
+        let location = std::mem::take(&mut self.location);
+        if !(self.pinned_reads.is_empty() && self.pinned_assignments.is_empty()) {
+            self.pinned_reads.drain(..).for_each(|read| self.function.set_location(read, location));
+            self.pinned_assignments.drain(..).for_each(|node| _ = self.function.append(self.block, node, location));
+        }
+    }
+
+    pub fn pinned_variable(&mut self, name: Token<'a>) -> (Variable, Type) {
+        let id = self.name_id(name);
+        (id, self.names[id].ty)
+    }
+
+    /// The value of a name that has one definition.
+    pub fn only_value(&self, name: Token) -> Parsed<Value> {
+        match self.name_ids.get(name.text).map(|&id| &self.names[id]) {
+            Some(entry) if !entry.is_variable => Ok(entry.assigned),
+            Some(_) => Err(name.error(format!("`{}` is a variable, and a value is needed here", name.as_str()))),
+            None => Err(name.error(format!("`{}` is never assigned", name.as_str()))),
+        }
     }
 
     fn resolve_edges(&mut self) -> Parsed {
@@ -300,10 +370,13 @@ impl<'a, 'm> BodyParser<'a, 'm> {
             if ty != needed {
                 return Err(SourceError::new(span.clone(), format!("`{ty}` cannot be copied to `{needed}`")));
             }
+            has_variables = true;
+            if self.names[*name].is_pinned {
+                continue;
+            }
             // A block reads a variable only before it assigns it, so every assignment can wait until the end.
             let inst = self.function.insert_before(self.function.terminator(*block), Node::set_variable(*name, *value));
             self.spans.push((inst, span.clone()));
-            has_variables = true;
         }
         self.function.resolve_all();
         Ok(has_variables)

@@ -1,15 +1,17 @@
 //! Reads instructions. An instruction's form follows from the kind of its immediate.
 
 use super::body::BodyParser;
+use super::debug_body::{SITE_ATTRIBUTES, Site};
 use super::lexer::{Kind, Parsed, Token};
 use super::operand::Operand;
 use super::phrases::unknown;
 use super::scope::read_symbol;
 use crate::verify::counted;
 use crate::{
-    AbiType, Block, Case, Edge, Editor, Flags, FloatCondition, Function, Id, Immediate, IntCondition, Location, Node,
-    Opcode, Signature, SignatureId, SourceError, SourceLocation, Type, TypeRule, Value,
+    AbiType, Block, Case, Edge, Editor, Flags, FloatCondition, Function, Id, Immediate, IntCondition, Node, Opcode,
+    Signature, SignatureId, SourceError, Type, TypeRule, Value,
 };
+use smallvec::SmallVec;
 
 /// Whether text can hold the opcode. The others stand for what the text says with names.
 fn is_written(op: Opcode) -> bool {
@@ -27,7 +29,8 @@ impl<'a> BodyParser<'a, '_> {
     pub fn right_side(&mut self, start: usize) -> Parsed {
         let operand = if self.lexer.token.kind == Kind::Word {
             let word = self.lexer.advance();
-            if !self.lexer.is_at_line_end() {
+            let is_copy = self.lexer.is_at_line_end() || self.lexer.is_at("[") && self.type_of(word).is_some();
+            if !is_copy {
                 return self.instruction(start, word);
             }
             Operand::Value(self.read(word))
@@ -35,6 +38,7 @@ impl<'a> BodyParser<'a, '_> {
             self.operand()?
         };
         self.check_result_count(1, "a copy")?;
+        self.location = self.site(&SITE_ATTRIBUTES).and_then(|site| self.locate(site, start))?;
         let (name, ty) = (self.scratch.results[0].0, self.stated_type());
         let value = self.value_of(operand, ty)?;
         let ty = ty.or(self.known_type(Operand::Value(value))).ok_or_else(|| needs_type(name))?;
@@ -70,9 +74,9 @@ impl<'a> BodyParser<'a, '_> {
             Immediate::Edges => self.branch(op)?,
             _ => self.operation(op, word)?,
         };
-        let stated = self.instruction_attributes(&mut node)?.some();
-        let own_line = || Some(self.function.add_location(self.globals.lines.as_ref()?.locate(start)));
-        let location = stated.or_else(own_line).unwrap_or_default();
+        let site = self.instruction_attributes(&mut node)?;
+        let location = self.locate(site, start)?;
+        self.location = location;
         let signature = op.is_call().then(|| &self.declarations.signatures[node.signature()]);
         let operation =
             (op == Opcode::Dialect).then(|| self.declarations.dialects.operations()[node.operation()].clone());
@@ -183,20 +187,21 @@ impl<'a> BodyParser<'a, '_> {
         Ok(node)
     }
 
-    fn instruction_attributes(&mut self, node: &mut Node) -> Parsed<Location> {
+    fn instruction_attributes(&mut self, node: &mut Node) -> Parsed<Site> {
+        if !self.lexer.is_at("[") {
+            return Ok(Site::default());
+        }
         let known: &[_] = match node.op.row().immediate {
-            Immediate::Wrapping => &["no_wrap", "at"],
-            Immediate::Access if node.op == Opcode::Load => {
-                &["volatile", "traps", "region", "stable", "readable", "at"]
-            }
-            Immediate::Access => &["volatile", "traps", "region", "at"],
-            _ if takes_checks(node.op) && !node.ty.is_vector() => &["traps", "at"],
-            Immediate::Call => &["read_only", "at"],
-            Immediate::Alignment => &["align", "at"],
-            _ => &["at"],
+            Immediate::Wrapping => &["no_wrap"],
+            Immediate::Access if node.op == Opcode::Load => &["volatile", "traps", "region", "stable", "readable"],
+            Immediate::Access => &["volatile", "traps", "region"],
+            _ if takes_checks(node.op) && !node.ty.is_vector() => &["traps"],
+            Immediate::Call => &["read_only"],
+            Immediate::Alignment => &["align"],
+            _ => &[],
         };
-        let mut location = Location::NONE;
-        self.lexer.attributes(known, |lexer, attribute| {
+        let known: SmallVec<[_; 16]> = known.iter().copied().chain(SITE_ATTRIBUTES).collect();
+        self.site_among(&known, |Self { lexer, .. }, attribute| {
             match attribute {
                 "no_wrap" => node.flags = Flags::NO_WRAP,
                 "volatile" => node.flags = node.flags.with(Flags::VOLATILE),
@@ -207,18 +212,10 @@ impl<'a> BodyParser<'a, '_> {
                 "read_only" => node.flags = Flags::READ_ONLY,
                 "region" => node.detail = lexer.parenthesized(|lexer| lexer.integer())?,
                 "align" => node.detail = lexer.alignment()?.trailing_zeros() as u8,
-                _ => {
-                    location = self.function.add_location(lexer.parenthesized(|lexer| {
-                        let file = self.globals.files.read(lexer)?;
-                        lexer.expect(",")?;
-                        let line = lexer.integer()?;
-                        Ok(SourceLocation { file, line, column: if lexer.eat(",") { lexer.integer()? } else { 0 } })
-                    })?);
-                }
+                _ => return Ok(false),
             }
-            Ok(())
-        })?;
-        Ok(location)
+            Ok(true)
+        })
     }
 
     fn call(&mut self, op: Opcode) -> Parsed<Node> {

@@ -1,6 +1,8 @@
 //! Reads modules. Headers are read first and bodies after them, so a symbol can be used before it is declared.
 
 mod body;
+mod debug;
+mod debug_body;
 mod dialect;
 mod instruction;
 mod lexer;
@@ -45,6 +47,7 @@ pub fn parse_with_lines(source: &[u8], path: Option<&str>) -> Result<Module, Sou
         parser.lexer.end_line()?;
     }
     let Parser { mut module, mut globals, bodies, .. } = parser;
+    debug::read_items(&mut globals, &mut module)?;
     globals.lines = path.map(|path| Lines::new(&mut module.declarations, path, source));
     let mut scratch = Scratch::new();
     for Body { mut lexer, header, of } in bodies {
@@ -95,9 +98,10 @@ impl<'a> Parser<'a> {
             () if self.lexer.eat("declare") => self.declaration(),
             () if self.lexer.eat("type") => self.aggregate(),
             () if self.lexer.eat("source") => self.source(),
+            () if self.lexer.eat("debug") => self.globals.debug.defer(&mut self.lexer, &mut self.module),
             () => Err(self
                 .lexer
-                .unexpected("`function`, `data`, `export`, `hidden`, `weak`, `declare`, `type` or `source`")),
+                .unexpected("`function`, `data`, `export`, `hidden`, `weak`, `declare`, `type`, `source` or `debug`")),
         }
     }
 

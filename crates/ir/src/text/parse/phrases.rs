@@ -177,14 +177,16 @@ impl<'a> Lexer<'a> {
         if !self.is_at("[") {
             return Ok(());
         }
-        self.list("[", "]", |lexer| {
-            let word = lexer.take(Kind::Word, "an attribute")?;
-            if !known.contains(&word.as_str()) {
-                let error = word.error(format!("`{}` is not an attribute here", word.as_str()));
-                return Err(error.with_hint(format!("the attributes here are: {}", known.join(", "))));
-            }
-            read(lexer, word.as_str())
-        })
+        self.list("[", "]", |lexer| lexer.attribute_name(known).and_then(|word| read(lexer, word.as_str())))
+    }
+
+    pub fn attribute_name(&mut self, known: &[&'static str]) -> Parsed<Token<'a>> {
+        let word = self.take(Kind::Word, "an attribute")?;
+        if !known.contains(&word.as_str()) {
+            let error = word.error(format!("`{}` is not an attribute here", word.as_str()));
+            return Err(error.with_hint(format!("the attributes here are: {}", known.join(", "))));
+        }
+        Ok(word)
     }
 
     /// What follows `align`.

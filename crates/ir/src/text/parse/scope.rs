@@ -1,5 +1,6 @@
 //! The names that a text declares, and the phrases that use them: signatures and symbols.
 
+use super::debug::DebugNames;
 use super::lexer::{Kind, Lexer, Parsed, Token};
 use super::phrases::unknown;
 use crate::{AbiType, AggregateId, Declarations, FileId, Lines, Passing, Signature, SourceError, Symbol};
@@ -38,13 +39,19 @@ impl<'a, T: Copy> Scope<'a, T> {
 pub struct Globals<'a> {
     pub aggregates: Scope<'a, AggregateId>,
     pub files: Scope<'a, FileId>,
+    pub debug: DebugNames<'a>,
     /// The text's own lines, if instructions are to be located on them.
     pub lines: Option<Lines>,
 }
 
 impl<'a> Globals<'a> {
     pub fn new() -> Self {
-        Self { aggregates: Scope::new("aggregate type"), files: Scope::new("source"), lines: None }
+        Self {
+            aggregates: Scope::new("aggregate type"),
+            files: Scope::new("source"),
+            debug: DebugNames::new(),
+            lines: None,
+        }
     }
 
     pub fn abi_type(&self, lexer: &mut Lexer) -> Parsed<AbiType> {

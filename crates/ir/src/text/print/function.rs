@@ -1,5 +1,6 @@
 //! Prints functions. An instruction's form follows from the kind of its immediate.
 
+use super::debug::DebugPrinter;
 use super::schedule::{self, Line, Numbers, names_callee};
 use super::writer::Writer;
 use super::{Numbering, dialect, print_behaviour, print_definition_start};
@@ -33,6 +34,7 @@ impl<'a> FunctionPrinter<'a> {
         let lines = schedule::lines(self.declarations, self.function, numbering);
         self.numbers = (numbering == Numbering::PrintOrder).then(|| Numbers::in_order(self.function, &lines));
         self.header();
+        self.describe(|printer| printer.lines());
         let mut printed_results = 0;
         for line in lines {
             match line {
@@ -41,7 +43,7 @@ impl<'a> FunctionPrinter<'a> {
                 Line::Instruction(inst) => {
                     self.out.text("    ");
                     printed_results = self.instruction(inst);
-                    self.location(inst);
+                    self.describe(|printer| printer.location(inst));
                     self.out.end_attributes().text("\n");
                 }
             }
@@ -117,11 +119,10 @@ impl<'a> FunctionPrinter<'a> {
         later_results
     }
 
-    fn location(&mut self, inst: Value) {
-        if let Some(location) = self.function.locations.get(self.function.location(inst)) {
-            self.out.attribute("at(file").number(location.file.0);
-            self.out.text(", ").number(location.line).text(", ").number(location.column).text(")");
-        }
+    fn describe(&mut self, print: impl FnOnce(&mut DebugPrinter<'_>)) {
+        let number_of = |value| self.numbers.as_ref().map_or(Some(value), |numbers| numbers.values.get(value)?.some());
+        let (declarations, function) = (self.declarations, self.function);
+        print(&mut DebugPrinter { out: self.out, declarations, function, number_of: &number_of });
     }
 
     fn results(&mut self, inst: Value) -> usize {

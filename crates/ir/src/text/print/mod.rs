@@ -1,5 +1,6 @@
 //! Prints modules. Invalid IR prints too, so that errors and dumps can show it.
 
+mod debug;
 mod dialect;
 mod function;
 mod schedule;
@@ -39,6 +40,8 @@ pub fn print_module(module: &Module) -> String {
     for (id, path) in declarations.files.entries() {
         out.text("source file").number(id.0).text(" = ").string(path.as_bytes()).text("\n");
     }
+    out.paragraph();
+    debug::print_items(&mut out, declarations);
     out.paragraph();
     for (id, aggregate) in declarations.aggregates.entries() {
         print_aggregate(&mut out, id, aggregate);
