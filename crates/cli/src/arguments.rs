@@ -105,6 +105,9 @@ pub struct Tuning {
     /// Compile on at most this many threads [default: all cores, within make's jobserver]
     #[arg(short, long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
     pub jobs: Option<u16>,
+    /// Write debug information. Instructions without a location get their lines in the input
+    #[arg(short = 'g')]
+    debug: bool,
     /// Keep no frame pointer unless a function needs one
     #[arg(long)]
     omit_frame_pointer: bool,
@@ -155,6 +158,7 @@ impl Tuning {
             keep_visible: self.keep_visible.clone(),
             builtins: !self.no_builtins,
             register_allocator: self.regalloc.unwrap_or_default(),
+            debug: self.debug,
             omit_frame_pointer: self.omit_frame_pointer,
             dump: self.dump.concat().to_ascii_uppercase(),
             functions: self.functions.clone(),

@@ -19,6 +19,8 @@ pub struct Options {
     pub syntax: Syntax,
     /// Whether the code must link into a shared object. It always links as a position-independent executable.
     pub pic: bool,
+    /// Whether to write DWARF 5 for a debugger. The code is the same either way.
+    pub debug: bool,
     /// Whether each function has a section of its own, so that the linker can drop those that nothing uses.
     pub function_sections: bool,
     /// What else goes into an executable or a library.
@@ -63,6 +65,7 @@ impl Default for Options {
             emit: Emit::default(),
             syntax: Syntax::default(),
             pic: false,
+            debug: false,
             function_sections: false,
             linking: Linking::default(),
             cpu: Cpu::default(),
