@@ -70,8 +70,8 @@ impl Target for Arm64 {
         vector_support::NEON
     }
 
-    fn legalize_vector(editor: &mut Editor<'_>, node: Node, _cpu: Cpu) -> Option<Value> {
-        vector_support::expand(editor, node)
+    fn legalize_vector(editor: &mut Editor<'_>, inst: Value, _cpu: Cpu) -> Option<Value> {
+        vector_support::expand(editor, inst)
     }
 
     #[inline]

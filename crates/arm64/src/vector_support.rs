@@ -2,7 +2,7 @@
 
 use tinsmith_ir::Opcode::*;
 use tinsmith_ir::VectorCost::{Absent, Cheap, Costly};
-use tinsmith_ir::{Editor, Node, Opcode, Type, Value, VectorCost, VectorSupport};
+use tinsmith_ir::{Editor, Opcode, Type, Value, VectorCost, VectorSupport};
 use tinsmith_machine::legalize::vectors;
 
 pub const NEON: VectorSupport = VectorSupport { bytes: 16, costs };
@@ -13,6 +13,11 @@ fn costs(op: Opcode, ty: Type) -> VectorCost {
             Absent
         }
         (Sdiv | Udiv | Srem | Urem | Bswap, _) | (Imul | Smulhi | Umulhi, Type::I64) => Absent,
+        (
+            FromWords | Shuffle | NarrowSat | NarrowUsat | FpromoteLow | FpromoteHigh | Fnarrow | SaddSat | UaddSat
+            | SsubSat | UsubSat | Uavg | SmulFixed | SdotPairs | UdotPairs | AnyTrue | SignBits | Popcnt,
+            _,
+        ) => Absent,
         (Smulhi | Umulhi | Rotl | Rotr | Select, _) => Costly,
         (_, lane) if op.reduced_by().is_some() && is_expanded(op, lane) => Costly,
         _ => Cheap,
@@ -23,7 +28,9 @@ fn is_expanded(op: Opcode, lane: Type) -> bool {
     lane == Type::I64 || matches!(op, ReduceAnd | ReduceOr | ReduceXor)
 }
 
-pub fn expand(editor: &mut Editor<'_>, node: Node) -> Option<Value> {
-    is_expanded(node.op, node.ty.lane())
-        .then(|| vectors::choose(editor, node).or_else(|| vectors::reduce(editor, node)))?
+pub fn expand(editor: &mut Editor<'_>, inst: Value) -> Option<Value> {
+    let node = editor.function[inst];
+    let joins = node.op.chooses_by().is_some() || node.op.reduced_by().is_some();
+    (matches!(node.op, Rotl | Rotr | Select) || joins && is_expanded(node.op, node.ty.lane()))
+        .then(|| vectors::expand(editor, node))?
 }

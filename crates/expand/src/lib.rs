@@ -3,6 +3,7 @@
 //! Most take an [`Editor`](tinsmith_ir::Editor) that stands before the instruction, and give the value that replaces it.
 
 pub mod bit_counts;
+mod blocks;
 pub mod extremes;
 pub mod floats;
 pub mod fused;
@@ -11,5 +12,7 @@ pub mod overflow;
 pub mod pairing;
 pub mod shifts;
 pub mod soft_fma;
+pub mod spans;
 pub mod switches;
 pub mod variadic;
+pub mod vectors;

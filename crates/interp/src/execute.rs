@@ -40,12 +40,19 @@ impl Interpreter<'_> {
                     continue;
                 }
                 Opcode::Store if function.ty(node.second()).is_vector() => self.on_vectors(function, base, *inst)?,
-                op if node.ty.is_vector() || op == Opcode::ExtractLane || op.reduced_by().is_some() => {
-                    self.on_vectors(function, base, *inst)?
-                }
+                op if node.ty.is_vector() || op.leaves_vector() => self.on_vectors(function, base, *inst)?,
                 Opcode::Load => self.memory.load(displaced(first), node.ty)?,
                 Opcode::Store => self.memory.store(displaced(first), function.ty(node.second()), second).map(|()| 0)?,
                 Opcode::Copy => self.memory.copy(first, second, node.length().into()).map(|()| 0)?,
+                Opcode::Move => self.memory.move_bytes(first, second, operands[2]).map(|()| 0)?,
+                Opcode::Fill if operands[2] == 0 => 0,
+                Opcode::Fill => {
+                    self.memory.bytes_mut(first, operands[2]).map(|bytes| bytes.fill(second as u8)).map(|()| 0)?
+                }
+                Opcode::Fence => 0,
+                Opcode::AtomicLoad | Opcode::AtomicStore | Opcode::AtomicRmw | Opcode::AtomicCas => {
+                    self.atomically(function, node, operands)?
+                }
                 Opcode::Alloca => self.allocate_on_stack(first, node.alignment())?,
                 Opcode::Release => self.release_after(first).map(|()| 0)?,
                 Opcode::ThreadAddr => displaced(self.addresses[node.symbol()]),

@@ -2,6 +2,8 @@
 //!
 //! A scalar is its bits in a `u64`, with the bits beyond its type clear. A vector is [`Lanes`].
 
+pub use crate::lanes::{Lanes, evaluate_lanes};
+
 use crate::{Flags, FloatCondition, IntCondition, Node, Opcode, Type};
 use std::cmp::Ordering;
 
@@ -120,68 +122,6 @@ pub fn evaluate(node: &Node, operand_type: Type, [a, b, c]: [u64; 3]) -> Result<
         _ => return Err(Fault::NotPure),
     };
     Ok(bits & ty.mask())
-}
-
-/// The bytes of a vector as they are in memory. A scalar is the first lane.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Lanes(pub [u8; 32]);
-
-impl Lanes {
-    /// A value of a type, with the bits that `lane` gives for each position.
-    pub fn from_fn(ty: Type, mut lane: impl FnMut(usize) -> u64) -> Self {
-        let (mut lanes, size) = (Self::default(), ty.lane().bytes() as usize);
-        for (position, bytes) in lanes.0.chunks_mut(size).take(ty.lanes() as usize).enumerate() {
-            bytes.copy_from_slice(&lane(position).to_le_bytes()[..size]);
-        }
-        lanes
-    }
-
-    /// The bits at a position, in a value of type `ty`.
-    pub fn get(&self, ty: Type, position: usize) -> u64 {
-        let size = ty.lane().bytes() as usize;
-        self.0[position * size..][..size].iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte))
-    }
-}
-
-/// The result of a `node` that takes or gives a vector. `scalar` does the work of [`evaluate`] for one lane.
-pub fn evaluate_lanes<E>(
-    node: &Node,
-    types: [Type; 3],
-    operands: [Lanes; 3],
-    mut scalar: impl FnMut(&Node, Type, [u64; 3]) -> Result<u64, E>,
-) -> Result<Lanes, E> {
-    let (from, count) = (types[0].lane(), node.ty.lanes() as usize);
-    // A scalar operand stands for itself in every lane.
-    let get = |operand: usize, position: usize| {
-        operands[operand].get(types[operand], if types[operand].is_vector() { position } else { 0 })
-    };
-    let mut on_lane = |op, ty, operands| scalar(&Node { op, ty, ..*node }, from, operands);
-    let mut results = [0; 32];
-    for (at, result) in results.iter_mut().enumerate().take(count) {
-        let [a, b, c] = [0, 1, 2].map(|operand| get(operand, at % types[operand].lanes() as usize));
-        *result = match node.op {
-            Opcode::Bitcast => return Ok(operands[0]),
-            Opcode::Splat | Opcode::ZextLow => a,
-            Opcode::LaneIndices => at as u64,
-            Opcode::ExtractLane => get(0, node.lane().into()),
-            Opcode::InsertLane if at == node.lane().into() => b,
-            Opcode::InsertLane => a,
-            Opcode::ZextHigh => get(0, count + at),
-            Opcode::SextLow => from.signed(a) as u64,
-            Opcode::SextHigh => from.signed(get(0, count + at)) as u64,
-            Opcode::Narrow if at < count / 2 => a,
-            Opcode::Narrow => b,
-            Opcode::IcmpMask => on_lane(Opcode::Icmp, Type::I32, [a, b, c])?.wrapping_neg(),
-            Opcode::FcmpMask => on_lane(Opcode::Fcmp, Type::I32, [a, b, c])?.wrapping_neg(),
-            Opcode::Bitselect => a & b | !a & c,
-            op => match op.reduced_by() {
-                Some(step) => (1..types[0].lanes() as usize)
-                    .try_fold(a, |so_far, position| on_lane(step, from, [so_far, get(0, position), 0]))?,
-                None => on_lane(op, node.ty.lane(), [a, b, c])?,
-            },
-        };
-    }
-    Ok(Lanes::from_fn(node.ty, |position| results[position]))
 }
 
 fn fits_signed(ty: Type, exact: i128) -> bool {

@@ -4,6 +4,7 @@
 //! the node that computes it. [`Opcode`] declares every operation once, and [`eval`] says what each computes.
 
 pub mod analysis;
+mod atomic;
 mod builder;
 mod condition;
 mod data;
@@ -12,6 +13,7 @@ mod dialect;
 mod editor;
 pub mod eval;
 mod function;
+mod lanes;
 mod lines;
 mod link;
 mod linkage;
@@ -29,6 +31,7 @@ mod types;
 mod vector_support;
 pub mod verify;
 
+pub use atomic::{AtomicUpdate, MemoryOrder};
 pub use builder::{Access, BuildError, FunctionBuilder, Results, SwitchArm};
 pub use condition::{FloatCondition, IntCondition};
 pub use data::{Data, DataItem, Section};

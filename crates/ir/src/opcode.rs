@@ -78,6 +78,8 @@ pub enum TypeRule {
     IntVector,
     /// A vector of floats.
     FloatVector,
+    /// Any 128-bit vector.
+    Vector128,
     /// An integer type, or a vector of integers.
     IntLanes,
     /// `f32` or `f64`, or a vector of either.
@@ -108,6 +110,10 @@ pub enum TypeRule {
     Float,
     /// `ptr` or `i64`.
     Address,
+    /// Exactly `i8`.
+    I8,
+    /// Exactly `i8x16`.
+    I8x16,
     /// Exactly `i32`.
     I32,
     /// Exactly `i64`.
@@ -151,6 +157,8 @@ pub enum Immediate {
     TrapCode,
     /// The position of a lane.
     Lane,
+    /// A [`MemoryOrder`](crate::MemoryOrder), and for `atomic_rmw` an [`AtomicUpdate`](crate::AtomicUpdate).
+    Atomic,
     /// A number of bytes.
     Length,
     /// A power of two.
@@ -312,7 +320,7 @@ opcodes! {
     /// How many zeros are below the lowest one. For zero, that is the width.
     Ctz = "ctz" { operands: &[Int], result: SAME },
     /// How many bits are one.
-    Popcnt = "popcnt" { operands: &[Int], result: SAME },
+    Popcnt = "popcnt" { operands: &[IntLanes], result: SAME },
     /// An address plus a number of bytes.
     PtrAdd = "ptr_add" { operands: &[Address, I64], result: SAME },
 
@@ -385,6 +393,10 @@ opcodes! {
     Splat = "splat" { operands: &[Scalar], result: Repeated },
     /// A vector with 0, 1, 2 and so on in its lanes.
     LaneIndices = "lane_indices" { result: IntVector },
+    /// The vector with these low and high 64 bits. Of two constants, it is a constant whose lanes may differ.
+    FromWords = "from_words" { operands: &[I64, I64], result: Vector128 },
+    /// The bytes that the third operand names, among the 32 of the first two. An index past those gives a zero.
+    Shuffle = "shuffle" { operands: &[Vector128, SAME, I8x16], result: SAME },
     /// One lane.
     ExtractLane = "extract_lane" { operands: &[Vector], result: LaneOfFirst, immediate: Lane },
     /// The vector with the second operand in one lane.
@@ -407,12 +419,42 @@ opcodes! {
     Umin = "umin" { operands: &[IntLanes, SAME], result: SAME, commutative: true },
     /// The unsigned maximum of two integers, or of each pair of lanes.
     Umax = "umax" { operands: &[IntLanes, SAME], result: SAME, commutative: true },
+    /// As `narrow`, with each signed lane first brought into the signed range of the result's.
+    NarrowSat = "narrow_sat" { operands: &[IntVector, SAME], result: Narrowed },
+    /// As `narrow`, with each signed lane first brought into the unsigned range of the result's.
+    NarrowUsat = "narrow_usat" { operands: &[IntVector, SAME], result: Narrowed },
+    /// The low half of the `f32` lanes, as `f64`.
+    FpromoteLow = "fpromote_low" { operands: &[FloatVector], result: Widened },
+    /// The high half of the `f32` lanes, as `f64`.
+    FpromoteHigh = "fpromote_high" { operands: &[FloatVector], result: Widened },
+    /// The `f64` lanes of the first operand and then of the second, each rounded to the nearest `f32`.
+    Fnarrow = "fnarrow" { operands: &[FloatVector, SAME], result: Narrowed },
+    /// Signed addition, which stops at the ends of the range.
+    SaddSat = "sadd_sat" { operands: &[IntVector, SAME], result: SAME, commutative: true },
+    /// Unsigned addition, which stops at the highest number.
+    UaddSat = "uadd_sat" { operands: &[IntVector, SAME], result: SAME, commutative: true },
+    /// Signed subtraction, which stops at the ends of the range.
+    SsubSat = "ssub_sat" { operands: &[IntVector, SAME], result: SAME },
+    /// Unsigned subtraction, which stops at zero.
+    UsubSat = "usub_sat" { operands: &[IntVector, SAME], result: SAME },
+    /// Half the unsigned sum, rounded up.
+    Uavg = "uavg" { operands: &[IntVector, SAME], result: SAME, commutative: true },
+    /// The product of signed fractions from -1 to below 1, such as Q15 numbers, rounded and kept within that range.
+    SmulFixed = "smul_fixed" { operands: &[IntVector, SAME], result: SAME, commutative: true },
+    /// The sum of each two neighbouring signed products, in lanes twice as wide.
+    SdotPairs = "sdot_pairs" { operands: &[IntVector, SAME], result: Widened, commutative: true },
+    /// The sum of each two neighbouring unsigned products, in lanes twice as wide.
+    UdotPairs = "udot_pairs" { operands: &[IntVector, SAME], result: Widened, commutative: true },
     /// All ones in each lane where two integers are in the relation, and zeros in the others.
     IcmpMask = "icmp_mask" { operands: &[IntVector, SAME], result: Mask, immediate: IntCondition },
     /// All ones in each lane where two floats are in the relation, and zeros in the others.
     FcmpMask = "fcmp_mask" { operands: &[FloatVector, SAME], result: Mask, immediate: FloatCondition },
     /// The bits of the second operand where the first has ones, and of the third where it has zeros.
     Bitselect = "bitselect" { operands: &[IntVector, SameShape, SameAs(1)], result: SameAs(1) },
+    /// 1 if any lane is not zero, and otherwise 0.
+    AnyTrue = "any_true" { operands: &[IntVector], result: I32 },
+    /// The highest bit of each lane, with lane 0's in the lowest place.
+    SignBits = "sign_bits" { operands: &[IntVector], result: I32 },
     /// The sum of all lanes.
     ReduceAdd = "reduce_add" { operands: &[IntVector], result: LaneOfFirst },
     /// The bitwise and of all lanes.
@@ -436,6 +478,22 @@ opcodes! {
     Store = "store" { operands: &[Address, Any], immediate: Access, effects: STORES },
     /// Copies bytes to the first address from the second. The two spans are the same or do not overlap.
     Copy = "copy" { operands: &[Address, Address], immediate: Length, effects: LOADS.with(STORES) },
+    /// Copies as many bytes as the third operand says to the first address from the second. The spans may overlap.
+    Move = "move" { operands: &[Address, Address, I64], effects: LOADS.with(STORES) },
+    /// Writes the second operand to as many bytes at an address as the third says.
+    Fill = "fill" { operands: &[Address, I8, I64], effects: STORES },
+    /// Reads in one step. The address of every atomic access is a multiple of its size.
+    AtomicLoad = "atomic_load" { operands: &[Address], result: IntOrPtr, immediate: Atomic, effects: Effects::ALL },
+    /// Writes in one step.
+    AtomicStore = "atomic_store" { operands: &[Address, IntOrPtr], immediate: Atomic, effects: Effects::ALL },
+    /// Reads, updates and writes in one step, and gives the old value.
+    AtomicRmw = "atomic_rmw" { operands: &[Address, IntOrPtr], result: SameAs(1), immediate: Atomic, effects: Effects::ALL },
+    /// Writes the third operand if memory holds the second, in one step, and gives the old value.
+    AtomicCas = "atomic_cas" {
+        operands: &[Address, IntOrPtr, SameAs(1)], result: SameAs(1), immediate: Atomic, effects: Effects::ALL
+    },
+    /// Orders the accesses before it and after it.
+    Fence = "fence" { immediate: Atomic, effects: Effects::ALL },
     /// Fresh stack memory of a size in bytes, which lasts until the function returns.
     Alloca = "alloca" { operands: &[I64], result: Address, immediate: Alignment, effects: OBSERVABLE },
     /// Frees all that this call of the function has allocated since the `alloca` that gave the address.
@@ -537,6 +595,12 @@ impl Opcode {
     /// Whether it only moves or flips the bits of a float, so that a NaN that it gives is specified.
     pub const fn keeps_nan_bits(self) -> bool {
         matches!(self, Self::Select | Self::Bitcast | Self::Fneg | Self::Fabs | Self::Copysign)
+    }
+
+    /// Whether this gives a scalar from a vector.
+    #[inline]
+    pub const fn leaves_vector(self) -> bool {
+        matches!(self, Self::ExtractLane | Self::AnyTrue | Self::SignBits) || self.reduced_by().is_some()
     }
 
     /// For a reduction, the operation that joins two lanes.

@@ -15,6 +15,7 @@ impl TypeRule {
             Self::Address => ty.erased() == Type::I64,
             Self::Scalar => ty != Type::Void && !ty.is_vector(),
             Self::Vector => ty.is_vector(),
+            Self::Vector128 => ty.is_vector() && ty.bytes() == 16,
             Self::IntVector => ty.is_vector() && ty.lane().is_int(),
             Self::FloatVector => ty.is_vector() && ty.lane().is_float(),
             Self::IntLanes => ty.lane().is_int(),
@@ -36,14 +37,18 @@ impl TypeRule {
     #[inline]
     pub fn implied(self, operands: &[Type]) -> Option<Type> {
         let vector = || operands.first().copied().filter(|first| first.is_vector());
+        let floats = |ints: Type| Type::VECTORS.iter().copied().find(|ty| ty.lane().is_float() && ty.as_int() == ints);
+        let of_same_kind = |ints| if vector()?.lane().is_float() { floats(ints) } else { Some(ints) };
         match self {
             Self::LaneOfFirst => vector().map(Type::lane),
             Self::Mask | Self::ToWord => vector().map(Type::as_int),
-            Self::ToFloat => Type::VECTORS.iter().copied().rfind(|ty| Some(ty.as_int()) == vector()),
-            Self::Widened => vector()?.widened(),
-            Self::Narrowed => vector()?.narrowed(),
+            Self::ToFloat => floats(vector()?),
+            Self::Widened => of_same_kind(vector()?.widened()?),
+            Self::Narrowed => of_same_kind(vector()?.narrowed()?),
             Self::Nothing => Some(Type::Void),
             Self::Address => Some(Type::Ptr),
+            Self::I8 => Some(Type::I8),
+            Self::I8x16 => Some(Type::I8x16),
             Self::I32 => Some(Type::I32),
             Self::I64 => Some(Type::I64),
             Self::F32 => Some(Type::F32),

@@ -103,8 +103,8 @@ pub trait Target: Sized + 'static {
     fn vector_support(_cpu: Cpu) -> VectorSupport {
         VectorSupport::NONE
     }
-    /// Expands an operation on vectors that fit its registers into others, if it does not select that one itself.
-    fn legalize_vector(_editor: &mut Editor<'_>, _node: Node, _cpu: Cpu) -> Option<Value> {
+    /// Picks how an operation on vectors that fit its registers is expanded: see [`legalize`](crate::legalize::vectors::legalize).
+    fn legalize_vector(_editor: &mut Editor<'_>, _inst: Value, _cpu: Cpu) -> Option<Value> {
         None
     }
 

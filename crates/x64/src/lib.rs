@@ -74,8 +74,8 @@ impl Target for X64 {
         vector_support::of(cpu)
     }
 
-    fn legalize_vector(editor: &mut Editor<'_>, node: Node, cpu: Cpu) -> Option<Value> {
-        vector_support::expand(editor, node, cpu)
+    fn legalize_vector(editor: &mut Editor<'_>, inst: Value, cpu: Cpu) -> Option<Value> {
+        vector_support::expand(editor, inst, cpu)
     }
 
     #[inline]

@@ -2,7 +2,7 @@
 
 use tinsmith_ir::Type::{I8, I16, I32, I64};
 use tinsmith_ir::VectorCost::{Absent, Cheap, Costly};
-use tinsmith_ir::{Editor, Node, Opcode, Type, Value, VectorCost, VectorSupport};
+use tinsmith_ir::{Editor, Opcode, Type, Value, VectorCost, VectorSupport};
 use tinsmith_machine::Cpu;
 use tinsmith_machine::legalize::vectors;
 
@@ -24,6 +24,11 @@ fn with_sse2(op: Opcode, ty: Type) -> VectorCost {
             Absent
         }
         (Sdiv | Udiv | Srem | Urem | Bswap | FloatToUint | Fma, _) => Absent,
+        (
+            FromWords | Shuffle | NarrowSat | NarrowUsat | FpromoteLow | FpromoteHigh | Fnarrow | SaddSat | UaddSat
+            | SsubSat | UsubSat | Uavg | SmulFixed | SdotPairs | UdotPairs | AnyTrue | SignBits | Popcnt,
+            _,
+        ) => Absent,
         (FloatToSint | SintToFloat | UintToFloat, I64 | Type::F64) | (Smulhi | Umulhi, I64) => Absent,
         (IcmpMask | Smin | Smax | Umin | Umax, I64) => Absent,
         (Imul | Smulhi | Umulhi | Smin | Smax, I16) | (Umin | Umax, I8) => Cheap,
@@ -45,16 +50,14 @@ fn with_avx2(op: Opcode, ty: Type) -> VectorCost {
     }
 }
 
-pub fn expand(editor: &mut Editor<'_>, node: Node, cpu: Cpu) -> Option<Value> {
+pub fn expand(editor: &mut Editor<'_>, inst: Value, cpu: Cpu) -> Option<Value> {
     use Opcode::*;
+    let node = editor.function[inst];
+    let cost = of(cpu).cost(node.op, VectorSupport::type_of(editor.function, &node)?);
     match (node.op, node.ty.lane()) {
-        (Imul, I8) => Some(vectors::multiply_bytes(editor, node)),
-        (Smulhi | Umulhi, I8) => vectors::multiply_high(editor, node),
+        _ if cost != Costly => None,
         (Smulhi, I32) if !cpu.avx2 => Some(vectors::multiply_high_signed(editor, node)),
-        (Shl | Ushr, I8) => Some(vectors::shift_bytes(editor, node)),
-        (Sshr, I8 | I64) => Some(vectors::shift_with_sign(editor, node)),
-        (UintToFloat, _) => Some(vectors::unsigned_to_float(editor, node)),
-        (Smin | Smax | Umin | Umax, _) if of(cpu).cost(node.op, node.ty) != Cheap => vectors::choose(editor, node),
-        _ => vectors::reduce(editor, node),
+        (Smulhi | Umulhi, I32) => None,
+        _ => vectors::expand(editor, node),
     }
 }

@@ -4,10 +4,12 @@ mod control;
 mod debug;
 mod dialect;
 mod lowering;
+mod memory;
 mod module;
 mod operations;
 mod overflow;
 mod traps;
+mod vectors;
 
 pub use control::{Results, SwitchArm};
 pub use operations::Access;

@@ -147,6 +147,15 @@ impl FunctionBuilder<'_> {
         reduce_add = ReduceAdd, reduce_and = ReduceAnd, reduce_or = ReduceOr, reduce_xor = ReduceXor,
         reduce_smin = ReduceSmin, reduce_smax = ReduceSmax, reduce_umin = ReduceUmin, reduce_umax = ReduceUmax
     }
+    operations! { (left, right):
+        narrow_sat = NarrowSat, narrow_usat = NarrowUsat, fnarrow = Fnarrow, uavg = Uavg, smul_fixed = SmulFixed,
+        sadd_sat = SaddSat, uadd_sat = UaddSat, ssub_sat = SsubSat, usub_sat = UsubSat,
+        sdot_pairs = SdotPairs, udot_pairs = UdotPairs
+    }
+    operations! { (vector):
+        fpromote_low = FpromoteLow, fpromote_high = FpromoteHigh, any_true = AnyTrue, sign_bits = SignBits
+    }
+    operations! { (first, second, indices): shuffle = Shuffle }
     operations! { (mask, if_one, if_zero): bitselect = Bitselect }
     operations! { (value): iabs = Iabs, floor = Floor, ceil = Ceil, ftrunc = Ftrunc, nearest = Nearest }
     operations! { (magnitude, sign): copysign = Copysign }

@@ -99,6 +99,12 @@ impl Checker<'_> {
                 let ty = self.function.ty(node.first());
                 require!(detail < ty.lanes() as usize, "`{ty}` has no lane {detail}");
             }
+            Immediate::Atomic => {
+                let (_, order) = node.atomic_details().ok_or("the ordering or the update is unknown")?;
+                require!(order.suits(node.op), "`{}` cannot be `{}`", row.name, order.name());
+                let ty = node.operands().get(1).map_or(node.ty, |&value| self.function.ty(value));
+                require!(ty.bytes() <= 8, "an atomic access has at most 64 bits, so it cannot be of `{ty}`");
+            }
             Immediate::Length => {
                 let limit = Data::MAX_SIZE;
                 require!(u64::from(node.length()) <= limit, "the length is over the limit of {limit} bytes");

@@ -4,14 +4,12 @@
 //! bits work on `i32`, and every `switch` is a jump table whose `i64` operand is in range.
 
 pub(crate) mod unread_slots;
-mod vector_parts;
-pub mod vectors;
 
-pub use tinsmith_expand::{fused, shifts, variadic};
+pub use tinsmith_expand::{fused, shifts, variadic, vectors};
 
 use crate::frame::STACK_ALIGNMENT;
 use crate::{Cpu, Settings, Target};
-use tinsmith_expand::{bit_counts, extremes, floats, narrow, overflow, pairing, soft_fma, switches};
+use tinsmith_expand::{bit_counts, extremes, floats, narrow, overflow, pairing, soft_fma, spans, switches};
 use tinsmith_ir::{Block, Editor, Function, Node, Opcode, SlotData, Type, Value};
 
 pub(crate) fn run<T: Target>(function: &mut Function, Settings { cpu, fp_contract, .. }: Settings) {
@@ -19,10 +17,11 @@ pub(crate) fn run<T: Target>(function: &mut Function, Settings { cpu, fp_contrac
         fused::contract(function);
     }
     if function.values().any(|value| function.ty(value).is_vector()) {
-        vectors::run::<T>(function, cpu);
+        vectors::legalize(function, T::vector_support(cpu), |editor, inst| T::legalize_vector(editor, inst, cpu));
     }
     let mut forwarded = align_slots(function);
     let mut are_tests_paired = false;
+    let mut branching = Vec::new();
     for block in function.blocks() {
         let mut cursor = function.first(block);
         while let Some(inst) = cursor {
@@ -34,6 +33,9 @@ pub(crate) fn run<T: Target>(function: &mut Function, Settings { cpu, fp_contrac
             if node.op == Opcode::Switch {
                 switches::lower(function, block);
                 break;
+            }
+            if matches!(node.op, Opcode::Move | Opcode::Fill) {
+                branching.push(inst);
             }
             let (previous, mut editor) = (function.previous(inst), Editor::before(function, inst));
             let simpler = narrow::widen(&mut editor, node).or_else(|| expand_optional::<T>(&mut editor, inst, cpu));
@@ -49,6 +51,10 @@ pub(crate) fn run<T: Target>(function: &mut Function, Settings { cpu, fp_contrac
     }
     if forwarded {
         function.resolve_all();
+    }
+    // Splitting a block moves all that follows, so the last goes first.
+    for inst in branching.into_iter().rev() {
+        spans::expand(function, inst, T::vector_support(cpu).bytes > 0);
     }
 }
 

@@ -107,7 +107,8 @@ impl Body<'_> {
             _ => {}
         }
         let result = self.builder.operation(op, Some(ty), &operands);
-        let may_make_nan = op.row().operands.first() == Some(&TypeRule::FloatLanes) && ty.lane().is_float();
+        let may_make_nan =
+            matches!(op.row().operands, [TypeRule::FloatLanes | TypeRule::FloatVector, ..]) && ty.lane().is_float();
         if may_make_nan { self.replace_lanes_unless(result, FloatCondition::Eq, result) } else { result }
     }
 

@@ -6,10 +6,11 @@ use super::lexer::{Kind, Parsed, Token};
 use super::operand::Operand;
 use super::phrases::unknown;
 use super::scope::read_symbol;
+use crate::eval::Lanes;
 use crate::verify::counted;
 use crate::{
-    AbiType, Block, Case, Edge, Editor, Flags, FloatCondition, Function, Id, Immediate, IntCondition, Node, Opcode,
-    Signature, SignatureId, SourceError, Type, TypeRule, Value,
+    AbiType, AtomicUpdate, Block, Case, Edge, Editor, Flags, FloatCondition, Function, Id, Immediate, IntCondition,
+    MemoryOrder, Node, Opcode, Signature, SignatureId, SourceError, Type, TypeRule, Value,
 };
 use smallvec::SmallVec;
 
@@ -88,7 +89,7 @@ impl<'a> BodyParser<'a, '_> {
             None => self.check_result_count((node.ty != Type::Void).into(), "this instruction")?,
         }
         let span = self.lexer.span_from(start);
-        let inst = if op.is_constant() {
+        let inst = if node.op.is_constant() {
             let constant = self.function.intern(node);
             self.checker().check_operation(constant).map_err(|message| SourceError::new(span.clone(), message))?;
             constant
@@ -137,6 +138,14 @@ impl<'a> BodyParser<'a, '_> {
             Immediate::FloatCondition => {
                 node.detail = self.lexer.choice("condition", FloatCondition::ALL, FloatCondition::name)? as u8;
             }
+            Immediate::Atomic => {
+                let update = match op {
+                    Opcode::AtomicRmw => self.lexer.choice("update", AtomicUpdate::ALL, AtomicUpdate::name)?,
+                    _ => AtomicUpdate::Exchange,
+                };
+                let order = self.lexer.choice("ordering", MemoryOrder::ALL, MemoryOrder::name)?;
+                node.detail = Node::atomic_rmw(node.ty, update, order, Value::NONE, Value::NONE).detail;
+            }
             // A word alone would be the name of a value to copy.
             Immediate::Empty if op == Opcode::LaneIndices => {
                 self.lexer.expect("(")?;
@@ -170,6 +179,7 @@ impl<'a> BodyParser<'a, '_> {
             node.ty = stated.or_else(implied).ok_or_else(error)?;
         }
         match row.immediate {
+            Immediate::Bits if op == Opcode::Vconst && node.ty.is_vector() => node = self.lanes(node.ty, word)?,
             Immediate::Bits => {
                 node = Node { op, ..Node::constant(node.ty, self.lexer.number()?.bits(node.ty.lane())?) }
             }
@@ -185,6 +195,21 @@ impl<'a> BodyParser<'a, '_> {
             _ => {}
         }
         Ok(node)
+    }
+
+    /// The numbers after `vconst`: one for all lanes, or one for each.
+    fn lanes(&mut self, ty: Type, word: Token<'a>) -> Parsed<Node> {
+        let mut numbers = vec![self.lexer.number()?.bits(ty.lane())?];
+        while self.lexer.eat(",") {
+            numbers.push(self.lexer.number()?.bits(ty.lane())?);
+        }
+        if ![1, ty.lanes() as usize].contains(&numbers.len()) {
+            return Err(word.error(format!("`{ty}` takes one number or {}, not {}", ty.lanes(), numbers.len())));
+        }
+        let lanes = Lanes::from_fn(ty, |position| numbers[position % numbers.len()]);
+        self.function
+            .node_of_lanes(ty, lanes)
+            .ok_or_else(|| word.error("only a 128-bit constant has lanes that differ"))
     }
 
     fn instruction_attributes(&mut self, node: &mut Node) -> Parsed<Site> {

@@ -182,6 +182,15 @@ impl<'a> FunctionPrinter<'a> {
                 let out = self.values(&operands[1..]);
                 if node.region() == 0 { out } else { out.numeric_attribute("region", node.region().into()) }
             }
+            Immediate::Atomic => {
+                if let Some((update, order)) = node.atomic_details() {
+                    if node.op == Opcode::AtomicRmw {
+                        self.out.text(update.name()).text(" ");
+                    }
+                    self.out.text(order.name()).text(if operands.is_empty() { "" } else { " " });
+                }
+                self.values(operands)
+            }
             Immediate::Length => self.values(operands).text(separator).number(node.length()),
             Immediate::Alignment => self.values(operands).numeric_attribute("align", 1u32.unbounded_shl(detail as u32)),
             Immediate::ResultIndex => self.values(operands).text(separator).number(node.result_index()),

@@ -4,11 +4,13 @@
 //! c:i32x8 = iadd a, b    →    c0:i32x4 = iadd a0, b0;  c1:i32x4 = iadd a1, b1
 //! ```
 
+use super::{integers, shuffles};
 use smallvec::{SmallVec, smallvec};
-use tinsmith_ir::{Block, Editor, Function, Graph, IdVec, Node, Opcode, Type, Value, VectorSupport};
+use tinsmith_ir::eval::Lanes;
+use tinsmith_ir::{Block, Editor, Function, Graph, IdVec, IntCondition, Node, Opcode, Type, Value, VectorSupport};
 
 /// The parts of a vector, lowest first. A scalar is its own one part.
-type Parts = SmallVec<[Value; 4]>;
+pub type Parts = SmallVec<[Value; 4]>;
 
 /// A way to cut vectors.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -17,12 +19,12 @@ pub enum Cut {
     Lanes,
 }
 
-/// Replaces every vector of `bytes` by its parts. In `order`, each block follows its dominators.
-pub fn split_all(function: &mut Function, order: &[Block], bytes: u32, cut: Cut) {
+/// Replaces every vector that `cut` applies to by its parts. In `order`, each block follows its dominators.
+pub fn split_all(function: &mut Function, order: &[Block], cut: Cut) {
     let mut parts: IdVec<Value, Parts> = IdVec::filled(function.value_count(), Parts::new());
     for value in function.values() {
         let node = function[value];
-        if node.op == Opcode::Vconst && node.ty.bytes() == bytes {
+        if node.op == Opcode::Vconst && cut.applies_to(node.ty) {
             parts[value] = smallvec![function.constant(cut.part(node.ty), node.bits()); cut.count(node.ty)];
         }
     }
@@ -30,7 +32,7 @@ pub fn split_all(function: &mut Function, order: &[Block], bytes: u32, cut: Cut)
         let params = Parts::from_slice(function.params(block));
         for &param in &params {
             let ty = function.ty(param);
-            if ty.bytes() == bytes {
+            if cut.applies_to(ty) {
                 parts[param] = (0..cut.count(ty)).map(|_| function.add_param(block, cut.part(ty))).collect();
             }
         }
@@ -39,7 +41,7 @@ pub fn split_all(function: &mut Function, order: &[Block], bytes: u32, cut: Cut)
         while let Some(inst) = cursor {
             cursor = function.next(inst);
             let node = function[inst];
-            let Some(ty) = VectorSupport::type_of(function, &node).filter(|ty| ty.bytes() == bytes) else { continue };
+            let Some(ty) = VectorSupport::type_of(function, &node).filter(|&ty| cut.applies_to(ty)) else { continue };
             let parts_of =
                 |&value: &Value| if parts[value].is_empty() { smallvec![value] } else { parts[value].clone() };
             let operands: SmallVec<[Parts; 3]> = node.operands().iter().map(parts_of).collect();
@@ -64,13 +66,13 @@ pub fn split_all(function: &mut Function, order: &[Block], bytes: u32, cut: Cut)
 /// Takes the operands of one operation apart, does it on each lane, and puts the result together.
 pub fn lane_by_lane(editor: &mut Editor<'_>, node: Node, ty: Type) -> Value {
     let lanes_of = |&value: &Value| -> Parts {
-        let vector = editor.function[value];
-        let lane = |lane| match vector.op {
-            _ if !vector.ty.is_vector() => value,
-            Opcode::Vconst => editor.function.constant(vector.ty.lane(), vector.bits()),
-            _ => editor.insert(Node::extract_lane(vector.ty, value, lane)),
+        let (ty, known) = (editor.function.ty(value), editor.function.as_lanes(value));
+        let lane = |lane: u8| match known {
+            _ if !ty.is_vector() => value,
+            Some(known) => editor.function.constant(ty.lane(), known.get(ty, lane.into())),
+            None => editor.insert(Node::extract_lane(ty, value, lane)),
         };
-        (0..vector.ty.lanes() as u8).map(lane).collect()
+        (0..ty.lanes() as u8).map(lane).collect()
     };
     let operands: SmallVec<[Parts; 3]> = node.operands().iter().map(lanes_of).collect();
     let lanes = Cut::Lanes.apply(editor, node, ty, &operands);
@@ -104,11 +106,19 @@ pub fn lanewise(editor: &mut Editor<'_>, node: Node) -> Value {
             let result = editor.binary(Opcode::Xor, zeros, chosen);
             editor.convert(result, node.ty, Opcode::Zext)
         }
+        (
+            Opcode::SaddSat | Opcode::SsubSat | Opcode::UaddSat | Opcode::UsubSat | Opcode::Uavg | Opcode::SmulFixed,
+            _,
+        ) => integers::without_overflow(editor, node),
         _ => editor.insert(node),
     }
 }
 
 impl Cut {
+    pub fn applies_to(self, ty: Type) -> bool {
+        ty.is_vector() && ty.bytes() == if self == Self::Halves { 32 } else { 16 }
+    }
+
     fn part(self, ty: Type) -> Type {
         ty.vector_of(ty.bytes() / 2).filter(|_| self == Self::Halves).unwrap_or(ty.lane())
     }
@@ -123,6 +133,13 @@ impl Cut {
         let (ty, is_lanes) = (self.part(node.ty), self == Self::Lanes);
         let (count, lanes_in_part) = (self.count(from), self.part(from).lanes() as u8);
         match node.op {
+            FromWords
+                if let Some(known) =
+                    editor.function.as_int(node.first()).zip(editor.function.as_int(node.second())) =>
+            {
+                let lanes = Lanes::from_fn(Type::I64x2, |position| [known.0, known.1][position]);
+                (0..count).map(|position| editor.function.constant(ty, lanes.get(ty, position))).collect()
+            }
             Load | Store => self.access(editor, node, from, operands),
             Splat if is_lanes => smallvec![operands[0][0]; count],
             Splat => smallvec![editor.insert(node.with_type(ty)); count],
@@ -141,20 +158,41 @@ impl Cut {
                 *part = if is_lanes { value } else { editor.insert(Node::insert_lane(ty, *part, lane, value)) };
                 parts
             }
-            SextLow | SextHigh | ZextLow | ZextHigh => {
-                let start = if matches!(node.op, SextLow | ZextLow) { 0 } else { count / 2 };
-                let ops: &[Opcode] = match (matches!(node.op, SextLow | SextHigh), is_lanes) {
-                    (true, true) => &[Sext],
-                    (false, true) => &[Zext],
-                    (true, false) => &[SextLow, SextHigh],
-                    (false, false) => &[ZextLow, ZextHigh],
+            SextLow | SextHigh | ZextLow | ZextHigh | FpromoteLow | FpromoteHigh => {
+                let start = if matches!(node.op, SextLow | ZextLow | FpromoteLow) { 0 } else { count / 2 };
+                let ops: &[Opcode] = match (node.op, is_lanes) {
+                    (SextLow | SextHigh, true) => &[Sext],
+                    (SextLow | SextHigh, false) => &[SextLow, SextHigh],
+                    (ZextLow | ZextHigh, true) => &[Zext],
+                    (ZextLow | ZextHigh, false) => &[ZextLow, ZextHigh],
+                    (_, true) => &[Fpromote],
+                    (_, false) => &[FpromoteLow, FpromoteHigh],
                 };
                 let steps =
                     operands[0][start..][..count / 2].iter().flat_map(|&part| ops.iter().map(move |&op| (op, part)));
                 steps.map(|(op, part)| editor.unary(op, ty, part)).collect()
             }
-            Narrow if is_lanes => operands.iter().flatten().map(|&lane| editor.unary(Trunc, ty, lane)).collect(),
-            Narrow => operands.iter().map(|halves| editor.insert(Node::new(Narrow, ty, halves))).collect(),
+            Narrow | NarrowSat | NarrowUsat | Fnarrow if is_lanes => {
+                operands.iter().flatten().map(|&lane| narrow_lane(editor, node, lane)).collect()
+            }
+            Narrow | NarrowSat | NarrowUsat | Fnarrow => {
+                operands.iter().map(|halves| editor.insert(Node::new(node.op, ty, halves))).collect()
+            }
+            SdotPairs | UdotPairs if is_lanes => {
+                let pairs = operands[0].chunks(2).zip(operands[1].chunks(2));
+                pairs.map(|(left, right)| dot_pair(editor, node, left, right)).collect()
+            }
+            FromWords => regroup(editor, &[node.first(), node.second()], Type::I64, ty),
+            Shuffle => shuffles::on_lanes(editor, node, operands),
+            AnyTrue => {
+                let joined =
+                    operands[0][1..].iter().fold(operands[0][0], |so_far, &part| editor.binary(Or, so_far, part));
+                smallvec![match is_lanes {
+                    true => editor.compare_constant(IntCondition::Ne, joined, 0),
+                    false => editor.unary(AnyTrue, ty, joined),
+                }]
+            }
+            SignBits => smallvec![self.sign_bits(editor, &operands[0], lanes_in_part.into())],
             Bitcast if is_lanes => regroup(editor, &operands[0], from.lane(), ty),
             op if let Some(step) = op.reduced_by() => {
                 let join = |so_far, &part| lanewise(editor, Node::binary(step, self.part(from), so_far, part));
@@ -169,6 +207,18 @@ impl Cut {
                 })
                 .collect(),
         }
+    }
+
+    fn sign_bits(self, editor: &mut Editor<'_>, parts: &[Value], lanes_in_part: u64) -> Value {
+        let signs = parts.iter().rev().fold(None, |higher, &part| {
+            let own = match self {
+                Self::Halves => editor.unary(Opcode::SignBits, Type::I32, part),
+                Self::Lanes => editor.compare_constant(IntCondition::Slt, part, 0),
+            };
+            let higher = higher.map(|higher| editor.binary_constant(Opcode::Shl, higher, lanes_in_part));
+            Some(higher.map_or(own, |higher| editor.binary(Opcode::Or, higher, own)))
+        });
+        signs.expect("a vector has parts")
     }
 
     fn access(self, editor: &mut Editor<'_>, mut node: Node, ty: Type, operands: &[Parts]) -> Parts {
@@ -189,8 +239,30 @@ impl Cut {
     }
 }
 
+fn narrow_lane(editor: &mut Editor<'_>, node: Node, lane: Value) -> Value {
+    let (op, lane) = match node.op {
+        Opcode::Fnarrow => (Opcode::Fdemote, lane),
+        Opcode::Narrow => (Opcode::Trunc, lane),
+        _ => (Opcode::Trunc, integers::clamp(editor, node, lane)),
+    };
+    editor.unary(op, node.ty.lane(), lane)
+}
+
+fn dot_pair(editor: &mut Editor<'_>, node: Node, left: &[Value], right: &[Value]) -> Value {
+    let extension = if node.op == Opcode::SdotPairs { Opcode::Sext } else { Opcode::Zext };
+    let [first, second] = [0, 1].map(|member| {
+        let is_one = editor.function.as_int(right[member]) == Some(1);
+        let [left, right] = [left[member], right[member]].map(|lane| editor.unary(extension, node.ty.lane(), lane));
+        if is_one { left } else { editor.binary(Opcode::Imul, left, right) }
+    });
+    editor.binary(Opcode::Iadd, first, second)
+}
+
 /// The same bits in lanes of another type.
-fn regroup(editor: &mut Editor<'_>, lanes: &[Value], from: Type, to: Type) -> Parts {
+pub fn regroup(editor: &mut Editor<'_>, lanes: &[Value], from: Type, to: Type) -> Parts {
+    if from == to {
+        return lanes.into();
+    }
     let mut result = Parts::new();
     for group in lanes.chunks((to.bytes() / from.bytes()).max(1) as usize) {
         let wider = if to.bytes() > from.bytes() { to } else { from }.as_int();
