@@ -90,6 +90,12 @@ pub struct Tuning {
     /// Fuse a multiplication and an addition of floats where the processor can, which changes the rounding
     #[arg(long)]
     fp_contract: bool,
+    /// Stop with a message where a signed division, or an operation marked `no_wrap`, would be undefined
+    #[arg(long)]
+    checked: bool,
+    /// As --checked, but call NAME(file, line, operation) there
+    #[arg(long, value_name = "NAME")]
+    checked_handler: Option<String>,
     /// Take the files as the whole program: only `main` stays visible to the linker
     #[arg(long)]
     whole_program: bool,
@@ -154,6 +160,8 @@ impl Tuning {
             level: self.level.unwrap_or(Options::default().level),
             cpu: self.cpu.unwrap_or_default(),
             fp_contract: self.fp_contract,
+            checked: self.checked || self.checked_handler.is_some(),
+            checked_handler: self.checked_handler.clone(),
             whole_program: self.whole_program,
             keep_visible: self.keep_visible.clone(),
             builtins: !self.no_builtins,

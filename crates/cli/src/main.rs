@@ -72,7 +72,10 @@ fn build<T>(
     let size = sources.iter().map(|source| source.text.len()).sum();
     let threads = Threads::claim(tuning.jobs, &jobserver, size);
     let start = Instant::now();
-    let module = progress::show("reading", start, || tinsmith::read_on_threads(sources, threads.count))?;
+    let module = progress::show("reading", start, || match options.checked {
+        true => tinsmith::read_with_lines(sources),
+        false => tinsmith::read_on_threads(sources, threads.count),
+    })?;
     let reading_time = start.elapsed();
     let activity = format!("compiling {} functions", module.functions.len());
     let options = Options { threads: threads.count, ..options };

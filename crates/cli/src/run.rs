@@ -19,7 +19,11 @@ fn command_line(arguments: &RunArguments) -> impl Iterator<Item = &[u8]> {
 
 /// Returns the program's exit status.
 pub fn interpret(arguments: &RunArguments) -> Result<i32, Failure> {
-    let module = tinsmith::read_with_lines(files::read_sources(&arguments.sources())?)?;
+    let mut module = tinsmith::read_with_lines(files::read_sources(&arguments.sources())?)?;
+    let options = arguments.tuning.options();
+    if options.checked {
+        tinsmith::guard_arithmetic(&mut module, options.checked_handler.as_deref()).map_err(Error::from)?;
+    }
     let (mut output, mut errors) = (stdout(), stderr());
     let mut interpreter = Interpreter::new(&module, interpreter::Options::default(), &mut output)?;
     interpreter.set_error_output(&mut errors);

@@ -46,6 +46,11 @@ impl<'a> Editor<'a> {
         self.insert(Node::icmp(condition, left, right))
     }
 
+    /// The lowest signed number of an integer type.
+    pub fn lowest(&mut self, ty: Type) -> Value {
+        self.function.constant(ty, ty.sign_bit())
+    }
+
     /// A `select`.
     pub fn select(&mut self, condition: Value, if_true: Value, if_false: Value) -> Value {
         self.insert(Node::select(self.function.ty(if_true), condition, if_true, if_false))

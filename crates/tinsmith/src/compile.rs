@@ -103,6 +103,11 @@ fn admit(module: &mut Module, options: &Options, report: &mut Report) -> Result<
         verify::module(module)?;
     }
     dialects::lower(module, options, report)?;
+    if options.checked {
+        report.time(options, "guard-arithmetic", || {
+            crate::guard_arithmetic(module, options.checked_handler.as_deref())
+        })?;
+    }
     if options.whole_program { whole_program::hide_exports(module, options) } else { Ok(()) }
 }
 

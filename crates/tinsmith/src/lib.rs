@@ -35,6 +35,7 @@ pub use linker::{LinkerError, Linking};
 pub use optimize::{LastRewrite, optimize, optimize_function};
 pub use options::{Cpu, Emit, Level, Options, RegisterAllocator, Syntax, Target};
 pub use source::{Language, Source, read, read_on_threads, read_with_lines};
+pub use tinsmith_expand::guards::guard_arithmetic;
 pub use tinsmith_interp as interpreter;
 pub use tinsmith_ir::*;
 pub use tinsmith_jit::{Image, Imports, JitError};

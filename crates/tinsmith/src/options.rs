@@ -29,6 +29,11 @@ pub struct Options {
     pub cpu: Cpu,
     /// Whether a `fmul` and the `fadd` or `fsub` that uses it may become one operation, which rounds only once.
     pub fp_contract: bool,
+    /// Whether every signed operation that would be undefined calls a handler. See
+    /// [`guard_arithmetic`](crate::guard_arithmetic).
+    pub checked: bool,
+    /// The function that [`Self::checked`] code calls, in place of one that prints and aborts.
+    pub checked_handler: Option<String>,
     /// Whether the module is the whole program, so that only `main` and [`Self::keep_visible`] stay exported.
     pub whole_program: bool,
     /// The exports of a whole program that other code uses, besides `main`.
@@ -70,6 +75,8 @@ impl Default for Options {
             linking: Linking::default(),
             cpu: Cpu::default(),
             fp_contract: false,
+            checked: false,
+            checked_handler: None,
             whole_program: false,
             keep_visible: Vec::new(),
             builtins: true,

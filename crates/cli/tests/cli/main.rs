@@ -1,6 +1,7 @@
 //! Tests of the `tinsmith` command, as a shell calls it.
 
 mod arguments;
+mod checked;
 mod linking;
 mod optimizer;
 mod output;

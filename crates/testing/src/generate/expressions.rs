@@ -125,6 +125,7 @@ impl Body<'_> {
             }
             Opcode::FloatToSint | Opcode::FloatToUint => operands[0] = self.within_range(op, operands[0], ty),
             Opcode::Fmuladd => (0..2).for_each(|factor| operands[factor] = self.exact_factor(operands[factor])),
+            Opcode::Copysign => operands[1] = self.tamed(operands[1]),
             Opcode::Bitcast => operands[0] = self.tamed(operands[0]),
             Opcode::Iadd | Opcode::Isub | Opcode::Imul if self.random.one_in(4) => {
                 return self.unwrapping(op, operands[0], operands[1]);
