@@ -1,5 +1,6 @@
 //! What a program does, and what the interpreter says that it must do.
 
+use crate::dialect;
 use std::fmt;
 use tinsmith::Module;
 use tinsmith_interp::{Interpreter, Options};
@@ -36,6 +37,13 @@ impl fmt::Display for Behaviour {
 }
 
 pub fn interpret(module: &Module, options: Options) -> Behaviour {
+    if module.check_lowered().is_err() {
+        let mut lowered = module.clone();
+        return match dialect::add_to(&mut lowered).and_then(|()| lowered.lower_dialects()) {
+            Ok(()) => interpret(&lowered, options),
+            Err(error) => Behaviour::failed(error.to_string()),
+        };
+    }
     let mut output = Vec::new();
     let interpreter = Interpreter::new(module, Options { fuel: Some(FUEL), ..options }, &mut output);
     let status = interpreter.and_then(|mut interpreter| interpreter.run_main(&["program"]));

@@ -43,7 +43,8 @@ impl Way {
     }
 
     /// The compiler's output, or its error or panic.
-    pub fn compile(&self, module: Module) -> Result<Vec<u8>, String> {
+    pub fn compile(&self, mut module: Module) -> Result<Vec<u8>, String> {
+        crate::dialect::add_to(&mut module).map_err(|error| format!("does not compile: {error}"))?;
         match panic::catch_unwind(|| tinsmith::compile(module, &self.0)) {
             Ok(result) => result.map(|output| output.bytes).map_err(|error| format!("does not compile: {error}")),
             Err(payload) => {

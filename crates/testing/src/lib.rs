@@ -3,6 +3,7 @@
 mod behaviour;
 mod bisect;
 mod check;
+mod dialect;
 mod file_test;
 mod generate;
 mod native;

@@ -28,6 +28,7 @@ pub const STATEMENTS: &[Statement] = &[
     (1, |body| body.maze()),
     (1, |body| body.shuffle()),
     (1, |body| body.pressure()),
+    (6, |body| body.dialect_statement()),
     (1, |body| body.vector_scope()),
     (3, |body| body.vector_assignment()),
 ];

@@ -9,6 +9,7 @@ mod body;
 mod calls;
 mod constants;
 mod control;
+mod dialect;
 mod expressions;
 mod loops;
 mod memory;
@@ -48,6 +49,7 @@ pub fn generate(seed: u64) -> Module {
         program.callees.push(callee);
     }
     Body::new(&mut module, "main", &program, &mut random).build_main();
+    crate::dialect::add_to(&mut module).expect(VALID);
     module
 }
 
@@ -86,6 +88,7 @@ struct Program {
     types: Vec<Type>,
     /// Positions in the table of statements, likewise.
     statements: Vec<usize>,
+    uses_dialect: bool,
     globals: Vec<Area>,
     aggregates: Vec<AggregateId>,
     callees: Vec<Callee>,
@@ -123,6 +126,8 @@ impl Program {
         for (position, &(weight, _)) in body::STATEMENTS.iter().enumerate() {
             statements.extend(std::iter::repeat_n(position, weight * random.pick(&[0, 1, 1, 1, 4])));
         }
+        // The command cannot compile a program that needs the dialect `test`, so most do without.
+        let uses_dialect = random.one_in(4);
         let globals: Vec<Area> = (0..random.u32(1..5)).map(|number| global(random, module, number)).collect();
         let mut aggregates = Vec::new();
         for _ in 0..random.u32(0..5) {
@@ -149,6 +154,7 @@ impl Program {
             callees: Vec::new(),
             types,
             statements,
+            uses_dialect,
             globals,
             aggregates,
             printf,
