@@ -7,7 +7,7 @@ use crate::library::Args;
 use crate::memory::Kind;
 use crate::{Cause, Interpreter, Outcome};
 use tinsmith_ir::{
-    AbiType, AggregateId, Block, Function, FunctionId, Id, Node, Opcode, Passing, Signature, Type, Value,
+    AbiType, AggregateId, Behaviour, Block, Function, FunctionId, Id, Node, Opcode, Passing, Signature, Type, Value,
 };
 
 #[derive(Clone, Copy)]
@@ -71,13 +71,50 @@ impl<'a> Interpreter<'a> {
 
     /// Starts the call that the running frame has reached.
     pub(crate) fn call_inst(&mut self) -> Outcome {
+        let (callee, signature) = self.gather_call();
+        if self.invoke(callee, Some(signature))? { self.deliver(self.frames.len() - 1) } else { Ok(()) }
+    }
+
+    /// Replaces the running frame by that of the tail call that it has reached.
+    pub(crate) fn tail_call(&mut self) -> Outcome {
+        let (Frame { serial, first_object, .. }, depth) = (self.top(), self.frames.len() - 1);
+        let (callee, signature) = self.gather_call();
+        // Aggregates may be in the frame, so they wait outside it.
+        let mut waiting = Vec::new();
+        for (position, param) in signature.params.iter().enumerate() {
+            if let Passing::Aggregate(id) = param.passing {
+                let size = self.module.declarations.aggregates[id].size.into();
+                let copy = self.memory.allocate(Kind::Stack, size, 8)?;
+                self.memory.copy(copy, std::mem::replace(&mut self.transit[position], copy), size)?;
+                waiting.push(copy);
+            }
+        }
+        if let Some((Kind::Function(_), _)) = self.memory.object_at(callee) {
+            self.unwind(depth);
+        } else {
+            // The frame stays, without its memory, to show where an error in the library comes from.
+            self.stack_objects.drain(first_object..).for_each(|address| _ = self.memory.release(address));
+        }
+        let has_returned = self.invoke(callee, Some(signature))?;
+        waiting.into_iter().for_each(|copy| _ = self.memory.release(copy));
+        match has_returned {
+            false => Ok(()),
+            true if self.top().serial == serial && self.top().function[self.top().inst].op.is_tail_call() => {
+                self.leave()
+            }
+            // It was `longjmp`.
+            true => self.deliver(self.frames.len() - 1),
+        }
+    }
+
+    /// Puts the arguments of the running frame's call in transit, and gives its callee and its signature.
+    fn gather_call(&mut self) -> (u64, &'a Signature) {
         let Frame { function, base, inst, .. } = self.top();
         let signature = &self.module.declarations.signatures[function[inst].signature()];
         let operands = function.operands(inst);
         self.gather(base, &operands[1..]);
         self.transit.iter_mut().zip(&signature.params).for_each(|(bits, param)| *bits = extended(*bits, param));
-        let has_returned = self.invoke(self.registers[base + operands[0].index()], Some(signature))?;
-        if has_returned { self.deliver(self.frames.len() - 1) } else { Ok(()) }
+        (self.registers[base + operands[0].index()], signature)
     }
 
     /// Pushes a frame for the arguments in transit, or runs a library function. Tells whether the call is over.
@@ -130,7 +167,8 @@ impl<'a> Interpreter<'a> {
 
     fn prepare(&self, function: &Function) -> Prepared {
         let calls =
-            function.values().filter(|&value| function[value].op.is_call() && function.block_of(value).is_some());
+            function.values().filter(|&value| matches!(function[value].op, Opcode::Call | Opcode::CallIndirect));
+        let calls = calls.filter(|&call| function.block_of(call).is_some());
         let signature = |call| self.module.declarations.signatures.get(function[call].signature());
         Prepared {
             constants: function.constants().map(|constant| (constant, function[constant])).collect(),
@@ -170,8 +208,14 @@ impl<'a> Interpreter<'a> {
 
     /// Runs the `return` that the running frame has reached.
     pub(crate) fn return_(&mut self) -> Outcome {
-        let (Frame { function, base, inst, .. }, depth) = (self.top(), self.frames.len() - 1);
+        let Frame { function, base, inst, .. } = self.top();
         self.gather(base, function.operands(inst));
+        self.leave()
+    }
+
+    /// Ends the running frame, whose results are in transit.
+    fn leave(&mut self) -> Outcome {
+        let (function, depth) = (self.top().function, self.frames.len() - 1);
         if depth > self.floor {
             let results = &self.module.declarations.signatures[function.signature].results;
             self.transit.iter_mut().zip(results).for_each(|(bits, result)| *bits = extended(*bits, result));
@@ -186,6 +230,11 @@ impl<'a> Interpreter<'a> {
     fn deliver(&mut self, depth: usize) -> Outcome {
         let Frame { function, base, inst: call, .. } = self.frames[depth];
         let declarations = &self.module.declarations;
+        if let Some(callee) = function.callee(call).map(|callee| &declarations.symbols[callee])
+            && callee.behaviour == Behaviour::NoReturn
+        {
+            return Err(Cause::Misuse(format!("`{}` is `no_return`, but has returned", callee.name())));
+        }
         let first = self.in_transit(0, function.ty(call));
         match returned_aggregate(&declarations.signatures[function[call].signature()]) {
             // A function that returns nothing in place of an aggregate leaves the buffer unspecified.

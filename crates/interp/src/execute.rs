@@ -15,7 +15,11 @@ impl Interpreter<'_> {
                 (Cause::OutOfBounds(_) | Cause::Dangling(_) | Cause::Misuse(_), Some(code)) => Cause::Trap(code),
                 _ => cause,
             })?;
-            if function[inst].op == Opcode::Return { self.return_()? } else { self.call_inst()? }
+            match function[inst].op {
+                Opcode::Return => self.return_()?,
+                op if op.is_tail_call() => self.tail_call()?,
+                _ => self.call_inst()?,
+            }
         }
         Ok(())
     }
@@ -32,7 +36,9 @@ impl Interpreter<'_> {
             let [first, second, _] = operands;
             let displaced = |address: u64| address.wrapping_add_signed(node.offset().into());
             self.registers[base + inst.index()] = match node.op {
-                Opcode::Call | Opcode::CallIndirect | Opcode::Return => return Ok(()),
+                Opcode::Call | Opcode::CallIndirect | Opcode::TailCall | Opcode::TailCallIndirect | Opcode::Return => {
+                    return Ok(());
+                }
                 Opcode::TrapIf if first == 0 => 0,
                 Opcode::Trap | Opcode::TrapIf => return Err(Cause::Trap(node.trap_code().expect("it is verified"))),
                 Opcode::Jump | Opcode::Brnz | Opcode::Switch => {

@@ -107,7 +107,7 @@ impl Module {
             }
             let accepts = |own| own == used || signatures[own].accepts(&signatures[used]);
             let is_accepted = symbols[callee].signature.is_some_and(accepts);
-            function[call].op = if is_accepted { Opcode::Call } else { Opcode::CallIndirect };
+            function[call].op = Opcode::call(is_accepted, function[call].op.is_tail_call());
         }
         Ok(())
     }

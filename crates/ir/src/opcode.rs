@@ -527,6 +527,10 @@ opcodes! {
     Switch = "switch" { operands: &[Int], immediate: Edges, effects: OBSERVABLE },
     /// Leaves the function with its results.
     Return = "return" { immediate: List, effects: OBSERVABLE.with(Effects::READS) },
+    /// Leaves the function, and then calls a symbol whose results become the function's.
+    TailCall = "tail_call" { immediate: Call, effects: Effects::ALL },
+    /// Leaves the function, and then calls any address.
+    TailCallIndirect = "tail_call_indirect" { immediate: Call, effects: Effects::ALL },
     /// Raises a signal, which ends the program unless the embedder catches it.
     Trap = "trap" { immediate: TrapCode, effects: OBSERVABLE.with(Effects::READS) },
 }
@@ -555,10 +559,38 @@ impl Opcode {
         self as u8 >= Self::Jump as u8
     }
 
-    /// Whether this is `call` or `call_indirect`.
+    /// Whether this is a call of any kind, a tail call included.
     #[inline]
     pub const fn is_call(self) -> bool {
-        matches!(self, Self::Call | Self::CallIndirect)
+        matches!(self, Self::Call | Self::CallIndirect) || self.is_tail_call()
+    }
+
+    /// Whether this is `tail_call` or `tail_call_indirect`, which end their block and have no result.
+    #[inline]
+    pub const fn is_tail_call(self) -> bool {
+        matches!(self, Self::TailCall | Self::TailCallIndirect)
+    }
+
+    /// Whether this is `call` or `tail_call`, which name a function and agree with its signature.
+    #[inline]
+    pub const fn is_direct_call(self) -> bool {
+        matches!(self, Self::Call | Self::TailCall)
+    }
+
+    /// The opcode for a kind of call.
+    pub const fn call(is_direct: bool, is_tail: bool) -> Self {
+        match (is_direct, is_tail) {
+            (true, false) => Self::Call,
+            (false, false) => Self::CallIndirect,
+            (true, true) => Self::TailCall,
+            (false, true) => Self::TailCallIndirect,
+        }
+    }
+
+    /// Whether this leaves the function for its caller, at once or through a tail call.
+    #[inline]
+    pub const fn returns(self) -> bool {
+        matches!(self, Self::Return) || self.is_tail_call()
     }
 
     /// Whether this is a division or a remainder of integers.
@@ -632,6 +664,6 @@ impl Opcode {
     /// Whether the operands are a list in the function's pool.
     #[inline]
     pub const fn has_list(self) -> bool {
-        matches!(self, Self::Call | Self::CallIndirect | Self::Dialect | Self::GetField | Self::SetField | Self::Return)
+        self.is_call() || matches!(self, Self::Dialect | Self::GetField | Self::SetField | Self::Return)
     }
 }

@@ -82,15 +82,21 @@ impl Signature {
 
     /// Whether a call with the signature `call` suits a function with this one. `ptr` and `i64` count as the same.
     pub fn accepts(&self, call: &Self) -> bool {
-        let same = |ours: &[AbiType], theirs: &[AbiType]| {
-            let erased = |each: &AbiType| (each.ty.erased(), each.passing);
-            ours.iter().map(erased).eq(theirs.iter().map(erased))
-        };
         let fixed = call.fixed_params.map_or(call.params.len(), |count| count as usize);
         self.fixed_params == call.fixed_params
-            && call.params.get(..fixed).is_some_and(|params| same(&self.params, params))
-            && same(&self.results, &call.results)
+            && call.params.get(..fixed).is_some_and(|params| are_alike(&self.params, params))
+            && self.has_results_of(call)
     }
+
+    /// Whether the two give the same results in the same way. `ptr` and `i64` count as the same.
+    pub fn has_results_of(&self, other: &Self) -> bool {
+        are_alike(&self.results, &other.results)
+    }
+}
+
+fn are_alike(ours: &[AbiType], theirs: &[AbiType]) -> bool {
+    let erased = |each: &AbiType| (each.ty.erased(), each.passing);
+    ours.iter().map(erased).eq(theirs.iter().map(erased))
 }
 
 /// What a field holds.

@@ -1,6 +1,6 @@
 //! Takes a function through the steps from optimized IR to a finished stream of instructions.
 
-use crate::abi::CallLayouts;
+use crate::abi::{CallLayouts, tail_calls};
 use crate::assembly::Names;
 use crate::body::Body;
 use crate::emit::{Encoder, Finished, Printer};
@@ -86,6 +86,7 @@ impl<T: Target> Generator<T> {
         if !settings.optimize {
             legalize::unread_slots::drop_stored_symbols(function);
         }
+        tail_calls::read_arguments_first(function, unit);
         legalize::run::<T>(function, settings);
         observer.changed(function);
 

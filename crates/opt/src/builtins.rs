@@ -51,7 +51,8 @@ pub fn run(Context { function, unit, .. }: &mut Context<'_>) -> bool {
 }
 
 fn recognize(function: &Function, declarations: &Declarations, call: Value) -> Option<Builtin> {
-    let callee = function[call].op.is_call().then(|| function.callee(call)).flatten()?;
+    let callee =
+        matches!(function[call].op, Opcode::Call | Opcode::CallIndirect).then(|| function.callee(call)).flatten()?;
     let symbol = Some(&declarations.symbols[callee]).filter(|symbol| !symbol.is_defined())?;
     let (builtin, params, result): (_, &[Type], _) = match symbol.name() {
         "memcpy" => (Builtin::Memcpy, &[I64, I64, I64], I64),

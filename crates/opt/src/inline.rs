@@ -7,12 +7,13 @@ use crate::Level;
 use crate::alias::{self, Object};
 use crate::copier::Copier;
 use crate::pipeline::Context;
+use crate::pure_calls;
 use crate::schedule::{Finished, Summary, function_id};
 use smallvec::SmallVec;
 use std::cell::LazyCell;
 use tinsmith_ir::{
-    AbiType, Block, Declarations, Editor, Effects, Flags, Function, Inlining, Node, Opcode, Passing, SlotData, Type,
-    Value,
+    AbiType, Behaviour, Block, Declarations, Editor, Effects, Flags, Function, Inlining, Node, Opcode, Passing,
+    SlotData, Type, Value,
 };
 
 /// Thresholds on a callee's cost, beyond what the call itself costs.
@@ -55,11 +56,11 @@ pub fn summarize(function: &Function, declarations: &Declarations) -> Summary {
     let (mut cost, mut never_returns, mut writes) = (0, true, false);
     for value in function.values() {
         let op = function[value].op;
-        never_returns &= op != Opcode::Return;
+        never_returns &= !op.returns();
         can_inline &= !(rounds(op) && *sets_rounding);
         writes = writes || is_visible_write(function, value);
         cost += match op {
-            Opcode::Call | Opcode::CallIndirect => {
+            _ if op.is_call() => {
                 can_inline &= !function.returns_twice(value, declarations);
                 call_cost(function, value)
             }
@@ -126,6 +127,13 @@ fn find_sites<'a>(context: &mut Context<'a>) -> Vec<Site<'a>> {
     let calls: SmallVec<[Value; 32]> = insts.filter(|&inst| function[inst].op.is_call()).collect();
     for (position, call) in calls.into_iter().enumerate() {
         let (Some(block), Some(symbol)) = (function.block_of(call), function.callee(call)) else { continue };
+        let is_tail_call = function[call].op.is_tail_call();
+        let promised = pure_calls::behaviour(function, unit.declarations, call);
+        match promised {
+            Behaviour::NoReturn => end_block_after(function, block, call),
+            Behaviour::ReadOnly | Behaviour::Pure => function[call].flags = Flags::READ_ONLY,
+            Behaviour::Any => {}
+        }
         let Some((schedule, id)) = unit.schedule.zip(function_id(unit.declarations, symbol)) else {
             if !function.is_cold(block) && USUALLY_FINAL.contains(&unit.declarations.symbols[symbol].name()) {
                 function.set_cold(block);
@@ -138,7 +146,7 @@ fn find_sites<'a>(context: &mut Context<'a>) -> Vec<Site<'a>> {
         let is_matching = ours == theirs || signatures[theirs].accepts(&signatures[ours]);
         let has_buffer =
             || signatures[ours].results.iter().any(|result| matches!(result.passing, Passing::Aggregate(_)));
-        if !callee.summary.writes && is_matching && !has_buffer() {
+        if !callee.summary.writes && is_matching && !has_buffer() && !is_tail_call {
             function[call].flags = Flags::READ_ONLY;
         }
         if callee.summary.never_returns {
@@ -216,6 +224,13 @@ fn inline(function: &mut Function, declarations: &Declarations, copier: &mut Cop
         *arg = copy_to_new_slot(Editor::before(function, call), *arg, data);
     }
 
+    if function[call].op.is_tail_call() {
+        // The callee's returns and tail calls become the caller's.
+        copier.copy_body(callee, function, callee.blocks());
+        let jump = function.jump_node(copier.block(Block::ENTRY), &args);
+        return function.set_terminator(block, jump);
+    }
+
     let allocates = callee.values().any(|value| callee[value].op == Opcode::Alloca);
     let mark = allocates.then(|| {
         let nothing = function.constant(Type::I64, 0);
@@ -257,12 +272,27 @@ fn inline(function: &mut Function, declarations: &Declarations, copier: &mut Cop
     function.append(block, jump, location);
     for copy in callee.blocks().map(|original| copier.block(original)) {
         let terminator = function.terminator(copy);
-        if function[terminator].op == Opcode::Return {
-            let returned: SmallVec<[Value; 2]> = function.operands(terminator).into();
-            let jump = function.jump_node(rest, &returned);
-            function.set_terminator(copy, jump);
-        }
+        let returned = match function[terminator].op {
+            Opcode::Return => function.operands(terminator).into(),
+            op if op.is_tail_call() => call_before(function, terminator, &signature.results),
+            _ => continue,
+        };
+        let jump = function.jump_node(rest, &returned);
+        function.set_terminator(copy, jump);
     }
+}
+
+/// Makes an ordinary call of a tail call, and gives its results. The frame that stays is the caller's, which would have
+/// stayed anyway.
+fn call_before(function: &mut Function, tail_call: Value, results: &[AbiType]) -> SmallVec<[Value; 2]> {
+    let mut node = function[tail_call].with_type(results.first().map_or(Type::Void, |first| first.ty.erased()));
+    node.op = Opcode::call(node.op.is_direct_call(), false);
+    let call = function.insert_before(tail_call, node);
+    let result = |(index, each): (u32, &AbiType)| match index {
+        0 => call,
+        _ => function.insert_before(tail_call, Node::result(each.ty.erased(), call, index)),
+    };
+    (0..).zip(results).map(result).collect()
 }
 
 fn copy_to_new_slot(mut editor: Editor<'_>, address: Value, data: SlotData) -> Value {

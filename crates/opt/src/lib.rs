@@ -14,6 +14,7 @@ mod inline;
 mod loops;
 mod merge_stores;
 mod pipeline;
+mod pure_calls;
 mod references;
 mod schedule;
 mod simplify;

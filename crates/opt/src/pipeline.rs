@@ -5,8 +5,8 @@ use crate::loops::{hoist, promote, release, rotate, speculate, strength, unroll,
 use crate::schedule::Finished;
 use crate::{Level, Schedule, Settings};
 use crate::{
-    alias, builtins, constants, copier, duplicate, if_conversion, inline, merge_stores, simplify, sink, slots,
-    switches, tail_calls, threading, tidy,
+    alias, builtins, constants, copier, duplicate, if_conversion, inline, merge_stores, pure_calls, simplify, sink,
+    slots, switches, tail_calls, threading, tidy,
 };
 use smallvec::SmallVec;
 use tinsmith_ir::analysis::Analyses;
@@ -45,6 +45,7 @@ const PIPELINE: &[Pass] = &[
     TIDY.from(O2),
     // The loop passes that follow need the preheaders that it leaves, and invariants outside their loops.
     HOIST,
+    Pass::new("pure-calls", O1, pure_calls::run).then(&[SIMPLIFY, TIDY, HOIST]),
     Pass::new("unswitch", O2, unswitch::run).then(&[TIDY, HOIST]),
     Pass::new("speculate-loads", O2, speculate::run).then(&[SIMPLIFY, TIDY, HOIST]),
     Pass::new("promote-memory", O2, promote::fixed_addresses),

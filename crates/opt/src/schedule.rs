@@ -6,7 +6,7 @@
 use crate::references::symbols_of;
 use std::sync::OnceLock;
 use tinsmith_graph::{Groups, IdVec};
-use tinsmith_ir::{Declarations, Definition, Function, FunctionId, Linkage, Module, Symbol};
+use tinsmith_ir::{Behaviour, Declarations, Definition, Function, FunctionId, Linkage, Module, Symbol};
 
 /// An optimized function, and what its callers want to know of it.
 #[derive(Default)]
@@ -39,6 +39,7 @@ struct Entry {
 pub struct Schedule {
     order: Vec<FunctionId>,
     entries: IdVec<FunctionId, Entry>,
+    pub(crate) has_pure_functions: bool,
 }
 
 impl Schedule {
@@ -70,7 +71,8 @@ impl Schedule {
         let mut order: Vec<FunctionId> = entries.ids().collect();
         order.sort_by_key(|&id| heights[id]);
         order.iter().zip(0..).for_each(|(&id, position)| entries[id].position = position);
-        Self { order, entries }
+        let has_pure_functions = module.declarations.symbols.iter().any(|symbol| symbol.behaviour == Behaviour::Pure);
+        Self { order, entries, has_pure_functions }
     }
 
     /// The functions, in the order in which work on them has to start.

@@ -1,5 +1,5 @@
 //! Puts a `return` directly after each call whose results are only returned, and turns such a call to the function
-//! itself into a jump. The code generator makes sibling calls of the others.
+//! itself into a jump, as it does a `tail_call`. The code generator makes sibling calls of the others.
 //!
 //! A function with stack memory is left alone, because the callee may have been given its address.
 
@@ -17,6 +17,10 @@ pub fn run(Context { function, unit, analyses, .. }: &mut Context<'_>) -> bool {
     let revision = function.revision();
     let mut recursive = Vec::new();
     for &block in analyses.cfg(function).reverse_postorder() {
+        if function[function.terminator(block)].op.is_tail_call() {
+            recursive.extend(Some((block, function.terminator(block))).filter(|each| is_recursive(function, each.1)));
+            continue;
+        }
         let Some(call) = function.previous(function.terminator(block)).filter(|&inst| function[inst].op.is_call())
         else {
             continue;
@@ -29,7 +33,7 @@ pub fn run(Context { function, unit, analyses, .. }: &mut Context<'_>) -> bool {
             let node = function.return_node(&returned);
             function.set_terminator(block, node);
         }
-        if function.callee(call) == Some(function.symbol) && function[call].signature() == function.signature {
+        if is_recursive(function, call) {
             recursive.push((block, call));
         }
     }
@@ -39,6 +43,10 @@ pub fn run(Context { function, unit, analyses, .. }: &mut Context<'_>) -> bool {
         make_loop(function, &recursive);
     }
     function.revision() != revision
+}
+
+fn is_recursive(function: &Function, call: Value) -> bool {
+    function.callee(call) == Some(function.symbol) && function[call].signature() == function.signature
 }
 
 /// What the function returns from the end of a block, if it does nothing else first.
@@ -60,7 +68,9 @@ fn make_loop(function: &mut Function, recursive: &[(Block, Value)]) {
     let (header, first) = (function.create_block(), function.first(Block::ENTRY).expect("a block has a terminator"));
     for &(block, call) in recursive {
         let args: Values = function.operands(call)[1..].into();
-        function.remove(call);
+        if call != function.terminator(block) {
+            function.remove(call);
+        }
         let jump = function.jump_node(header, &args);
         function.set_terminator(block, jump);
     }

@@ -191,7 +191,8 @@ fn generate<T: tinsmith_machine::Target, Code: Send>(
     write: impl Fn(&mut Generator<T>, &Function) -> Code + Sync,
 ) -> Result<Vec<Code>, Error> {
     let tls_get_addr = module.declarations.find_symbol(TLS_GET_ADDR).unwrap_or_default();
-    let layouts = report.time(options, "lower-abi", || abi::lower_signatures::<T>(&mut module.declarations));
+    let mut layouts = report.time(options, "lower-abi", || abi::lower_signatures::<T>(&mut module.declarations));
+    abi::prepare_tail_calls(module, &mut layouts).map_err(Error::Unsupported)?;
     let lower_abi = |function: &mut Function, watcher: &mut Watcher<'_>| {
         watcher.show_function("input", function);
         watcher.begin("lower-abi");

@@ -20,7 +20,7 @@ pub fn entry(selector: &mut Selector<'_>) {
 
 pub fn call(selector: &mut Selector<'_>, inst: Value) {
     for (value, offset, size) in selector.stack_arguments(inst) {
-        let memory = Memory::at(Tail::Frame(FrameObject::Outgoing, offset));
+        let memory = Memory::at(Tail::Frame(selector.argument_area(), offset));
         match size {
             Some(size) => copy_to(selector, memory, value, size),
             None => store_value(selector, memory, value, Flags::NONE),

@@ -64,7 +64,9 @@ pub fn instruction(selector: &mut Selector<'_>, inst: Value) {
         Opcode::Alloca => memory::allocate(selector, inst, node),
         Opcode::Release => memory::release(selector, node),
         Opcode::ThreadAddr => memory::thread_address(selector, inst, node),
-        Opcode::Call | Opcode::CallIndirect => calls::call(selector, inst),
+        Opcode::Call | Opcode::CallIndirect | Opcode::TailCall | Opcode::TailCallIndirect => {
+            calls::call(selector, inst)
+        }
         Opcode::VaStart => calls::start_variable_arguments(selector, node),
         Opcode::Return => calls::return_(selector, inst),
         Opcode::Trap => selector.emit(Inst::plain(Op::Brk)),

@@ -82,7 +82,7 @@ impl Frequencies {
         self.calling.reset(function.block_count());
 
         for &block in cfg.reverse_postorder().iter().rev() {
-            let returns = function[function.terminator(block)].op == Opcode::Return;
+            let returns = function[function.terminator(block)].op.returns();
             let ends_cold = !returns && function.edges(block).all(|edge| self.cold.contains(function.target(edge)));
             if ends_cold || function.is_cold(block) {
                 self.cold.insert(block);

@@ -69,6 +69,41 @@ impl FunctionBuilder<'_> {
     /// # Ok::<(), tinsmith_ir::BuildError>(())
     /// ```
     pub fn call(&mut self, callee: Symbol, args: &[Value]) -> Results {
+        self.call_by_name(Opcode::Call, callee, args)
+    }
+
+    /// Ends the block by leaving the function and then calling another, whose results are of the same types. The
+    /// stack does not grow, at any level of optimization, and the function's slots are gone when the callee starts.
+    ///
+    /// Any callee will do whose parameters are the function's own, or at most six integers and eight floats. For the
+    /// other cases, see "Tail calls" in the manual of the IR.
+    ///
+    /// ```
+    /// use tinsmith_ir::{FunctionBuilder, Module, Signature, Type};
+    ///
+    /// let mut module = Module::new();
+    /// let absolute = module.declare_function("abs", &Signature::new(&[Type::I32], &[Type::I32]))?;
+    /// let mut builder = FunctionBuilder::new(&mut module, "distance");
+    /// let [from, to] = [(); 2].map(|()| builder.add_param(Type::I32));
+    /// builder.add_result(Type::I32);
+    /// let entry = builder.create_block();
+    /// builder.switch_to_block(entry);
+    /// let difference = builder.isub(to, from);
+    /// builder.tail_call(absolute, &[difference]);
+    /// builder.finalize()?;
+    /// # Ok::<(), tinsmith_ir::BuildError>(())
+    /// ```
+    pub fn tail_call(&mut self, callee: Symbol, args: &[Value]) {
+        self.call_by_name(Opcode::TailCall, callee, args);
+    }
+
+    /// As [`Self::tail_call`], to an address.
+    pub fn tail_call_indirect(&mut self, callee: Value, signature: &Signature, args: &[Value]) {
+        let id = self.module.declarations.signature(signature);
+        self.add_call(Opcode::TailCallIndirect, id, callee, args);
+    }
+
+    fn call_by_name(&mut self, op: Opcode, callee: Symbol, args: &[Value]) -> Results {
         let declarations = &mut self.module.declarations;
         let declared = match declarations.symbols.get(callee) {
             _ if callee == self.function.symbol => Ok(declarations.signature(&self.signature)),
@@ -78,7 +113,7 @@ impl FunctionBuilder<'_> {
         let mut id = match declared {
             Ok(id) => id,
             Err(message) => {
-                self.fail("call", message);
+                self.fail(op.name(), message);
                 return Results::default();
             }
         };
@@ -87,7 +122,7 @@ impl FunctionBuilder<'_> {
             id = self.module.declarations.signature(&signature);
         }
         let address = self.symbol_addr(callee, 0);
-        self.add_call(Opcode::Call, id, address, args)
+        self.add_call(op, id, address, args)
     }
 
     /// Calls an address. The signature lists every argument, variable ones too.
@@ -97,7 +132,8 @@ impl FunctionBuilder<'_> {
     }
 
     fn add_call(&mut self, op: Opcode, id: SignatureId, callee: Value, args: &[Value]) -> Results {
-        let results = self.module.declarations.signatures.get(id).map_or(&[][..], |signature| &signature.results);
+        let signature = self.module.declarations.signatures.get(id).filter(|_| !op.is_tail_call());
+        let results = signature.map_or(&[][..], |signature| &signature.results);
         let types: SmallVec<[Type; 8]> = results.iter().map(|result| result.ty).collect();
         let operands: SmallVec<[Value; 8]> = std::iter::once(callee).chain(args.iter().copied()).collect();
         let node = self.function.call_node(op, types.first().copied().unwrap_or(Type::Void), id, &operands);

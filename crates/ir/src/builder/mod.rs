@@ -3,6 +3,7 @@
 mod control;
 mod debug;
 mod dialect;
+mod indirect;
 mod lowering;
 mod memory;
 mod module;
@@ -61,6 +62,7 @@ pub struct FunctionBuilder<'m> {
     signature: Signature,
     linkage: Linkage,
     behaviour: Behaviour,
+    block_numbers: indirect::BlockNumbers,
     variables: IdVec<Variable, Type>,
     /// The entry exists from the start, to hold the parameters. The first `create_block` hands it out.
     has_entry: bool,
@@ -77,13 +79,15 @@ impl<'m> FunctionBuilder<'m> {
     pub fn new(module: &'m mut Module, name: &str) -> Self {
         let mut function = Function::new(module.declarations.symbol(name), SignatureId::NONE);
         function.create_block();
-        let (signature, linkage, behaviour, variables, has_entry, block, location, error) = Default::default();
+        let (signature, linkage, behaviour, block_numbers, variables, has_entry, block, location, error) =
+            Default::default();
         Self {
             module,
             function,
             signature,
             linkage,
             behaviour,
+            block_numbers,
             variables,
             has_entry,
             block,

@@ -108,6 +108,8 @@ pub struct Function {
     pool: Pool,
     constants: HashTable<Value>,
     revision: u32,
+    /// Whether a tail call was ever made for it.
+    has_tail_calls: bool,
     may_use_dialects: bool,
 }
 
@@ -132,6 +134,7 @@ impl Function {
         self.blocks.clear();
         self.edges.clear();
         self.cases.clear();
+        self.has_tail_calls = false;
         self.pool.clear();
         self.constants.clear();
         self.may_use_dialects = false;
@@ -331,7 +334,15 @@ impl Function {
     /// A call node. `operands` are the callee and then the arguments, and `ty` is the type of the first result.
     #[inline]
     pub fn call_node(&mut self, op: Opcode, ty: Type, signature: SignatureId, operands: &[Value]) -> Node {
+        self.has_tail_calls |= op.is_tail_call();
         self.pool.add(operands).into_node(op, ty).with_signature(signature)
+    }
+
+    /// The guaranteed tail calls. Asking costs nothing in a function that has never had one.
+    #[inline]
+    pub fn tail_calls(&self) -> impl Iterator<Item = Value> {
+        let blocks = if self.has_tail_calls { self.blocks() } else { IdRange::default() };
+        blocks.filter_map(|block| self.last(block)).filter(|&last| self.nodes[last].op.is_tail_call())
     }
 
     /// A `return` node.

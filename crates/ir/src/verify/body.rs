@@ -128,6 +128,16 @@ impl Walk<'_> {
             Opcode::Return => {
                 checker.check_list(function.operands(inst), &self.signature.results, "the function gives", "result")?;
             }
+            Opcode::TailCall | Opcode::TailCallIndirect => {
+                require!(self.signature.fixed_params.is_none(), "a function with `...` cannot make a tail call");
+                let callee = &checker.declarations.signatures[function[inst].signature()];
+                require!(
+                    callee.has_results_of(self.signature),
+                    "a tail call needs the function's own results, but the callee is `{}` and the function `{}`",
+                    crate::text::print_signature(callee),
+                    crate::text::print_signature(self.signature)
+                );
+            }
             Opcode::Jump => self.check_edges(block, 1)?,
             Opcode::Brnz => self.check_edges(block, 2)?,
             Opcode::Switch => {

@@ -68,7 +68,7 @@ impl Checker<'_> {
             }
             Immediate::Declared => Flags::DECLARED_EFFECTS,
             Immediate::Access => Flags::VOLATILE.with(Flags::TRAPS),
-            Immediate::Call => Flags::READ_ONLY,
+            Immediate::Call if !node.op.is_tail_call() => Flags::READ_ONLY,
             _ => Flags::NONE,
         };
         require!(node.flags.with(allowed_flag) == allowed_flag, "`{}` cannot have this flag", row.name);
@@ -122,7 +122,7 @@ impl Checker<'_> {
         let operands = self.function.operands(inst);
         let (callee, ty) = (operands[0], self.function.ty(operands[0]));
         require!(ty.erased() == Type::I64, "the callee `{}` is `{ty}`, not an address", self.names.value(callee));
-        if node.op == Opcode::Call {
+        if node.op.is_direct_call() {
             let symbol =
                 self.function.callee(inst).ok_or("`call` needs a symbol; `call_indirect` takes any address")?;
             let symbol = symbol_data(self.declarations, symbol)?;
@@ -141,7 +141,7 @@ impl Checker<'_> {
         }
         self.check_list(&operands[1..], &signature.params, "the callee takes", "argument")?;
         let first = signature.results.first().map_or(Type::Void, |result| result.ty);
-        require!(suits(node.ty, first), "the callee gives `{first}`, not `{}`", node.ty);
+        require!(node.op.is_tail_call() || suits(node.ty, first), "the callee gives `{first}`, not `{}`", node.ty);
         Ok(())
     }
 

@@ -6,6 +6,7 @@
 //!
 //! Needs `ptr` erased. Only aggregates that are copied to the stack stay aggregates.
 
+use super::tail_calls::reusable_copies;
 use super::{CallLayout, CallLayouts, Piece, Results, Route};
 use crate::frame::STACK_ALIGNMENT;
 use smallvec::SmallVec;
@@ -16,7 +17,7 @@ type Values = SmallVec<[Value; 8]>;
 /// Lowers one function, and tells whether it changed.
 pub fn lower(function: &mut Function, declarations: &Declarations, layouts: &CallLayouts) -> bool {
     let own = &layouts[function.signature];
-    let mut lowering = Lowering { declarations, result_buffer: Value::NONE };
+    let mut lowering = Lowering { declarations, result_buffer: Value::NONE, copies: Values::new() };
     let mut changed = own.is_changed;
     if own.is_changed {
         lowering.params(function, own);
@@ -24,7 +25,10 @@ pub fn lower(function: &mut Function, declarations: &Declarations, layouts: &Cal
     for inst in function.values() {
         let node = function[inst];
         if node.op.is_call() && layouts[node.signature()].is_changed && function.block_of(inst).is_some() {
-            lowering.call(function, inst, &layouts[node.signature()]);
+            match node.op.is_tail_call() {
+                true => lowering.tail_call(function, inst, own, &layouts[node.signature()]),
+                false => lowering.call(function, inst, &layouts[node.signature()]),
+            }
             changed = true;
         } else if node.op == Opcode::Return && own.is_changed && function.block_of(inst).is_some() {
             lowering.return_(function, inst, own);
@@ -40,6 +44,8 @@ struct Lowering<'a> {
     declarations: &'a Declarations,
     /// The hidden parameter that points to the function's results.
     result_buffer: Value,
+    /// For each parameter, what arrives first: for an aggregate that travels by reference, the address of its copy.
+    copies: Values,
 }
 
 impl Lowering<'_> {
@@ -55,6 +61,7 @@ impl Lowering<'_> {
         let first = function.first(Block::ENTRY).expect("a block has a terminator");
         let mut editor = Editor::before(function, first);
         for ((route, &param), old) in layout.convention.params.iter().zip(&layout.original.params).zip(old) {
+            self.copies.push(parts.as_slice().first().copied().unwrap_or_default());
             let value = self.receive(&mut editor, route, param, &mut parts);
             editor.function.forward(old, value);
         }
@@ -123,6 +130,37 @@ impl Lowering<'_> {
         }
     }
 
+    /// The callee returns to this function's caller, so what it gets by reference cannot be in this frame.
+    fn tail_call(&self, function: &mut Function, inst: Value, own: &CallLayout, layout: &CallLayout) {
+        let node = function[inst];
+        let operands: Values = function.operands(inst).iter().map(|&value| function.resolve(value)).collect();
+        let mut homes = Values::from_elem(Value::NONE, layout.original.params.len());
+        for (argument, param) in reusable_copies(self.declarations, own, layout).expect("tail calls are prepared") {
+            homes[argument] = self.copies[param];
+        }
+        let has_homes = homes.iter().any(|&home| home != Value::NONE);
+        let mut editor = Editor::before(function, inst);
+        let (mut parts, mut last_copies) = (Values::from_slice(&operands[..1]), Vec::new());
+        parts.extend(self.result_buffer.some());
+        let params = layout.convention.params.iter().zip(&layout.original.params);
+        for (((route, &param), &value), home) in params.zip(&operands[1..]).zip(homes) {
+            let Some(aggregate) = home.some().and_then(|_| self.aggregate(param)) else {
+                // An aggregate for the stack is read at the call itself, after the copies below.
+                let is_read_late = has_homes && matches!(route, Route::OnStack(_));
+                let value = if is_read_late { self.copy_of(&mut editor, param, value) } else { value };
+                self.send(&mut editor, route, param, value, &mut parts);
+                continue;
+            };
+            // By way of a slot, since a later argument may be read from the memory that this one goes to.
+            if value != home {
+                last_copies.push(Node::copy(home, self.copy_of(&mut editor, param, value), aggregate.size));
+            }
+            parts.push(home);
+        }
+        last_copies.into_iter().for_each(|copy| _ = editor.insert(copy));
+        function[inst] = function.call_node(node.op, Type::Void, node.signature(), &parts);
+    }
+
     /// Takes a value apart into what travels.
     fn send(&self, editor: &mut Editor<'_>, route: &Route, original: AbiType, value: Value, parts: &mut Values) {
         match *route {
@@ -179,7 +217,7 @@ impl Lowering<'_> {
     }
 }
 
-fn new_slot(function: &mut Function, data: SlotData) -> Value {
+pub(super) fn new_slot(function: &mut Function, data: SlotData) -> Value {
     let slot = function.slots.push(data);
     function.intern(Node::slot_addr(Type::I64, slot, 0))
 }

@@ -4,12 +4,14 @@
 //! [`lower`] then rewrites functions to match, early enough that the optimizer sees an aggregate's pieces.
 
 mod lower;
+pub(crate) mod tail_calls;
 
 pub use lower::lower;
+pub use tail_calls::prepare_tail_calls;
 
 use crate::{Register, Target};
 use smallvec::SmallVec;
-use tinsmith_ir::{AbiType, Declarations, IdVec, Passing, Signature, SignatureId, Type};
+use tinsmith_ir::{AbiType, Behaviour, Declarations, IdVec, Passing, Signature, SignatureId, Type};
 
 /// Where a value is at the moment of the call or the return.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -119,6 +121,7 @@ pub struct Convention {
 }
 
 /// A signature as the front end wrote it, and where the parts of its lowered form travel.
+#[derive(Clone)]
 pub struct CallLayout {
     original: Signature,
     convention: Convention,
@@ -134,6 +137,12 @@ impl CallLayout {
     /// What the arguments take.
     pub fn usage(&self) -> Usage {
         self.convention.usage
+    }
+
+    /// Whether the lowered form hands the callee memory of the caller's to write.
+    fn passes_buffers(&self) -> bool {
+        matches!(self.convention.results, Results::Indirect { .. })
+            || self.convention.params.iter().any(|route| matches!(route, Route::ByReference(_)))
     }
 }
 
@@ -155,7 +164,14 @@ pub fn lower_signatures<T: Target>(declarations: &mut Declarations) -> CallLayou
             || types(&original.results) != types(&lowered.results);
         CallLayout { original, convention, is_changed, params, results }
     };
-    ids.map(lower_one).collect()
+    let layouts: CallLayouts = ids.map(lower_one).collect();
+    for symbol in declarations.symbols.iter_mut() {
+        let is_about_memory = matches!(symbol.behaviour, Behaviour::ReadOnly | Behaviour::Pure);
+        if is_about_memory && symbol.signature.is_some_and(|id| layouts[id].passes_buffers()) {
+            symbol.behaviour = Behaviour::Any;
+        }
+    }
+    layouts
 }
 
 fn flatten(signature: &Signature, convention: &Convention) -> (Signature, Vec<Location>, Vec<Register>) {

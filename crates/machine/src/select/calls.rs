@@ -1,6 +1,7 @@
 //! The operands of a function's entry, its calls and its returns, from where the calling convention puts them.
 
 use super::{Constant, Selector};
+use crate::abi::tail_calls::stays_in_place;
 use crate::abi::{CallLayout, Location as AbiLocation};
 use crate::frame::{FrameObject, STACK_ALIGNMENT};
 use crate::{Role, Target};
@@ -44,6 +45,12 @@ impl<'a, T: Target> Selector<'a, T> {
         self.root == self.sibling_call
     }
 
+    /// Where the call in hand has its stack arguments. A jump has them where this function's own are.
+    pub fn argument_area(&mut self) -> FrameObject {
+        self.frame();
+        if self.is_sibling_call() { FrameObject::Incoming } else { FrameObject::Outgoing }
+    }
+
     /// Where this function's parameters and results travel.
     pub fn own_layout(&self) -> &'a CallLayout {
         &self.unit.layouts[self.function.signature]
@@ -80,7 +87,11 @@ impl<'a, T: Target> Selector<'a, T> {
         let signature = function[call].signature();
         let count = if unit.layouts[signature].usage().stack_bytes == 0 { 0 } else { usize::MAX };
         let params = unit.layouts[signature].params.iter().zip(&unit.declarations.signatures[signature].params);
-        function.operands(call)[1..].iter().zip(params).take(count).filter_map(move |(&value, (location, param))| {
+        let is_tail_call = function[call].op.is_tail_call();
+        let arguments = function.operands(call)[1..].iter().zip(params).take(count).enumerate();
+        let moved =
+            arguments.filter(move |&(position, _)| !(is_tail_call && stays_in_place(function, unit, call, position)));
+        moved.filter_map(move |(_, (&value, (location, param)))| {
             let AbiLocation::Stack(offset) = *location else { return None };
             let size = if let Passing::Aggregate(id) = param.passing {
                 Some(unit.declarations.aggregates[id].size)

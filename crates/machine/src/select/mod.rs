@@ -143,7 +143,9 @@ impl<T: Target> Selection<T> {
         selector.describe_graph(frequencies);
         let is_frame_private = LazyCell::new(|| !function.keeps_frame_for_callees(unit.declarations));
         for &block in loops.order().iter().rev() {
-            selector.sibling_call = selector.tail_call(block).filter(|_| *is_frame_private).unwrap_or_default();
+            let guaranteed = Some(function.terminator(block)).filter(|&last| function[last].op.is_tail_call());
+            let possible = || selector.tail_call(block).filter(|_| *is_frame_private);
+            selector.sibling_call = guaranteed.or_else(possible).unwrap_or_default();
             selector.select_block(block);
         }
         self.insts.reverse();
@@ -205,7 +207,8 @@ impl<T: Target> Selector<'_, T> {
         let function = self.function;
         let start = self.output.insts.len() as u32;
         (self.block, self.needs_frame) = (block, false);
-        for inst in function.insts_reversed(block).skip(usize::from(self.sibling_call != Value::NONE)) {
+        let skips_return = self.sibling_call.some().is_some_and(|call| call != function.terminator(block));
+        for inst in function.insts_reversed(block).skip(usize::from(skips_return)) {
             let node = &function[inst];
             if (self.is_wanted(inst) || self.output.values[inst].is_required || node.effects().is_needed())
                 && !matches!(node.op, Opcode::Jump | Opcode::Result)

@@ -21,15 +21,15 @@ pub struct Scratch {
 }
 
 pub fn run(context: &mut Context<'_>) -> bool {
-    let Context { function, analyses, scratch, .. } = context;
+    let Context { function, unit, analyses, scratch, .. } = context;
     let cfg = analyses.cfg(function);
     let has_forwards = values::forward_constant_params(function, cfg);
-    values::remove_dead(function, cfg, &mut scratch.tidy, has_forwards) | blocks(context)
+    values::remove_dead(function, unit.declarations, cfg, &mut scratch.tidy, has_forwards) | blocks(context)
 }
 
 /// Removes dead code, and resolves the uses of forwarded values.
-pub fn values(Context { function, analyses, scratch, .. }: &mut Context<'_>) -> bool {
-    values::remove_dead(function, analyses.cfg(function), &mut scratch.tidy, true)
+pub fn values(Context { function, unit, analyses, scratch, .. }: &mut Context<'_>) -> bool {
+    values::remove_dead(function, unit.declarations, analyses.cfg(function), &mut scratch.tidy, true)
 }
 
 /// Tidies the graph alone.

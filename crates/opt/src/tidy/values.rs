@@ -1,8 +1,9 @@
 //! Removes parameters that always get the same value, and all that no effect depends on.
 
 use super::Scratch;
+use crate::pure_calls;
 use tinsmith_ir::analysis::Cfg;
-use tinsmith_ir::{Function, Opcode, Value};
+use tinsmith_ir::{Behaviour, Declarations, Flags, Function, Opcode, Value};
 
 /// A parameter that depends on a later one takes another round, which nested loops need.
 const MOST_ROUNDS: usize = 4;
@@ -36,8 +37,14 @@ pub fn forward_constant_params(function: &mut Function, cfg: &Cfg) -> bool {
 }
 
 /// Marks from the effects backward, resolving uses on the way, and removes the rest.
-pub fn remove_dead(function: &mut Function, cfg: &Cfg, scratch: &mut Scratch, has_forwards: bool) -> bool {
-    mark(function, cfg, scratch, has_forwards);
+pub fn remove_dead(
+    function: &mut Function,
+    declarations: &Declarations,
+    cfg: &Cfg,
+    scratch: &mut Scratch,
+    has_forwards: bool,
+) -> bool {
+    mark(function, declarations, cfg, scratch, has_forwards);
     let Scratch { live, unneeded, kept, .. } = scratch;
     let mut changed = false;
     for inst in unneeded.drain(..).filter(|&inst| !live.contains(inst)) {
@@ -58,9 +65,18 @@ pub fn remove_dead(function: &mut Function, cfg: &Cfg, scratch: &mut Scratch, ha
     changed
 }
 
+#[inline]
+fn is_needed(function: &Function, declarations: &Declarations, inst: Value) -> bool {
+    let node = &function[inst];
+    // Only a call that is marked as writing nothing can be pure, which spares the others the question.
+    node.effects().is_needed()
+        && (node.flags != Flags::READ_ONLY || pure_calls::behaviour(function, declarations, inst) != Behaviour::Pure)
+}
+
 /// One backward sweep sees most uses before their definitions. What a back edge revives is followed up afterward.
 fn mark(
     function: &mut Function,
+    declarations: &Declarations,
     cfg: &Cfg,
     Scratch { live, passed, work, unneeded, positions, .. }: &mut Scratch,
     has_forwards: bool,
@@ -72,7 +88,7 @@ fn mark(
         let mut cursor = function.last(block);
         while let Some(inst) = cursor {
             cursor = function.previous(inst);
-            if live.contains(inst) || function[inst].effects().is_needed() {
+            if live.contains(inst) || is_needed(function, declarations, inst) {
                 if has_forwards {
                     function.resolve_uses(inst);
                 }

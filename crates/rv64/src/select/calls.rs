@@ -19,7 +19,7 @@ pub fn entry(selector: &mut Selector<'_>) {
 pub fn call(selector: &mut Selector<'_>, inst: Value) {
     // An aggregate travels in words or by reference, so each of these is a scalar.
     for (value, offset, _) in selector.stack_arguments(inst) {
-        let memory = Memory::at(Base::Frame(FrameObject::Outgoing), offset.into());
+        let memory = Memory::at(Base::Frame(selector.argument_area()), offset.into());
         if selector.function.ty(value).is_float() {
             store_value(selector, memory, value);
         } else {

@@ -18,7 +18,7 @@ pub fn entry(selector: &mut Selector<'_>) {
 
 pub fn call(selector: &mut Selector<'_>, inst: Value, node: Node) {
     for (value, offset, size) in selector.stack_arguments(inst) {
-        let memory = Memory::at(Base::Frame(FrameObject::Outgoing), offset);
+        let memory = Memory::at(Base::Frame(selector.argument_area()), offset);
         match size {
             Some(size) => copy_to(selector, memory, value, size),
             None => store_value(selector, memory, value),

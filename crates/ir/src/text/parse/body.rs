@@ -4,6 +4,7 @@
 //! is an SSA value and its reads forward to that. Any other name is a variable, and goes through SSA construction.
 
 use super::debug_body::Description;
+use super::indirect::BlockNumbers;
 use super::lexer::{Kind, Lexer, Parsed, Token};
 use super::operand::{Literal, Operand};
 use super::scope::{Globals, Scope};
@@ -24,15 +25,18 @@ pub struct Scratch<'a> {
     pub results: Vec<(Token<'a>, Option<Type>)>,
     pub operands: Vec<Operand<'a>>,
     pub values: Vec<Value>,
+    pub block_numbers: BlockNumbers<'a>,
     ssa: SsaBuilder,
     analyses: Analyses,
 }
 
 impl Scratch<'_> {
     pub fn new() -> Self {
-        let opcodes = Opcode::ALL.iter().map(|&op| (op.name().as_bytes(), op)).collect();
-        let (results, operands, values, ssa, analyses) = Default::default();
-        Self { opcodes, results, operands, values, ssa, analyses }
+        let shorthands = [("block_addr", Opcode::Iconst), ("jump_indirect", Opcode::Switch)];
+        let names = Opcode::ALL.iter().map(|&op| (op.name(), op)).chain(shorthands);
+        let opcodes = names.map(|(name, op)| (name.as_bytes(), op)).collect();
+        let (results, operands, values, block_numbers, ssa, analyses) = Default::default();
+        Self { opcodes, results, operands, values, block_numbers, ssa, analyses }
     }
 }
 
@@ -221,6 +225,12 @@ impl<'a, 'm> BodyParser<'a, 'm> {
             self.block = self.function.create_block();
         }
         self.blocks.declare(label, self.labels.push(label))
+    }
+
+    /// A block that the text at `start` implies, and has no label for.
+    pub fn add_unnamed_block(&mut self, start: usize) -> Block {
+        self.labels.push(Token { kind: Kind::Word, text: b"", start });
+        self.function.create_block()
     }
 
     fn end_block(&self) -> Parsed {

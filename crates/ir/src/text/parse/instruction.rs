@@ -47,7 +47,7 @@ impl<'a> BodyParser<'a, '_> {
     }
 
     /// The type that the line or an earlier assignment gives to the first result.
-    fn stated_type(&self) -> Option<Type> {
+    pub fn stated_type(&self) -> Option<Type> {
         self.scratch.results.first().and_then(|&(name, ty)| ty.or_else(|| self.type_of(name)))
     }
 
@@ -69,6 +69,8 @@ impl<'a> BodyParser<'a, '_> {
         };
         self.scratch.operands.clear();
         let mut node = match op.row().immediate {
+            Immediate::Bits if word.text == b"block_addr" => self.block_address()?,
+            Immediate::Edges if word.text == b"jump_indirect" => self.indirect_jump(word)?,
             Immediate::Call => self.call(op)?,
             Immediate::Declared => self.dialect(op, self.stated_type())?,
             Immediate::List => self.return_()?,
@@ -78,7 +80,7 @@ impl<'a> BodyParser<'a, '_> {
         let site = self.instruction_attributes(&mut node)?;
         let location = self.locate(site, start)?;
         self.location = location;
-        let signature = op.is_call().then(|| &self.declarations.signatures[node.signature()]);
+        let signature = (op.is_call() && !op.is_tail_call()).then(|| &self.declarations.signatures[node.signature()]);
         let operation =
             (op == Opcode::Dialect).then(|| self.declarations.dialects.operations()[node.operation()].clone());
         match signature {
@@ -221,7 +223,7 @@ impl<'a> BodyParser<'a, '_> {
             Immediate::Access if node.op == Opcode::Load => &["volatile", "traps", "region", "stable", "readable"],
             Immediate::Access => &["volatile", "traps", "region"],
             _ if takes_checks(node.op) && !node.ty.is_vector() => &["traps"],
-            Immediate::Call => &["read_only"],
+            Immediate::Call if !node.op.is_tail_call() => &["read_only"],
             Immediate::Alignment => &["align"],
             _ => &[],
         };
@@ -245,7 +247,7 @@ impl<'a> BodyParser<'a, '_> {
 
     fn call(&mut self, op: Opcode) -> Parsed<Node> {
         let start = self.lexer.token.start;
-        let (callee, declared) = if op == Opcode::Call {
+        let (callee, declared) = if op.is_direct_call() {
             let symbol = read_symbol(&mut self.lexer, self.declarations)?;
             let data = &self.declarations.symbols[symbol];
             let error =
@@ -267,7 +269,7 @@ impl<'a> BodyParser<'a, '_> {
         self.scratch.values.clear();
         self.scratch.values.push(callee);
         self.add_values(id, |signature| &signature.params, is_open)?;
-        let first = self.declarations.signatures[id].results.first();
+        let first = self.declarations.signatures[id].results.first().filter(|_| !op.is_tail_call());
         let ty = first.map_or(Type::Void, |first| self.stated_type().unwrap_or(first.ty));
         if is_open && self.scratch.operands.len() > self.declarations.signatures[id].params.len() {
             self.open_calls.push(Value::new(self.function.value_count()));
@@ -332,7 +334,7 @@ impl<'a> BodyParser<'a, '_> {
         Ok(self.function.switch_node(value, default, &cases))
     }
 
-    fn edge(&mut self) -> Parsed<Edge> {
+    pub fn edge(&mut self) -> Parsed<Edge> {
         let label = self.lexer.take(Kind::Word, "a label")?;
         self.scratch.operands.clear();
         if self.lexer.is_at("(") {

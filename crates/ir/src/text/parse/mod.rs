@@ -4,6 +4,7 @@ mod body;
 mod debug;
 mod debug_body;
 mod dialect;
+mod indirect;
 mod instruction;
 mod lexer;
 mod operand;
@@ -17,6 +18,7 @@ use crate::{
     Inlining, Lines, Linkage, Module, SourceError, Type, VerifyError,
 };
 use body::{BodyParser, Scratch};
+use indirect::BlockNumbers;
 use lexer::{Kind, Lexer, Parsed, Token};
 use scope::{Globals, read_symbol};
 use std::ops::Range;
@@ -57,12 +59,13 @@ pub fn parse_with_lines(source: &[u8], path: Option<&str>) -> Result<Module, Sou
                 BodyParser::new(lexer, &globals, declarations, function, &mut scratch).parse(header, &params)?;
             }
             Owner::Data(id) => {
-                module.data[id].items = data_items(&mut lexer, &module.declarations)?;
+                module.data[id].items = data_items(&mut lexer, &module.declarations, &mut scratch.block_numbers)?;
                 check_data(&module.declarations, &module.data[id])
                     .map_err(|message| SourceError::new(header, message))?;
             }
         }
     }
+    scratch.block_numbers.check(&module.declarations)?;
     Ok(module)
 }
 
@@ -263,9 +266,17 @@ fn fields(lexer: &mut Lexer, globals: &Globals) -> Parsed<Vec<Field>> {
     Ok(fields)
 }
 
-fn data_items(lexer: &mut Lexer, declarations: &Declarations) -> Parsed<Vec<DataItem>> {
+fn data_items<'a>(
+    lexer: &mut Lexer<'a>,
+    declarations: &Declarations,
+    blocks: &mut BlockNumbers<'a>,
+) -> Parsed<Vec<DataItem>> {
     let mut items = Vec::new();
-    lexer.braced(|lexer| data_item(lexer, declarations).map(|item| items.push(item)))?;
+    lexer.braced(|lexer| {
+        let is_block = lexer.eat("block_addr");
+        items.push(if is_block { blocks.data_item(lexer, declarations)? } else { data_item(lexer, declarations)? });
+        Ok(())
+    })?;
     Ok(items)
 }
 

@@ -4,7 +4,7 @@
 //! top of the entry block.
 
 use super::{Numbering, dialect};
-use crate::{Block, Declarations, Function, Graph, IdVec, Opcode, Value};
+use crate::{Block, Declarations, Function, Graph, IdVec, Value};
 use tinsmith_graph::BitSet;
 
 #[derive(Clone, Copy)]
@@ -52,7 +52,7 @@ pub fn lines(declarations: &Declarations, function: &Function, numbering: Number
 
 /// Whether the instruction is a call whose callee is printed in place, as `@name`.
 pub fn names_callee(function: &Function, inst: Value) -> bool {
-    function[inst].op == Opcode::Call
+    function[inst].op.is_direct_call()
         && function.has_value(function.operands(inst)[0])
         && function.callee(inst).is_some()
 }
