@@ -21,7 +21,7 @@ mod tests;
 mod vector_support;
 
 use instructions::Inst;
-use tinsmith_ir::{Declarations, Editor, Function, Node, Opcode, Signature, Value, VectorSupport};
+use tinsmith_ir::{Declarations, Editor, Function, Node, Opcode, Signature, Type, Value, VectorSupport};
 use tinsmith_machine::abi::Convention;
 use tinsmith_machine::body::Operand;
 use tinsmith_machine::emit::{Encoder, Printer};
@@ -106,6 +106,12 @@ impl Target for Arm64 {
 
     fn move_vector(to: Operand, from: Operand, _bytes: u32) -> Inst {
         moves::move_vector(to, from)
+    }
+
+    const LARGEST_LOAD_OFFSET: i32 = 0xfff;
+
+    fn load_again(to: Register, ty: Type, address: Register, offset: i32) -> Inst {
+        moves::load_again(to, ty, address, offset)
     }
 
     fn materialize(to: Register, constant: Constant, unit: &Unit<'_>, literals: &mut Literals) -> Inst {

@@ -43,6 +43,10 @@ pub fn whole_type(register: Register) -> Type {
     if register.class() == Class::Int { Type::I64 } else { Type::F64 }
 }
 
+pub fn load_again(to: Register, ty: Type, address: Register, offset: i32) -> Inst {
+    load(ty, Tail::Immediate(offset.into())).on([to, address])
+}
+
 pub fn materialize(to: Register, constant: Constant, unit: &Unit<'_>, literals: &mut Literals) -> Inst {
     let linked =
         |op, referent, offset| Inst::new(op, Size::Double, Tail::Linked(RelocationKind::Arm64Page, referent, offset));

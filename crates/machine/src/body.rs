@@ -6,8 +6,8 @@ use crate::select::{BlockFacts, Constant, Exit, IMPLICIT, Selection};
 use crate::traps::Hazard;
 use crate::{Class, Register, Target, Unit, Virtual};
 use std::ops::Range;
-use tinsmith_ir::{Block, Edge, Id, IdVec, Location};
-use tinsmith_regalloc::{Allocation, Move, Place, ValueData};
+use tinsmith_ir::{Block, Edge, Id, IdVec, Location, Type};
+use tinsmith_regalloc::{Allocation, Move, Place, Program, StableLoad};
 
 /// An instruction, and where in the source it comes from.
 #[derive(Clone, Copy)]
@@ -37,6 +37,8 @@ pub enum Operand {
     Frame(FrameObject, i32),
     /// The literal at an offset.
     Literal(u32),
+    /// Memory at an offset from the address in a register.
+    Behind(Register, i32),
 }
 
 #[derive(Clone, Copy)]
@@ -79,7 +81,7 @@ struct Places<'a> {
     unit: &'a Unit<'a>,
     constants: &'a IdVec<Virtual, Option<Constant>>,
     literals: &'a mut Literals,
-    values: &'a IdVec<Virtual, ValueData>,
+    program: &'a Program,
     /// The size of the widest vector, or 0.
     vector_bytes: u32,
     needs_frame: bool,
@@ -91,6 +93,7 @@ impl Places<'_> {
         let operand = match place {
             Place::Register(register) => Operand::Register(register),
             Place::Slot(slot) => Operand::Frame(FrameObject::Spill(slot), 0),
+            Place::Behind(register, value) => Operand::Behind(register, self.stable_load(value).offset),
             Place::Constant(value) => match self.constants[value] {
                 Some(Constant::Bits(ty, bits)) if ty.is_vector() => {
                     Operand::Literal(self.literals.vector(ty, |_| bits))
@@ -101,11 +104,15 @@ impl Places<'_> {
             },
         };
         self.needs_frame |= match operand {
-            Operand::Register(register) => T::PRESERVED.contains(register),
+            Operand::Register(register) | Operand::Behind(register, _) => T::PRESERVED.contains(register),
             Operand::Frame(..) => true,
             Operand::Literal(_) => false,
         };
         operand
+    }
+
+    fn stable_load(&self, value: Virtual) -> &StableLoad {
+        self.program.stable_load(value).expect("the allocator loads only these again")
     }
 
     #[inline]
@@ -119,7 +126,8 @@ impl Places<'_> {
         let (to, from) = (self.operand::<T>(each.to), self.operand::<T>(each.from));
         if self.vector_bytes > 0 {
             // A borrowed register may hold anything.
-            let bytes = self.values.get(each.value).map_or(self.vector_bytes, |value| 8 * u32::from(value.slots));
+            let bytes =
+                self.program.values.get(each.value).map_or(self.vector_bytes, |value| 8 * u32::from(value.slots));
             let is_float = |end| matches!(end, Operand::Register(register) if register.class() == Class::Float);
             if bytes > 8 && (is_float(to) || is_float(from)) {
                 return T::move_vector(to, from, bytes);
@@ -128,6 +136,11 @@ impl Places<'_> {
         match (to, from) {
             (Operand::Register(to), Operand::Register(from)) => T::copy(to, from),
             (Operand::Register(to), Operand::Frame(from, _)) => T::reload(to, from),
+            (Operand::Register(to), Operand::Behind(address, offset)) => {
+                let bits = Type::int_of_bytes(self.stable_load(each.value).bytes.into()).unwrap_or(Type::I64);
+                let float = if bits == Type::I32 { Type::F32 } else { Type::F64 };
+                T::load_again(to, if to.class() == Class::Int { bits } else { float }, address, offset)
+            }
             (Operand::Frame(to, _), Operand::Register(from)) => T::spill(to, from),
             _ => unreachable!("one end of a move is a register"),
         }
@@ -137,8 +150,8 @@ impl Places<'_> {
 impl<T: Target> Body<T> {
     pub fn build(&mut self, selection: &mut Selection<T>, allocation: &Allocation, unit: &Unit<'_>) {
         let Selection { program, insts, blocks, constants, literals, frame, .. } = selection;
-        let (values, vector_bytes) = (&program.values, frame.vector_bytes);
-        let mut places = Places { unit, constants, literals, values, vector_bytes, needs_frame: false };
+        let (program, vector_bytes) = (&*program, frame.vector_bytes);
+        let mut places = Places { unit, constants, literals, program, vector_bytes, needs_frame: false };
         self.insts.clear();
         self.blocks.clear();
         self.successors.clear();

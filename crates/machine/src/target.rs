@@ -10,7 +10,7 @@ use crate::peephole::Pattern;
 use crate::select::{Constant, Selector};
 use crate::stream::{Label, Stream};
 use crate::{Register, RegisterSet, Unit};
-use tinsmith_ir::{Declarations, Editor, Function, Node, Opcode, Signature, Value, VectorSupport};
+use tinsmith_ir::{Declarations, Editor, Function, Node, Opcode, Signature, Type, Value, VectorSupport};
 
 /// A dialect of x86 assembly. Other targets have only one.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -127,6 +127,10 @@ pub trait Target: Sized + 'static {
     fn move_vector(_to: Operand, _from: Operand, _bytes: u32) -> Self::Inst {
         unreachable!("legalization leaves no vector on a target without registers for one")
     }
+    /// The largest offset that [`Self::load_again`] takes.
+    const LARGEST_LOAD_OFFSET: i32;
+    /// Loads a scalar as a selected `load` does. The offset is a multiple of its size, and not negative.
+    fn load_again(to: Register, ty: Type, address: Register, offset: i32) -> Self::Inst;
     /// Puts a constant in a register, leaving the condition flags alone.
     fn materialize(to: Register, constant: Constant, unit: &Unit<'_>, literals: &mut Literals) -> Self::Inst;
     /// The number by which [`Self::PATTERNS`] name the kind of an instruction.

@@ -18,6 +18,8 @@ pub enum Place {
     Slot(SpillSlot),
     /// Nowhere: it is this constant, which the client makes or reads from its own memory.
     Constant(Virtual),
+    /// Where it was loaded from: it is this [`StableLoad`](crate::StableLoad), whose address is in the register.
+    Behind(Register, Virtual),
 }
 
 /// A copy of a value. At least one end is a register, and the client must leave the condition flags alone.
@@ -69,6 +71,23 @@ impl Allocation {
     pub fn registers_at_start(&self, block: Block) -> RegisterSet {
         let registers = |range| self.residents(range).iter().map(|resident| resident.register).collect();
         self.entries.get(block).map_or(RegisterSet::ALL, registers)
+    }
+
+    /// Keeps the moves, within blocks and on edges, that `is_needed` accepts.
+    pub(crate) fn retain_moves(&mut self, is_needed: impl Fn(&Move) -> bool) {
+        self.moves.retain(|each| is_needed(&each.1));
+        let mut kept = 0;
+        for range in self.edges.iter_mut() {
+            let old = std::mem::replace(range, kept..kept);
+            for index in old {
+                if is_needed(&self.edge_moves[index as usize]) {
+                    self.edge_moves[kept as usize] = self.edge_moves[index as usize];
+                    kept += 1;
+                }
+            }
+            range.end = kept;
+        }
+        self.edge_moves.truncate(kept as usize);
     }
 
     #[inline]

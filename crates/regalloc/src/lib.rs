@@ -6,7 +6,8 @@
 //!    [`Effort::Coloring`] it colors the interference graph instead, and a bundle shares only its slot.
 //! 4. `scan` walks the instructions once and tracks what each register holds. It follows the homes where it can. A
 //!    call or a peak of pressure displaces a value there only, and every loop header finds it at home again.
-//! 5. `spills` puts each value's store where it runs least, and packs the slots.
+//! 5. `spills` puts each value's store where it runs least, and packs the slots. In between, `rematerialize` does away
+//!    with the slots of values that can be loaded again.
 //! 6. `check` replays the result.
 //!
 //! Only the scan decides what is right: steps 2 and 3 are advice, and [`Effort::Least`] skips them.
@@ -19,13 +20,15 @@ mod liveness;
 mod moves;
 mod program;
 mod registers;
+mod rematerialize;
 mod scan;
 mod spills;
 
 pub use allocation::{Allocation, Move, Place, SpillSlot};
 pub use check::CheckError;
 pub use program::{
-    BlockData, Constraint, EdgeData, Instruction, LoopData, Operand, Program, Role, ValueData, ValueKind, Virtual,
+    BlockData, Constraint, EdgeData, Instruction, LoopData, Operand, Program, Role, StableLoad, ValueData, ValueKind,
+    Virtual,
 };
 pub use registers::{Class, Register, RegisterSet, Registers};
 
@@ -49,6 +52,7 @@ pub struct Allocator {
     coloring: homes::Coloring,
     scan: scan::Scratch,
     spills: spills::Spills,
+    rematerializer: rematerialize::Rematerializer,
     checker: check::Checker,
     allocation: Allocation,
 }
@@ -62,7 +66,7 @@ impl Allocator {
         effort: Effort,
         verify: bool,
     ) -> Result<&Allocation, CheckError> {
-        let Self { liveness, bundles, homes, coloring, scan, spills, checker, allocation } = self;
+        let Self { liveness, bundles, homes, coloring, scan, spills, rematerializer, checker, allocation } = self;
         liveness.compute(program, effort);
         bundles.reset(program);
         homes.reset(program);
@@ -75,6 +79,7 @@ impl Allocator {
         spills.reset(program);
         scan::run(scan::Plan { program, registers, liveness, bundles, homes }, scan, spills, allocation);
         spills.place_stores(program, liveness, bundles, allocation);
+        rematerializer.run(program, bundles, allocation);
         spills.pack_slots(program, liveness, bundles, allocation);
         checker.check_registers(program, allocation)?;
         if verify {

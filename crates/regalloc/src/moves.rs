@@ -120,7 +120,7 @@ impl ParallelMoves {
     fn state(&mut self, place: Place) -> &mut PlaceState {
         let index = match place {
             Place::Register(register) => register.index(),
-            Place::Constant(_) => Register::COUNT,
+            Place::Constant(_) | Place::Behind(..) => Register::COUNT,
             Place::Slot(slot) => Register::COUNT + 1 + slot.index(),
         };
         if self.places.len() <= index {

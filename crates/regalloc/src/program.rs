@@ -41,6 +41,19 @@ impl ValueData {
     }
 }
 
+/// A value that can be loaded again, from memory that does not change.
+#[derive(Clone, Copy, Debug)]
+pub struct StableLoad {
+    /// The value.
+    pub value: Virtual,
+    /// The address that the client adds its offset to.
+    pub address: Virtual,
+    /// The client's note of that offset.
+    pub offset: i32,
+    /// How many bytes it has. With fewer than a slot, an instruction cannot read it from memory as it would a slot.
+    pub bytes: u8,
+}
+
 /// What an instruction does with an operand.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Role {
@@ -168,6 +181,8 @@ pub struct Program {
     pub operands: Vec<Operand>,
     /// The parameters of blocks and the arguments of edges.
     pub lists: Vec<Virtual>,
+    /// The values that can be loaded again, in order.
+    pub stable_loads: Vec<StableLoad>,
     /// The registers that calls destroy.
     pub call_clobbers: RegisterSet,
     /// Whether some loop has more than one way in.
@@ -186,7 +201,13 @@ impl Program {
         self.instructions.clear();
         self.operands.clear();
         self.lists.clear();
+        self.stable_loads.clear();
         (self.irreducible, self.returns_twice) = (false, false);
+    }
+
+    /// How a value can be loaded again, if it can.
+    pub fn stable_load(&self, value: Virtual) -> Option<&StableLoad> {
+        self.stable_loads.binary_search_by_key(&value, |load| load.value).ok().map(|index| &self.stable_loads[index])
     }
 
     /// The parameters of a block.

@@ -23,6 +23,12 @@ pub fn slot_of(bundles: &Bundles, value: Virtual) -> Place {
     Place::Slot(SpillSlot(SPECIAL_SLOTS + bundles.leader(value).0))
 }
 
+/// The leader of the bundle whose slot a place is, until the slots are packed.
+#[inline]
+pub fn leader_in(place: Place) -> Option<Virtual> {
+    if let Place::Slot(slot) = place { slot.0.checked_sub(SPECIAL_SLOTS).map(Virtual) } else { None }
+}
+
 #[derive(Clone, Copy, Default)]
 struct Stores {
     defined_in: Option<Register>,
@@ -87,26 +93,14 @@ impl Spills {
         if self.stored.is_empty() {
             return;
         }
-        let is_needed = |each: &Move| {
+        allocation.retain_moves(|each| {
             let replaced = self.stores.get(each.value).is_some_and(|stores| stores.at_definition);
             !replaced || each.to != slot_of(bundles, each.value)
-        };
+        });
         self.merged.sort_by_key(|each| each.0);
-        self.merged.extend(allocation.moves.iter().filter(|each| is_needed(&each.1)));
+        self.merged.extend(&allocation.moves);
         self.merged.sort_by_key(|each| each.0);
         std::mem::swap(&mut self.merged, &mut allocation.moves);
-        let mut kept = 0;
-        for range in allocation.edges.iter_mut() {
-            let old = std::mem::replace(range, kept..kept);
-            for index in old {
-                if is_needed(&allocation.edge_moves[index as usize]) {
-                    allocation.edge_moves[kept as usize] = allocation.edge_moves[index as usize];
-                    kept += 1;
-                }
-            }
-            range.end = kept;
-        }
-        allocation.edge_moves.truncate(kept as usize);
     }
 
     /// Lets bundles that are never live together share a slot.

@@ -20,7 +20,7 @@ mod select;
 mod tests;
 
 use instructions::Inst;
-use tinsmith_ir::{Declarations, Editor, Function, Node, Opcode, Signature, Value};
+use tinsmith_ir::{Declarations, Editor, Function, Node, Opcode, Signature, Type, Value};
 use tinsmith_machine::abi::Convention;
 use tinsmith_machine::body::Operand;
 use tinsmith_machine::emit::{Encoder, Printer};
@@ -93,6 +93,12 @@ impl Target for Rv64 {
 
     fn reload(to: Register, from: FrameObject) -> Inst {
         moves::reload(to, from)
+    }
+
+    const LARGEST_LOAD_OFFSET: i32 = 0x7ff;
+
+    fn load_again(to: Register, ty: Type, address: Register, offset: i32) -> Inst {
+        moves::load_again(to, ty, address, offset)
     }
 
     fn materialize(to: Register, constant: Constant, unit: &Unit<'_>, literals: &mut Literals) -> Inst {

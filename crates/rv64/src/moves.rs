@@ -32,6 +32,10 @@ pub fn whole_type(register: Register) -> Type {
     if register.class() == Class::Int { Type::I64 } else { Type::F64 }
 }
 
+pub fn load_again(to: Register, ty: Type, address: Register, offset: i32) -> Inst {
+    Inst::immediate(load_op(ty), to, address, offset.into())
+}
+
 pub fn materialize(to: Register, constant: Constant, unit: &Unit<'_>, literals: &mut Literals) -> Inst {
     let at = |op, base, offset: i64| Inst::immediate(op, to, ZERO, 0).at(base, offset);
     match constant {

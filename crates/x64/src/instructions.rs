@@ -647,6 +647,7 @@ impl Inst {
             },
             (Operand::Register(register), _, rm) => *rm = register.into(),
             (Operand::Frame(object, offset), _, rm) => *rm = Address::at(Base::Frame(object), offset).into(),
+            (Operand::Behind(address, offset), _, rm) => *rm = Address::at(Base::Register(address), offset).into(),
             (Operand::Literal(offset), _, rm) => *rm = Address::at(Base::Literals, offset as i32).into(),
         }
     }

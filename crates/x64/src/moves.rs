@@ -37,6 +37,10 @@ fn whole_move(register: Register) -> Op {
     if register.class() == Class::Int { Op::Mov } else { Op::Movsd }
 }
 
+pub fn load_again(to: Register, ty: Type, address: Register, offset: i32) -> Inst {
+    load(ty, to, Address::at(Base::Register(address), offset))
+}
+
 pub fn materialize(to: Register, constant: Constant, unit: &Unit<'_>, literals: &mut Literals) -> Inst {
     let address_of = |base, offset| Inst::reg_rm(Op::Lea, Size::Quad, to, Address::at(base, offset));
     let load = |ty, base, offset: u32| load(ty, to, Address::at(base, offset as i32));

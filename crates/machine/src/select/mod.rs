@@ -15,8 +15,10 @@ use crate::traps::Hazard;
 use crate::{Class, Constraint, Register, Role, Target, Unit, Virtual};
 use std::cell::LazyCell;
 use tinsmith_ir::analysis::{Frequencies, Loops};
-use tinsmith_ir::{Block, Function, Graph, Id, IdRange, IdVec, Location, Opcode, Symbol, Type, Value};
-use tinsmith_regalloc::{BlockData, EdgeData, Instruction, LoopData, Operand, Program, ValueData, ValueKind};
+use tinsmith_ir::{Block, Flags, Function, Graph, Id, IdRange, IdVec, Location, Node, Opcode, Symbol, Type, Value};
+use tinsmith_regalloc::{
+    BlockData, EdgeData, Instruction, LoopData, Operand, Program, StableLoad, ValueData, ValueKind,
+};
 
 /// The field of an operand that the instruction does not encode, because its register is fixed.
 pub const IMPLICIT: u8 = u8::MAX;
@@ -148,6 +150,7 @@ impl<T: Target> Selection<T> {
             selector.sibling_call = guaranteed.or_else(possible).unwrap_or_default();
             selector.select_block(block);
         }
+        self.program.stable_loads.sort_unstable_by_key(|load| load.value);
         self.insts.reverse();
         self.program.instructions.reverse();
         let count = self.insts.len() as u32;
@@ -218,6 +221,9 @@ impl<T: Target> Selector<'_, T> {
                     self.in_order(|selector| selector.select_trapping(inst));
                 } else {
                     self.in_order(|selector| T::select(selector, inst));
+                    if node.flags.has(Flags::STABLE) {
+                        self.note_stable_load(inst, node);
+                    }
                 }
                 self.hazard = Hazard::NONE;
             }
@@ -244,6 +250,17 @@ impl<T: Target> Selector<'_, T> {
         } else if inst != self.folded_load || self.is_wanted(inst) {
             self.hazard = Hazard::faulting(code);
             T::select(self, inst);
+        }
+    }
+
+    /// Lets the allocator load a value again in place of spilling it.
+    #[cold]
+    fn note_stable_load(&mut self, inst: Value, load: &Node) {
+        let (offset, bytes) = (load.offset(), load.ty.bytes());
+        let is_in_reach = (0..=T::LARGEST_LOAD_OFFSET).contains(&offset) && (offset as u32).is_multiple_of(bytes);
+        let [value, address] = [inst, load.first()].map(|each| self.output.values[each].register);
+        if is_in_reach && bytes <= 8 && address != Virtual::NONE {
+            self.output.program.stable_loads.push(StableLoad { value, address, offset, bytes: bytes as u8 });
         }
     }
 

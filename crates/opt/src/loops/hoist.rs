@@ -164,7 +164,9 @@ impl Hoister<'_> {
                 break;
             }
             // Across calls it would most likely be kept in memory, which costs as much as one cheap instruction.
+            // But it may be all that keeps a dialect's costly operation in the loop.
             if self.writes[id].has_warm_calls
+                && !function.may_use_dialects()
                 && matches!(node.op, Opcode::Icmp | Opcode::Iadd | Opcode::Zext | Opcode::Trunc | Opcode::Sext)
             {
                 break;

@@ -10,7 +10,7 @@ mod tests;
 
 pub use symbolic::symbolically;
 
-use crate::{Allocation, Constraint, Move, Operand, Place, Program, Register, Role, Virtual};
+use crate::{Allocation, Constraint, Instruction, Move, Operand, Place, Program, Register, RegisterSet, Role, Virtual};
 use tinsmith_graph::{Block, Edge, IdVec};
 
 /// A wrong allocation, which is always a fault of the compiler.
@@ -27,14 +27,39 @@ pub struct CheckError {
     pub position: u32,
 }
 
+/// What the registers hold.
 #[derive(Clone, Copy)]
-struct Contents {
+pub struct Contents {
     registers: [Virtual; Register::COUNT],
     borrowed: Virtual,
 }
 
 impl Contents {
-    const UNKNOWN: Self = Self { registers: [Virtual::NONE; Register::COUNT], borrowed: Virtual::NONE };
+    #[inline]
+    pub fn at_start(allocation: &Allocation, block: Block) -> Self {
+        let mut contents = Self { registers: [Virtual::NONE; Register::COUNT], borrowed: Virtual::NONE };
+        for resident in allocation.residents(&allocation.entries[block]) {
+            contents.registers[resident.register.index()] = resident.value;
+        }
+        contents
+    }
+
+    pub fn register_of(&self, value: Virtual) -> Option<Register> {
+        RegisterSet::ALL.iter().find(|register| self.registers[register.index()] == value)
+    }
+
+    /// Follows what an instruction destroys and writes.
+    #[inline]
+    pub fn run(&mut self, program: &Program, instruction: Instruction, places: &[Place]) {
+        if instruction.is_call {
+            program.call_clobbers.iter().for_each(|each| self.registers[each.index()] = Virtual::NONE);
+        }
+        for (operand, place) in program.operands[instruction.operands()].iter().zip(places) {
+            if let (Place::Register(register), true) = (place, operand.role != Role::Use) {
+                self.registers[register.index()] = operand.value;
+            }
+        }
+    }
 
     #[inline]
     fn holds(&self, place: Place, value: Virtual) -> bool {
@@ -43,7 +68,7 @@ impl Contents {
 
     /// Tells whether the move's source holds what the move says.
     #[inline]
-    fn apply(&mut self, each: &Move) -> bool {
+    pub fn apply(&mut self, each: &Move) -> bool {
         let value = match each.from {
             Place::Register(register) => self.registers[register.index()],
             _ => each.value.some().unwrap_or(self.borrowed),
@@ -68,10 +93,7 @@ impl Checker {
         self.bindings.reset(program.values.len(), (Edge::NONE, Virtual::NONE));
         let mut moves = allocation.moves.iter().peekable();
         for (block, data) in program.blocks.entries() {
-            let mut contents = Contents::UNKNOWN;
-            for resident in allocation.residents(&allocation.entries[block]) {
-                contents.registers[resident.register.index()] = resident.value;
-            }
+            let mut contents = Contents::at_start(allocation, block);
             let mut instructions = program.instructions_of(block);
             for position in program.start(block)..=program.exit(block) {
                 let fault = |(value, place)| CheckError { value, place, block, position };
@@ -82,14 +104,7 @@ impl Checker {
                     let (operands, places) =
                         (&program.operands[instruction.operands()], &allocation.places[instruction.operands()]);
                     check_uses(|place, value| contents.holds(place, value), operands, places).map_err(fault)?;
-                    if instruction.is_call {
-                        program.call_clobbers.iter().for_each(|each| contents.registers[each.index()] = Virtual::NONE);
-                    }
-                    for (operand, place) in operands.iter().zip(places).filter(|(operand, _)| operand.role != Role::Use)
-                    {
-                        let Place::Register(register) = place else { return Err(fault((operand.value, *place))) };
-                        contents.registers[register.index()] = operand.value;
-                    }
+                    contents.run(program, instruction, places);
                 } else {
                     data.edges
                         .clone()
@@ -147,7 +162,7 @@ fn check_uses(holds: impl Fn(Place, Virtual) -> bool, operands: &[Operand], plac
     for (index, (operand, &place)) in operands.iter().zip(places).enumerate() {
         let is_allowed = match operand.constraint {
             Constraint::Register => matches!(place, Place::Register(_)),
-            Constraint::RegisterOrMemory => true,
+            Constraint::RegisterOrMemory => operand.role == Role::Use || matches!(place, Place::Register(_)),
             Constraint::Fixed(register) => place == Place::Register(register),
         };
         let is_right = match operand.role {

@@ -17,8 +17,14 @@ struct State {
 }
 
 impl State {
-    fn holds(&self, place: Place, value: Virtual) -> bool {
-        place == Place::Constant(value) || self.by_place.contains(&(key(place), value))
+    fn holds(&self, program: &Program, place: Place, value: Virtual) -> bool {
+        match place {
+            Place::Behind(register, loaded) => {
+                let load = program.stable_load(loaded).filter(|_| loaded == value);
+                load.is_some_and(|load| self.holds(program, Place::Register(register), load.address))
+            }
+            _ => place == Place::Constant(value) || self.by_place.contains(&(key(place), value)),
+        }
     }
 
     fn values_in(&self, place: Place) -> Vec<Virtual> {
@@ -54,8 +60,11 @@ impl State {
         self.places_of(value).into_iter().for_each(|place| self.remove(place, value));
     }
 
-    fn apply(&mut self, each: &Move) {
-        self.write(each.to, &self.values_in(each.from));
+    fn apply(&mut self, program: &Program, each: &Move) {
+        match each.from {
+            Place::Behind(_, value) if self.holds(program, each.from, value) => self.write(each.to, &[value]),
+            _ => self.write(each.to, &self.values_in(each.from)),
+        }
     }
 
     /// Tells whether anything was dropped.
@@ -71,7 +80,7 @@ fn key(place: Place) -> usize {
     match place {
         Place::Register(register) => 2 * register.index(),
         Place::Slot(slot) => 2 * slot.index() + 1,
-        Place::Constant(_) => usize::MAX,
+        Place::Constant(_) | Place::Behind(..) => usize::MAX,
     }
 }
 
@@ -109,11 +118,11 @@ fn run_block(program: &Program, allocation: &Allocation, block: Block, state: &m
     let mut moves = moves.iter().take_while(|each| each.0 <= program.exit(block)).peekable();
     for (position, instruction) in program.instructions_of(block) {
         while let Some((_, each)) = moves.next_if(|each| each.0 == position) {
-            state.apply(each);
+            state.apply(program, each);
         }
         let (operands, places) =
             (&program.operands[instruction.operands()], &allocation.places[instruction.operands()]);
-        super::check_uses(|place, value| state.holds(place, value), operands, places)
+        super::check_uses(|place, value| state.holds(program, place, value), operands, places)
             .map_err(|(value, place)| CheckError { value, place, block, position })?;
         if instruction.is_call {
             program.call_clobbers.iter().for_each(|register| state.write(Place::Register(register), &[]));
@@ -123,12 +132,12 @@ fn run_block(program: &Program, allocation: &Allocation, block: Block, state: &m
             state.write(place, &[operand.value]);
         }
     }
-    moves.for_each(|(_, each)| state.apply(each));
+    moves.for_each(|(_, each)| state.apply(program, each));
     Ok(())
 }
 
 fn follow_edge(program: &Program, allocation: &Allocation, edge: Edge, mut state: State) -> State {
-    allocation.moves_on(edge).iter().for_each(|each| state.apply(each));
+    allocation.moves_on(edge).iter().for_each(|each| state.apply(program, each));
     let bound: Vec<_> = program.bindings(edge).map(|(param, arg)| (param, state.places_of(arg))).collect();
     for (param, places) in bound {
         state.forget(param);

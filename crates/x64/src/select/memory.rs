@@ -32,7 +32,7 @@ fn update(selector: &mut Selector<'_>, store: Node) -> Option<(Op, Value)> {
     let op =
         binary_op(change.op).filter(|_| selector.has_one_use(store.second()) && !store.flags.has(Flags::VOLATILE))?;
     let is_old_value = |value| {
-        let place = |access: Node| (access.first(), access.offset(), access.flags);
+        let place = |access: Node| (access.first(), access.offset(), access.flags.without(Flags::READABLE));
         selector.foldable_load(value).is_some_and(|load| place(load) == place(store))
     };
     let (old, operand) = match (change.first(), change.second()) {
