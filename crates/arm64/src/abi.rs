@@ -47,12 +47,13 @@ impl Assigner {
 
     /// Only an aggregate that could have gone in registers is copied to the stack. Any other goes by its address.
     fn in_memory(&mut self, each: AbiType, declarations: &Declarations) -> Route {
-        let word = |usage: &mut Usage| Location::Stack(usage.take_stack(8, 8));
-        let Passing::Aggregate(id) = each.passing else { return Route::scalar(each, word(&mut self.usage)) };
+        let Passing::Aggregate(id) = each.passing else {
+            return Route::scalar(each, self.usage.take_stack_for(each.ty));
+        };
         let aggregate = &declarations.aggregates[id];
         match members(aggregate) {
             Some(_) => Route::OnStack(self.usage.take_stack(aggregate.size, aggregate.alignment.min(STACK_ALIGNMENT))),
-            None => Route::ByReference(self.take(Type::I64).unwrap_or_else(|| word(&mut self.usage))),
+            None => Route::ByReference(self.take(Type::I64).unwrap_or_else(|| self.usage.take_stack_for(Type::I64))),
         }
     }
 }

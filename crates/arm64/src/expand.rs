@@ -35,6 +35,11 @@ fn pseudo(stream: &mut Stream<Arm64>, inst: Inst, frame: &Frame) {
             constant(stream, SCRATCH, bits as u64 & lane.mask());
             stream.inst(Inst::on_lanes(Op::DupInt, lane, 0).on([to, SCRATCH]));
         }
+        // A literal is not aligned well enough for the offset of a vector's load.
+        (Op::LoadLiteral, _) if inst.size == Size::Vector => {
+            pseudo(stream, Inst { op: Op::Address, ..inst }.on([SCRATCH]), frame);
+            stream.inst(moves::load(Type::I8x16, Tail::Immediate(0)).on([to, SCRATCH]));
+        }
         (Op::LoadLiteral, Tail::Linked(_, literal, offset)) => {
             stream.inst(linked(Op::Adrp, Arm64Page, literal, offset).on([SCRATCH]));
             stream.inst(linked(Op::LdrFloat, Arm64LoadLow, literal, offset).on([to, SCRATCH]));

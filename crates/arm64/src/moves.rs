@@ -59,6 +59,7 @@ pub fn materialize(to: Register, constant: Constant, unit: &Unit<'_>, literals: 
         Constant::Bits(ty, bits) if ty.is_vector() => {
             Inst::new(Op::VectorConstant, Size::Vector, Tail::Immediate((bits * (u64::MAX / ty.mask())) as i64))
         }
+        Constant::Vector(_, offset) => Inst { size: Size::Vector, ..literal(Op::LoadLiteral, offset) },
         Constant::Bits(_, bits) => Inst::new(Op::Constant, Size::Double, Tail::Immediate(bits as i64)),
         Constant::Symbol(symbol, offset) => {
             let op = if unit.is_near(symbol, offset) { Op::Address } else { Op::FarAddress };

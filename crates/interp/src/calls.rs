@@ -112,7 +112,7 @@ impl<'a> Interpreter<'a> {
         let Frame { function, base, inst, .. } = self.top();
         let signature = &self.module.declarations.signatures[function[inst].signature()];
         let operands = function.operands(inst);
-        self.gather(base, &operands[1..]);
+        self.gather_for_call(function, base, &operands[1..]);
         self.transit.iter_mut().zip(&signature.params).for_each(|(bits, param)| *bits = extended(*bits, param));
         (self.registers[base + operands[0].index()], signature)
     }
@@ -192,7 +192,7 @@ impl<'a> Interpreter<'a> {
         }
         let params = function.params(Block::ENTRY);
         for (position, &param) in params.iter().enumerate() {
-            self.registers[base + param.index()] = self.in_transit(position, function.ty(param));
+            self.receive(function, base, param, position);
         }
         if own.fixed_params.is_none() {
             return Ok(0);
@@ -202,14 +202,14 @@ impl<'a> Interpreter<'a> {
         self.memory.write(address, &rest).map(|()| address)
     }
 
-    fn in_transit(&mut self, position: usize, ty: Type) -> u64 {
+    pub(crate) fn in_transit(&mut self, position: usize, ty: Type) -> u64 {
         self.transit.get(position).copied().unwrap_or_else(|| self.memory.unspecified()) & ty.mask()
     }
 
     /// Runs the `return` that the running frame has reached.
     pub(crate) fn return_(&mut self) -> Outcome {
         let Frame { function, base, inst, .. } = self.top();
-        self.gather(base, function.operands(inst));
+        self.gather_for_call(function, base, function.operands(inst));
         self.leave()
     }
 
@@ -243,12 +243,11 @@ impl<'a> Interpreter<'a> {
                 let size = declarations.aggregates[id].size.into();
                 self.memory.move_bytes(self.registers[base + call.index()], first, size)?;
             }
-            None => self.registers[base + call.index()] = first,
+            None => self.receive(function, base, call, 0),
         }
         let mut last = call;
         for result in function.later_results(call) {
-            self.registers[base + result.index()] =
-                self.in_transit(function[result].result_index(), function.ty(result));
+            self.receive(function, base, result, function[result].result_index());
             last = result;
         }
         self.frames[depth].inst = function.next(last).unwrap_or_default();

@@ -71,6 +71,7 @@ pub struct Interpreter<'a> {
     stack_size: u64,
     /// Arguments or results on their way between frames or blocks.
     transit: Vec<u64>,
+    vectors_in_transit: Vec<tinsmith_ir::eval::Lanes>,
     library: library::State<'a>,
 }
 
@@ -101,6 +102,7 @@ impl<'a> Interpreter<'a> {
             stack_objects: Vec::new(),
             stack_size: 0,
             transit: Vec::new(),
+            vectors_in_transit: Vec::new(),
             library: library::State::new(output),
         };
         interpreter.load()?;

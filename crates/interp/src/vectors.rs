@@ -38,6 +38,26 @@ impl Interpreter<'_> {
         passed.into_iter().for_each(|(param, lanes)| self.set_lanes(base, param, lanes));
     }
 
+    /// As [`Self::gather`], for arguments or results. A vector is in transit as its index in `vectors_in_transit`.
+    pub(crate) fn gather_for_call(&mut self, function: &Function, base: usize, values: &[Value]) {
+        self.gather(base, values);
+        self.vectors_in_transit.clear();
+        for (position, &value) in values.iter().enumerate().filter(|&(_, &value)| function.ty(value).is_vector()) {
+            self.transit[position] = self.vectors_in_transit.len() as u64;
+            self.vectors_in_transit.push(self.lanes(function, base, value));
+        }
+    }
+
+    /// Gives a value the argument or the result that is in transit at a position.
+    pub(crate) fn receive(&mut self, function: &Function, base: usize, value: Value, position: usize) {
+        let ty = function.ty(value);
+        self.registers[base + value.index()] = self.in_transit(position, ty);
+        if ty.is_vector() {
+            let lanes = self.transit.get(position).and_then(|&index| self.vectors_in_transit.get(index as usize));
+            self.set_lanes(base, value, lanes.copied().unwrap_or_default());
+        }
+    }
+
     fn lanes(&self, function: &Function, base: usize, value: Value) -> Lanes {
         let (node, register) = (&function[value], base + value.index());
         if node.ty.is_vector() && node.op != Opcode::Vconst {

@@ -98,6 +98,7 @@ impl Places<'_> {
                 Some(Constant::Bits(ty, bits)) if ty.is_vector() => {
                     Operand::Literal(self.literals.vector(ty, |_| bits))
                 }
+                Some(Constant::Vector(_, offset)) => Operand::Literal(offset),
                 Some(Constant::Bits(_, bits)) => Operand::Literal(self.literals.word(bits)),
                 Some(Constant::Incoming(_, offset)) => Operand::Frame(FrameObject::Incoming, offset as i32),
                 _ => unreachable!("no other constant is in memory"),

@@ -54,6 +54,10 @@ impl Assigner {
 
     /// Only named arguments get float registers. Whatever gets none travels as integers do.
     fn route(&mut self, each: AbiType, is_named: bool, declarations: &Declarations) -> Route {
+        // As GCC passes its generic vectors: like a struct of two words that is aligned to its size.
+        if each.ty.is_vector() {
+            return Route::Halves([self.word(each.ty.bytes()), self.word(8)]);
+        }
         let in_registers = is_named.then(|| self.in_registers(each, declarations)).flatten();
         in_registers.unwrap_or_else(|| self.as_integers(each, is_named, declarations))
     }

@@ -52,6 +52,7 @@ pub fn materialize(to: Register, constant: Constant, unit: &Unit<'_>, literals: 
         }
         Constant::Symbol(symbol, offset) => at(Op::FarAddress, Base::Got(symbol), offset.into()),
         Constant::Frame(object, offset) => at(Op::Addi, Base::Frame(object), offset.into()),
+        Constant::Vector(..) => unreachable!("legalization leaves no vector"),
         Constant::Literal(offset) => at(Op::Addi, Base::Literals, offset.into()),
         Constant::Incoming(ty, offset) => at(load_op(ty), Base::Frame(FrameObject::Incoming), offset.into()),
     }

@@ -54,7 +54,7 @@ impl Assigner {
 
     fn on_stack(&mut self, each: AbiType, declarations: &Declarations) -> Route {
         let Passing::Aggregate(id) = each.passing else {
-            return Route::scalar(each, Location::Stack(self.usage.take_stack(8, 8)));
+            return Route::scalar(each, self.usage.take_stack_for(each.ty));
         };
         let aggregate = &declarations.aggregates[id];
         let start = self.usage.take_stack(aggregate.size, aggregate.alignment);

@@ -50,6 +50,7 @@ pub fn materialize(to: Register, constant: Constant, unit: &Unit<'_>, literals: 
             true => Inst::reg_rm(Op::Pcmpeqd, Size::of(ty), to, to),
             false => load(ty, Base::Literals, literals.vector(ty, |_| bits)),
         },
+        Constant::Vector(ty, offset) => load(ty, Base::Literals, offset),
         Constant::Bits(ty, bits) if ty.is_float() => load(ty, Base::Literals, literals.word(bits)),
         // Writing 32 bits clears the rest.
         Constant::Bits(_, bits @ ..=0xffff_ffff) => Inst::rm_immediate(Op::Mov, Size::Long, to, (bits as i32).into()),

@@ -21,7 +21,7 @@ type Selector<'a> = tinsmith_machine::select::Selector<'a, Arm64>;
 pub fn instruction(selector: &mut Selector<'_>, inst: Value) {
     let node = selector.function[inst];
     match node.op {
-        op if node.ty.is_vector() && op != Opcode::Load => vectors::operation(selector, inst, node),
+        op if node.ty.is_vector() && op != Opcode::Load && !op.is_call() => vectors::operation(selector, inst, node),
         Opcode::ExtractLane | Opcode::ReduceAdd | Opcode::Popcnt => vectors::to_scalar(selector, inst, node),
         Opcode::ReduceSmin | Opcode::ReduceSmax | Opcode::ReduceUmin | Opcode::ReduceUmax => {
             vectors::to_scalar(selector, inst, node)

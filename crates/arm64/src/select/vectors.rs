@@ -4,15 +4,18 @@ use super::Selector;
 use super::operands::{compute, computed, read};
 use crate::instructions::Op::*;
 use crate::instructions::{Inst, Op, Size, Tail, field};
-use crate::moves;
 use tinsmith_ir::{FloatCondition, IntCondition, Node, Opcode, Type, Value};
-use tinsmith_machine::select::{Constant, IMPLICIT};
+use tinsmith_machine::select::IMPLICIT;
 use tinsmith_machine::{Constraint, Role, Virtual};
 
 /// The type for operations on bits.
 const BYTES: Type = Type::I8x16;
 
 pub fn operation(selector: &mut Selector<'_>, inst: Value, node: Node) {
+    // A constant is made where it is used.
+    if selector.function.as_lanes(inst).is_some() {
+        return;
+    }
     let result = Steps(selector).operation(node);
     selector.redirect_result(result, inst);
 }
@@ -123,11 +126,6 @@ impl Steps<'_, '_> {
                 ([left, right, addend], 1) => self.on_values(Fmls, ty, &[addend, left, right]),
                 _ => self.on_values(Fmla, ty, &[node.third(), node.first(), node.second()]),
             },
-            Opcode::LaneIndices => {
-                let offset = self.0.literals().vector(ty, |position| position as u64);
-                let address = self.0.constant(Constant::Literal(offset));
-                self.emit(moves::load(ty, Tail::Immediate(0)), &[address])
-            }
             Opcode::InsertLane => {
                 let op = if ty.lane().is_float() { InsertFloat } else { InsertInt };
                 self.of_values(Inst::on_lanes(op, ty, node.lane()), node.operands())

@@ -31,6 +31,8 @@ pub fn check_signature(declarations: &Declarations, signature: &Signature) -> Re
     let returns_aggregate = results.iter().any(|each| matches!(each.passing, Passing::Aggregate(_)));
     require!(!returns_aggregate || results.len() == 1, "an aggregate must be the only result");
     require!(fixed_params.unwrap_or(0) as usize <= params.len(), "there are fewer parameters than come before `...`");
+    let variable = &params[fixed_params.map_or(params.len(), |count| count as usize)..];
+    require!(!variable.iter().any(|each| each.ty.is_vector()), "a variable argument cannot be a vector");
     Ok(())
 }
 
@@ -43,7 +45,7 @@ pub fn check_ends_at_ellipsis(signature: &Signature) -> Result<(), String> {
 
 fn check_abi_type(declarations: &Declarations, AbiType { ty, passing }: AbiType) -> Result<(), String> {
     require!(ty != Type::Void, "a parameter or a result cannot be `void`");
-    require!(!ty.is_vector(), "a parameter or a result cannot be the vector `{ty}`; pass it through memory");
+    require!(ty.bytes() <= 16, "a parameter or a result cannot be the 256-bit `{ty}`; pass it through memory");
     match passing {
         Passing::Plain => {}
         Passing::Signed | Passing::Unsigned => {

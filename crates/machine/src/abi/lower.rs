@@ -10,6 +10,7 @@ use super::tail_calls::reusable_copies;
 use super::{CallLayout, CallLayouts, Piece, Results, Route};
 use crate::frame::STACK_ALIGNMENT;
 use smallvec::SmallVec;
+use tinsmith_expand::vectors;
 use tinsmith_ir::{AbiType, Block, Declarations, Editor, Function, Node, Opcode, Passing, SlotData, Type, Value};
 
 type Values = SmallVec<[Value; 8]>;
@@ -78,10 +79,11 @@ impl Lowering<'_> {
                 }
             }
             Results::Indirect { returned_in, .. } => {
-                for ((result, value), index) in layout.original.results.iter().zip(values).zip(0..) {
+                let results = &layout.original.results;
+                for ((result, value), offset) in results.iter().zip(values).zip(offsets(results)) {
                     editor.insert(match self.aggregate(*result) {
                         Some(aggregate) => Node::copy(self.result_buffer, value, aggregate.size),
-                        None => Node::store(self.result_buffer, 8 * index, value),
+                        None => Node::store(self.result_buffer, offset, value),
                     });
                 }
                 parts.extend(returned_in.map(|_| self.result_buffer));
@@ -100,7 +102,7 @@ impl Lowering<'_> {
         let mut editor = Editor::before(function, inst);
         let mut parts: Values = operands[..1].into();
         if let Results::Indirect { .. } = layout.convention.results {
-            let scalars = SlotData { size: 8 * original.results.len() as u32, alignment: 8 };
+            let scalars = SlotData { size: original.results.iter().map(room).sum(), alignment: 8 };
             parts.push(new_slot(editor.function, self.aggregate(original.results[0]).unwrap_or(scalars)));
         }
         for ((route, &param), &value) in layout.convention.params.iter().zip(&original.params).zip(&operands[1..]) {
@@ -115,11 +117,11 @@ impl Lowering<'_> {
         let mut returned = std::iter::once(call).chain(later).collect::<Values>().into_iter();
 
         let mut results = Values::new();
-        for (&result, index) in original.results.iter().zip(0..) {
+        for (index, (&result, offset)) in original.results.iter().zip(offsets(&original.results)).enumerate() {
             results.push(match &layout.convention.results {
-                Results::Direct(routes) => self.receive(&mut editor, &routes[index as usize], result, &mut returned),
+                Results::Direct(routes) => self.receive(&mut editor, &routes[index], result, &mut returned),
                 Results::Indirect { .. } if self.aggregate(result).is_some() => parts[1],
-                Results::Indirect { .. } => editor.load(result.ty.erased(), parts[1], 8 * index),
+                Results::Indirect { .. } => editor.load(result.ty.erased(), parts[1], offset),
             });
         }
         if results.is_empty() {
@@ -167,6 +169,10 @@ impl Lowering<'_> {
             Route::Scalar { ty, signed, .. } => {
                 parts.push(editor.convert(value, ty.erased(), if signed { Opcode::Sext } else { Opcode::Zext }));
             }
+            Route::Halves(_) => {
+                let words = vectors::cast(editor, value, Type::I64);
+                parts.extend([0, 1].map(|lane| editor.insert(Node::extract_lane(Type::I64x2, words, lane))));
+            }
             Route::Pieces(ref pieces) => parts.extend(pieces.iter().map(|piece| load_piece(editor, value, piece))),
             Route::OnStack(_) => parts.push(value),
             Route::ByReference(_) => parts.push(self.copy_of(editor, original, value)),
@@ -193,6 +199,7 @@ impl Lowering<'_> {
                 }
                 address
             }
+            (Route::Halves(_), _) => editor.insert(Node::new(Opcode::FromWords, original.ty, &[next(), next()])),
             // GCC 12 aligns the copy that it passes by reference no further than the stack.
             (Route::OnStack(_) | Route::ByReference(_), Some(SlotData { alignment, .. }))
                 if alignment > STACK_ALIGNMENT =>
@@ -215,6 +222,16 @@ impl Lowering<'_> {
         let aggregate = &self.declarations.aggregates[id];
         Some(SlotData { size: aggregate.size, alignment: aggregate.alignment })
     }
+}
+
+/// The bytes that one of several results takes in their buffer.
+fn room(result: &AbiType) -> u32 {
+    result.ty.bytes().max(8)
+}
+
+/// Where each of several results starts in their buffer.
+fn offsets(results: &[AbiType]) -> impl Iterator<Item = i32> {
+    results.iter().scan(0, |end, result| Some(std::mem::replace(end, *end + room(result) as i32)))
 }
 
 pub(super) fn new_slot(function: &mut Function, data: SlotData) -> Value {

@@ -9,7 +9,8 @@ pub(crate) mod tail_calls;
 pub use lower::lower;
 pub use tail_calls::prepare_tail_calls;
 
-use crate::{Register, Target};
+use crate::select::class_of;
+use crate::{Class, Register, Target};
 use smallvec::SmallVec;
 use tinsmith_ir::{AbiType, Behaviour, Declarations, IdVec, Passing, Signature, SignatureId, Type};
 
@@ -47,6 +48,8 @@ pub enum Route {
         /// Where it travels.
         location: Location,
     },
+    /// A value of 16 bytes as two `i64`, the low one first.
+    Halves([Location; 2]),
     /// An aggregate in pieces.
     Pieces(SmallVec<[Piece; 2]>),
     /// An aggregate that is copied to the stack, this many bytes into the arguments.
@@ -69,7 +72,7 @@ impl Route {
 pub enum Results {
     /// Each in registers.
     Direct(Vec<Route>),
-    /// In a buffer of the caller's: an aggregate as it is, or scalars 8 bytes apart.
+    /// In a buffer of the caller's: an aggregate as it is, or values one after another, each in a multiple of 8 bytes.
     Indirect {
         /// The register that brings the buffer's address.
         address: Register,
@@ -94,9 +97,17 @@ pub struct Usage {
 impl Usage {
     /// Takes the next of the registers that can hold a type, if one is left.
     pub fn take_register(&mut self, ty: Type, ints: &[Register], floats: &[Register]) -> Option<Location> {
-        let (registers, taken) =
-            if ty.is_float() { (floats, &mut self.float_registers) } else { (ints, &mut self.int_registers) };
+        let (registers, taken) = if class_of(ty) == Class::Float {
+            (floats, &mut self.float_registers)
+        } else {
+            (ints, &mut self.int_registers)
+        };
         registers.get(usize::from(*taken)).inspect(|_| *taken += 1).copied().map(Location::Register)
+    }
+
+    /// Takes room on the stack for a value, aligned to its size.
+    pub fn take_stack_for(&mut self, ty: Type) -> Location {
+        Location::Stack(self.take_stack(ty.bytes(), ty.bytes().max(8)))
     }
 
     /// Takes room on the stack, in whole words, and returns its offset.
@@ -204,6 +215,7 @@ fn flatten(signature: &Signature, convention: &Convention) -> (Signature, Vec<Lo
 fn add(route: &Route, original: AbiType, parts: &mut Vec<(AbiType, Location)>) {
     match *route {
         Route::Scalar { ty, location, .. } => parts.push((ty.erased().into(), location)),
+        Route::Halves(locations) => parts.extend(locations.map(|location| (Type::I64.into(), location))),
         Route::Pieces(ref pieces) => parts.extend(pieces.iter().map(|piece| (piece.ty.into(), piece.location))),
         Route::OnStack(offset) => parts.push((AbiType { ty: Type::I64, ..original }, Location::Stack(offset))),
         Route::ByReference(location) => parts.push((Type::I64.into(), location)),

@@ -15,6 +15,7 @@ use crate::traps::Hazard;
 use crate::{Class, Constraint, Register, Role, Target, Unit, Virtual};
 use std::cell::LazyCell;
 use tinsmith_ir::analysis::{Frequencies, Loops};
+use tinsmith_ir::eval::Lanes;
 use tinsmith_ir::{Block, Flags, Function, Graph, Id, IdRange, IdVec, Location, Node, Opcode, Symbol, Type, Value};
 use tinsmith_regalloc::{
     BlockData, EdgeData, Instruction, LoopData, Operand, Program, StableLoad, ValueData, ValueKind,
@@ -28,6 +29,8 @@ pub const IMPLICIT: u8 = u8::MAX;
 pub enum Constant {
     /// An integer, a float, or a vector with these bits in every lane.
     Bits(Type, u64),
+    /// The vector that is the literal at this offset.
+    Vector(Type, u32),
     /// The address of a symbol, plus an offset.
     Symbol(Symbol, i32),
     /// An address in the frame, plus an offset.
@@ -292,6 +295,9 @@ impl<T: Target> Selector<'_, T> {
             let node = self.function[value];
             self.output.values[value].register = match node.op {
                 Opcode::Iconst | Opcode::Fconst | Opcode::Vconst => self.constant(Constant::Bits(node.ty, node.bits())),
+                Opcode::FromWords | Opcode::LaneIndices if let Some(lanes) = self.function.as_lanes(value) => {
+                    self.lanes_constant(node.ty, lanes)
+                }
                 Opcode::SymbolAddr => self.constant(Constant::Symbol(node.symbol(), node.offset())),
                 Opcode::SlotAddr => {
                     self.output.frame.use_slot(node.slot(), self.function.slots[node.slot()]);
@@ -343,19 +349,28 @@ impl<T: Target> Selector<'_, T> {
         &mut self.output.literals
     }
 
+    /// A new register that holds a vector whose lanes may differ.
+    pub fn lanes_constant(&mut self, ty: Type, lanes: Lanes) -> Virtual {
+        let offset = self.output.literals.vector(ty, |position| lanes.get(ty, position));
+        self.vector_constant(ty, Constant::Vector(ty, offset))
+    }
+
     #[cold]
-    fn vector_constant(&mut self, ty: Type, bits: u64) -> Virtual {
+    fn vector_constant(&mut self, ty: Type, constant: Constant) -> Virtual {
         let register = self.temporary_for(ty);
-        self.output.constants[register] = Some(Constant::Bits(ty, bits));
+        let is_made = matches!(constant, Constant::Bits(_, bits) if bits == 0 || bits == ty.mask());
+        self.output.constants[register] = Some(constant);
         self.output.program.values[register].kind =
-            if bits == 0 || bits == ty.mask() { ValueKind::Constant } else { ValueKind::ConstantInMemory };
+            if is_made { ValueKind::Constant } else { ValueKind::ConstantInMemory };
         register
     }
 
     /// A new register that holds a constant.
     pub fn constant(&mut self, constant: Constant) -> Virtual {
         let (class, kind) = match constant {
-            Constant::Bits(ty, bits) if ty.is_vector() => return self.vector_constant(ty, bits),
+            Constant::Bits(ty, _) | Constant::Incoming(ty, _) if ty.is_vector() => {
+                return self.vector_constant(ty, constant);
+            }
             Constant::Bits(ty, bits) if ty.is_float() && bits != 0 => (Class::Float, ValueKind::ConstantInMemory),
             Constant::Bits(ty, _) => (class_of(ty), ValueKind::Constant),
             Constant::Incoming(ty, _) => (class_of(ty), ValueKind::ConstantInMemory),

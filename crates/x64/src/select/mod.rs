@@ -22,7 +22,7 @@ type Selector<'a> = tinsmith_machine::select::Selector<'a, X64>;
 pub fn instruction(selector: &mut Selector<'_>, inst: Value) {
     let node = selector.function[inst];
     match node.op {
-        op if node.ty.is_vector() && !matches!(op, Opcode::Load | Opcode::Fma) => {
+        op if node.ty.is_vector() && !op.is_call() && !matches!(op, Opcode::Load | Opcode::Fma) => {
             vectors::operation(selector, inst, node)
         }
         Opcode::ExtractLane => vectors::extract_lane(selector, inst, node),

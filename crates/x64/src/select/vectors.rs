@@ -17,6 +17,10 @@ const ODD_TWICE: Option<u8> = Some(0b11_11_01_01);
 const MIDDLE_EXCHANGED: Option<u8> = Some(0b11_01_10_00);
 
 pub fn operation(selector: &mut Selector<'_>, inst: Value, node: Node) {
+    // A constant is made where it is used.
+    if selector.function.as_lanes(inst).is_some() {
+        return;
+    }
     let result = Steps::new(selector, node.ty).operation(node);
     selector.redirect_result(result, inst);
 }
@@ -77,7 +81,6 @@ impl Steps<'_, '_> {
             Opcode::Imul | Opcode::Smulhi | Opcode::Umulhi => self.multiply_longs(node),
             Opcode::Shl | Opcode::Ushr | Opcode::Sshr => self.shift_lanes(node),
             Opcode::Splat => self.splat(node.first()),
-            Opcode::LaneIndices => self.literal(|position| position as u64),
             Opcode::InsertLane => {
                 let (old, new) = (self.register(node.first()), self.splat(node.second()));
                 let mask = self.literal(|position| if position == node.lane().into() { u64::MAX } else { 0 });
