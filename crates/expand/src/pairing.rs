@@ -37,6 +37,7 @@ impl Computation {
         }
         let (ty, [first, second, carry]) = (function.ty(node.first()), operands);
         let (op, mut pair) = match (op, first, second) {
+            _ if !ty.is_int() => return None,
             // Two numbers do not tell their type.
             (_, Operand::Number(_), Operand::Number(_)) => return None,
             (Isub, _, Operand::Number(bits)) => (Iadd, [first, Operand::Number(bits.wrapping_neg() & ty.mask())]),
@@ -47,7 +48,7 @@ impl Computation {
         if matches!(op, Iadd | Imul | IaddCarry) {
             pair.sort_unstable();
         }
-        ty.is_int().then_some(Self(op, [pair[0], pair[1], carry]))
+        Some(Self(op, [pair[0], pair[1], carry]))
     }
 }
 
