@@ -1,14 +1,13 @@
 //! Translates each instruction to nodes of the IR.
 
 use super::Stage;
-use super::mnemonics::{self, Form, Operation, Statement};
-use super::operands::{Operand, Temporary};
+use super::mnemonics::{self, Form, Operation, RESULT, Recipe, Statement};
+use super::operands::Operand;
 use crate::keywords::{DEFINITION_STARTS, Word};
 use crate::types::describe;
-use crate::{Reader, Result, Span, fail};
+use crate::{Reader, Result, fail};
 use tinsmith_ir::{
-    AbiType, AggregateId, Block, Data, Function, Node, Opcode, Passing, SlotData, SourceError, SourceLocation, Type,
-    Value,
+    AggregateId, Block, Data, Function, Node, Opcode, Passing, SlotData, SourceError, SourceLocation, Type, Value,
 };
 
 impl Reader<'_> {
@@ -16,15 +15,10 @@ impl Reader<'_> {
     pub(super) fn assignment(&mut self) -> Result<()> {
         let (temporary, span) = (self.temporary()?, self.scanner.span());
         self.scanner.expect(b'=')?;
-        // Two copies keep the usual type in a register.
-        match self.plain_type() {
-            Some(ty) => self.typed_assignment(temporary, span, ty.into()),
-            None => self.abi_type().and_then(|result| self.typed_assignment(temporary, span, result)),
-        }
-    }
-
-    #[inline(always)]
-    fn typed_assignment(&mut self, temporary: Temporary, span: Span, result: AbiType) -> Result<()> {
+        let result = match self.plain_type() {
+            Some(ty) => ty.into(),
+            None => self.abi_type()?,
+        };
         let type_span = self.scanner.span();
         let value = match self.mnemonic()? {
             Form::Call => self.call(Some(result))?,
@@ -35,11 +29,12 @@ impl Reader<'_> {
             Form::Gives(results, _) if !results.allow(result.ty) => {
                 return self.misused(&format!("cannot give {}", describe(result.ty)));
             }
+            Form::Gives(_, Operation::Plain(recipe)) => self.plain_operation(recipe, result.ty)?,
             Form::Gives(_, Operation::Phi) => {
                 let param = self.phi(temporary, span.clone(), result.ty)?;
                 return self.body.assign(temporary, param, span);
             }
-            Form::Gives(_, operation) => self.operation(operation, result.ty)?,
+            Form::Gives(_, operation) => self.special_operation(*operation, result.ty)?,
         };
         self.body.stage = Stage::Instructions;
         self.body.assign(temporary, value, span)
@@ -47,7 +42,7 @@ impl Reader<'_> {
 
     /// `mnemonic operands`
     pub(super) fn statement(&mut self) -> Result<()> {
-        let statement = match self.mnemonic()? {
+        let statement = match *self.mnemonic()? {
             Form::Gives(..) => return self.misused("needs a result, such as `%x =w`, in front of it"),
             Form::Call => {
                 self.body.stage = Stage::Instructions;
@@ -81,43 +76,35 @@ impl Reader<'_> {
     }
 
     /// The operands of an instruction whose result has type `ty`.
-    #[inline]
-    fn operation(&mut self, operation: Operation, ty: Type) -> Result<Value> {
-        let node = match operation {
-            Operation::Arithmetic { int, float } => {
-                Node::binary(if ty.is_int() { int } else { float }, ty, self.value(ty)?, self.next_value(ty)?)
-            }
-            Operation::Negate => {
-                Node::unary(if ty.is_int() { Opcode::Ineg } else { Opcode::Fneg }, ty, self.value(ty)?)
-            }
-            Operation::Binary(op) => Node::binary(op, ty, self.value(ty)?, self.next_value(ty)?),
-            Operation::Shift(op) => Node::binary(op, ty, self.value(ty)?, self.next_value(Type::I32)?),
-            Operation::CompareInts(condition, of) => Node::icmp(condition, self.value(of)?, self.next_value(of)?),
-            Operation::CompareFloats(condition, of) => Node::fcmp(condition, self.value(of)?, self.next_value(of)?),
-            Operation::Extend(op, from) => return self.extension(op, from, ty),
-            Operation::Convert(op, from) => Node::unary(op, ty, self.value(from)?),
+    #[inline(always)]
+    fn plain_operation(&mut self, recipe: &Recipe, ty: Type) -> Result<Value> {
+        let actual = |given: Type| if given == RESULT { ty } else { given };
+        let mut node = recipe.node.with_type(actual(recipe.node.ty));
+        node.op = if ty.is_int() { node.op } else { recipe.float_op };
+        node = node.with_operand(0, self.value_inline(actual(recipe.first))?);
+        if let Some(second) = recipe.second {
+            self.operand_comma()?;
+            node = node.with_operand(1, self.value_inline(actual(second))?);
+        }
+        let value = self.body.emit(node);
+        Ok(if node.ty == ty { value } else { self.body.convert(recipe.extension, value, ty) })
+    }
+
+    fn special_operation(&mut self, operation: Operation, ty: Type) -> Result<Value> {
+        match operation {
+            Operation::Extend(op, from) => self.extension(op, from, ty),
             Operation::Cast => {
-                let from = match ty {
+                let from = self.value(match ty {
                     Type::I32 => Type::F32,
                     Type::I64 => Type::F64,
                     float => float.as_int(),
-                };
-                Node::unary(Opcode::Bitcast, ty, self.value(from)?)
+                })?;
+                Ok(self.body.convert(Opcode::Bitcast, from, ty))
             }
-            Operation::Copy => return self.value(ty),
-            Operation::Load => Node::load(ty, self.value(Type::I64)?, 0),
-            Operation::LoadExtended(op, from) => {
-                let address = self.value(Type::I64)?;
-                let loaded = self.body.emit(Node::load(from, address, 0));
-                return Ok(self.body.convert(op, loaded, ty));
-            }
-            Operation::Allocate { alignment } => return self.allocation(alignment.into()),
-            Operation::VaArg => Node::unary(Opcode::VaArg, ty, self.value(Type::I64)?),
-            Operation::Phi => unreachable!("a phi is a parameter, not an instruction"),
-        };
-        let value = self.body.emit(node);
-        // Comparisons alone can differ: they give `i32`.
-        Ok(self.body.convert(Opcode::Zext, value, ty))
+            Operation::Copy => self.value(ty),
+            Operation::Allocate { alignment } => self.allocation(alignment.into()),
+            Operation::Plain(_) | Operation::Phi => unreachable!("the caller takes these"),
+        }
     }
 
     fn extension(&mut self, op: Opcode, from: Type, to: Type) -> Result<Value> {
@@ -186,7 +173,7 @@ impl Reader<'_> {
     }
 
     #[inline(always)]
-    fn mnemonic(&mut self) -> Result<Form> {
+    fn mnemonic(&mut self) -> Result<&'static Form> {
         let word = self.scanner.word();
         mnemonics::find(word).ok_or_else(|| self.unknown_mnemonic(word))
     }

@@ -70,13 +70,16 @@ impl Reader<'_> {
     }
 
     /// The next operand, as a value of this type.
-    #[inline(always)]
     pub(super) fn value(&mut self, ty: Type) -> Result<Value> {
-        if self.scanner.peek() == b'%' { self.temporary_value(ty) } else { self.constant_value(ty) }
+        self.value_inline(ty)
     }
 
+    /// As [`Self::value`], for the busiest callers.
     #[inline(always)]
-    fn temporary_value(&mut self, ty: Type) -> Result<Value> {
+    pub(super) fn value_inline(&mut self, ty: Type) -> Result<Value> {
+        if self.scanner.peek() != b'%' {
+            return self.constant_value(ty);
+        }
         let temporary = self.temporary()?;
         self.body.read(temporary, ty, self.scanner.span())
     }
@@ -92,10 +95,13 @@ impl Reader<'_> {
     /// A comma, and the operand after it.
     #[inline(always)]
     pub(super) fn next_value(&mut self, ty: Type) -> Result<Value> {
-        if !self.scanner.eat(b',') {
-            return Err(self.scanner.expected("`,` and another operand"));
-        }
+        self.operand_comma()?;
         self.value(ty)
+    }
+
+    #[inline(always)]
+    pub(super) fn operand_comma(&mut self) -> Result<()> {
+        if self.scanner.eat(b',') { Ok(()) } else { Err(self.scanner.expected("`,` and another operand")) }
     }
 }
 

@@ -15,6 +15,12 @@ use tinsmith_ir::SourceError;
 /// What [`Scanner::peek`] gives at the end of the text too, so that the last line needs no newline.
 const END_OF_LINE: u8 = b'\n';
 
+static IS_SPACE: [bool; 256] = {
+    let mut is_space = [false; 256];
+    (is_space[b' ' as usize], is_space[b'\t' as usize], is_space[b'\r' as usize]) = (true, true, true);
+    is_space
+};
+
 #[derive(Clone, Copy, Default)]
 pub struct Scanner<'a> {
     text: &'a [u8],
@@ -67,8 +73,7 @@ impl<'a> Scanner<'a> {
     pub fn move_to(&mut self, mut position: usize) {
         self.next = loop {
             match self.text.get(position) {
-                Some(&byte) if byte > b' ' => break byte,
-                Some(b' ' | b'\t' | b'\r') => position += 1,
+                Some(&byte) if IS_SPACE[usize::from(byte)] => position += 1,
                 Some(&byte) => break byte,
                 None => break END_OF_LINE,
             }
