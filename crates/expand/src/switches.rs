@@ -1,4 +1,5 @@
-//! Turns a `switch` into a binary search, whose leaves are single tests, bit tests and jump tables.
+//! Turns a `switch` into a binary search, whose leaves are single tests, bit tests and jump tables. A case
+//! that outweighs all the others together is tested first.
 
 use smallvec::SmallVec;
 use tinsmith_ir::{
@@ -28,8 +29,8 @@ struct Search<'a> {
 enum Way {
     /// Along one of the original edges, by its position.
     Edge(u32),
-    /// To a new block that has this many cases to tell apart.
-    Block(Block, usize),
+    /// To a new block, with this weight.
+    Block(Block, u32),
 }
 
 struct Lowering<'a> {
@@ -49,8 +50,9 @@ pub fn lower(function: &mut Function, block: Block) {
     };
     let reachable =
         function.cases(block).iter().filter(|case| !is_default(edges.at(case.edge as usize)) && case.low <= high);
-    let cases: Vec<Case> = reachable.map(|&case| Case { high: case.high.min(high), ..case }).collect();
+    let mut cases: Vec<Case> = reachable.map(|&case| Case { high: case.high.min(high), ..case }).collect();
     let mut lowering = Lowering { edges: function.edges(block), location: function.location(switch), value, function };
+    let block = lowering.test_dominant_case(block, &mut cases);
     let mut work = vec![Search { block, cases: &cases, low: 0, high }];
     while let Some(search) = work.pop() {
         lowering.step(search, &mut work);
@@ -67,6 +69,28 @@ fn highest_value(function: &Function, value: Value) -> u64 {
 }
 
 impl Lowering<'_> {
+    fn weight(&self, position: u32) -> u32 {
+        self.function.weight(self.edges.at(position as usize))
+    }
+
+    /// The weight of the way to some cases: the sum of theirs, or `guess` if the front end gives none.
+    fn weight_of(&self, cases: &[Case], guess: usize) -> u32 {
+        let sum = cases.iter().fold(0u32, |sum, case| sum.saturating_add(self.weight(case.edge)));
+        if sum == 0 { guess as u32 } else { sum }
+    }
+
+    /// Takes out the case that is likelier than not, if there is one. Returns the block where the others go on.
+    fn test_dominant_case(&mut self, block: Block, cases: &mut Vec<Case>) -> Block {
+        let weights = cases.iter().map(|case| u64::from(self.weight(case.edge)));
+        let total = weights.clone().sum::<u64>() + u64::from(self.weight(0));
+        let dominant = weights.enumerate().find(|&(_, weight)| 2 * weight > total && cases.len() > 1);
+        let Some((position, weight)) = dominant else { return block };
+        let (case, rest) = (cases.remove(position), self.new_block());
+        let (_, inside) = self.range_test(block, case.low, case.high);
+        self.branch(block, inside, Way::Edge(case.edge), Way::Block(rest, (total - weight).max(1) as u32));
+        rest
+    }
+
     fn step<'a>(&mut self, search: Search<'a>, work: &mut Vec<Search<'a>>) {
         let Search { block, cases, low, high } = search;
         let [first, ..] = *cases else { return self.jump(block, 0) };
@@ -100,7 +124,7 @@ impl Lowering<'_> {
     fn continue_with<'a>(&mut self, search: Search<'a>, work: &mut Vec<Search<'a>>) -> Way {
         let block = self.new_block();
         work.push(Search { block, ..search });
-        Way::Block(block, search.cases.len())
+        Way::Block(block, self.weight_of(search.cases, search.cases.len()))
     }
 
     fn new_block(&mut self) -> Block {
@@ -142,7 +166,7 @@ impl Lowering<'_> {
             let inside;
             (index, inside) = self.range_test(block, first, last);
             let checked = self.new_block();
-            self.branch(block, inside, Way::Block(checked, 2 * cases.len()), Way::Edge(0));
+            self.branch(block, inside, Way::Block(checked, self.weight_of(cases, 2 * cases.len())), Way::Edge(0));
             block = checked;
         }
         (block, first, self.editor(block).convert(index, Type::I64, Opcode::Zext))
@@ -183,7 +207,7 @@ impl Lowering<'_> {
     fn copy_edge(&mut self, position: u32) -> Edge {
         let (target, args) = self.destination(Way::Edge(position));
         let copy = self.function.create_edge(target, &args);
-        self.function.set_weight(copy, self.function.weight(self.edges.at(position as usize)));
+        self.function.set_weight(copy, self.weight(position));
         copy
     }
 
@@ -197,9 +221,11 @@ impl Lowering<'_> {
         let branch = self.function.brnz_node(condition, (first.0, &first.1), (second.0, &second.1));
         self.function.set_terminator(block, branch);
         for (edge, way) in self.function.edges(block).zip([nonzero, zero]) {
-            if let Way::Block(_, cases) = way {
-                self.function.set_weight(edge, cases as u32);
-            }
+            let weight = match way {
+                Way::Edge(position) => self.weight(position),
+                Way::Block(_, weight) => weight,
+            };
+            self.function.set_weight(edge, weight);
         }
     }
 

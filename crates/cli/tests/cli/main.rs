@@ -7,6 +7,7 @@ mod optimizer;
 mod output;
 mod run;
 mod shipping;
+mod tail_calls;
 mod threads;
 mod views;
 

@@ -6,7 +6,7 @@ use tinsmith_testing::runnable_targets;
 
 /// Checks what a script prints on each target. In it, `tinsmith` and `cc` are for the target.
 #[track_caller]
-fn assert_each_target(folder: &Folder, script: &str, wanted: &str) {
+pub fn assert_each_target(folder: &Folder, script: &str, wanted: &str) {
     for target in runnable_targets("shipping") {
         let tools = prelude(target, "");
         let script = format!("{tools}; tinsmith() {{ command tinsmith -t {target} \"$@\"; }}; {script}");

@@ -26,6 +26,8 @@ pub const STATEMENTS: &[Statement] = &[
     (1, |body| body.pointer_loop()),
     (3, |body| body.array_loop()),
     (1, |body| body.maze()),
+    (1, |body| body.indirect_branch()),
+    (1, |body| body.tail_call_ring()),
     (1, |body| body.shuffle()),
     (1, |body| body.pressure()),
     (6, |body| body.dialect_statement()),

@@ -72,7 +72,7 @@ impl Body<'_> {
     }
 
     /// A value to pass or to return.
-    fn produce(&mut self, declared: AbiType, is_result: bool) -> Value {
+    pub fn produce(&mut self, declared: AbiType, is_result: bool) -> Value {
         match declared.passing {
             Passing::Aggregate(id) => {
                 let size = self.builder.module().declarations.aggregates[id].size;
@@ -178,6 +178,9 @@ impl Body<'_> {
         let is_pointer = |result: &AbiType| *result == Type::Ptr.into();
         if self.random.bool() || callee.signature.results.iter().any(is_pointer) {
             return false;
+        }
+        if self.random.bool() && self.guaranteed_tail_call(callee, args) {
+            return true;
         }
         self.publish_sum();
         let results = self.builder.call(callee.symbol, args);

@@ -199,6 +199,10 @@ impl Body<'_> {
         let arms: Vec<SwitchArm> =
             groups.iter().map(|(cases, target)| SwitchArm { cases, target: *target, args: &[] }).collect();
         self.builder.switch_ranges(value, default, &[], &arms);
+        if self.random.one_in(3) {
+            let weights: Vec<u32> = (0..=arms.len()).map(|_| self.random.pick(&[0, 1, 1, 9, 1000, u32::MAX])).collect();
+            self.builder.set_weights(&weights);
+        }
     }
 
     /// A `switch` as C front ends write it.

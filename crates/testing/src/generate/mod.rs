@@ -11,6 +11,7 @@ mod constants;
 mod control;
 mod dialect;
 mod expressions;
+mod jumps;
 mod loops;
 mod memory;
 mod traps;
