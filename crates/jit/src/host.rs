@@ -1,4 +1,4 @@
-//! All that differs between architectures in the JIT. How each relocation is stored is in [`tinsmith_object::targets`].
+//! What differs between architectures in linking. How each relocation is stored is in [`tinsmith_object::targets`].
 
 use tinsmith_machine::output::Architecture;
 
@@ -15,6 +15,19 @@ pub fn stub_code(architecture: Architecture) -> Option<&'static [u8]> {
         // auipc t1, 0; ld t1, 16(t1); jr t1
         Architecture::Rv64 => cfg!(target_arch = "riscv64").then_some(&[0x17, 3, 0, 0, 3, 0x33, 3, 1, 2, 0x83]),
     }
+}
+
+/// The instructions that jump to the address in the word `distance` bytes after them, which is a page.
+pub fn gate_code(distance: u32) -> [u8; 16] {
+    let words: [u32; 4] = cfg_select! {
+        // jmp *(distance - 6)(%rip); ud2
+        target_arch = "x86_64" => [0x25ff | (distance - 6) << 16, 0x0b0f_0000 | (distance - 6) >> 16, 0, 0],
+        // ldr x16, .+distance; br x16
+        target_arch = "aarch64" => [0x5800_0010 | distance << 3, 0xd61f_0200, 0, 0],
+        // auipc t1, distance; ld t1, 0(t1); jr t1
+        target_arch = "riscv64" => [0x317 | distance, 0x3_3303, 0x3_0067, 0],
+    };
+    std::array::from_fn(|byte| words[byte / 4].to_le_bytes()[byte % 4])
 }
 
 /// What the C library's `__tls_get_addr` adds to the offset in its argument.
@@ -38,13 +51,12 @@ unsafe extern "C" fn distance_from_thread_pointer(word: *const u64) -> u64 {
 }
 
 /// Makes new code visible to the instruction fetch of every core. x86 does that by itself.
-pub fn flush_instruction_cache(code: &mut [u8]) {
+pub fn flush_instruction_cache(start: u64, size: u64) {
     unsafe extern "C" {
         fn __clear_cache(start: *mut u8, end: *mut u8);
     }
     if !cfg!(target_arch = "x86_64") {
-        let range = code.as_mut_ptr_range();
         // SAFETY: the range is mapped.
-        unsafe { __clear_cache(range.start, range.end) };
+        unsafe { __clear_cache(start as *mut u8, (start + size) as *mut u8) };
     }
 }

@@ -1,6 +1,6 @@
 //! Finds the symbols that a module uses and does not define.
 
-use crate::{JitError, thread_data};
+use crate::{FunctionType, HostFunction, JitError, thread_data};
 use libloading::os::unix::{Library, RTLD_GLOBAL, RTLD_NOW};
 use rustc_hash::FxHashMap;
 use std::error::Error;
@@ -14,7 +14,8 @@ const ALWAYS_THERE: [&str; 6] = ["c", "m", "pthread", "dl", "rt", "util"];
 /// (which has the C library), and in the maths library, in that order.
 #[derive(Clone, Debug, Default)]
 pub struct Imports {
-    bound: FxHashMap<String, usize>,
+    bound: FxHashMap<String, (usize, Option<FunctionType>)>,
+    hides_process: bool,
     pub(crate) libraries: Vec<Arc<Library>>,
 }
 
@@ -26,8 +27,33 @@ impl Imports {
 
     /// Makes a name stand for a function or data of the host.
     pub fn bind(&mut self, name: &str, address: *const c_void) -> &mut Self {
-        self.bound.insert(name.into(), address.expose_provenance());
+        self.bound.insert(name.into(), (address.expose_provenance(), None));
         self
+    }
+
+    /// Makes a name stand for a function of the host. A module that declares it with another signature is refused.
+    pub fn bind_function<F: HostFunction>(&mut self, name: &str, function: F) -> &mut Self {
+        self.bind_typed(name, function.address(), FunctionType::of::<F>())
+    }
+
+    /// As [`Self::bind_function`], for a type that is known only when the program runs.
+    pub fn bind_typed(&mut self, name: &str, address: *const c_void, ty: FunctionType) -> &mut Self {
+        self.bound.insert(name.into(), (address.expose_provenance(), Some(ty)));
+        self
+    }
+
+    /// Looks for no name in this process or the maths library, so that code reaches only what is bound or opened.
+    pub fn hide_process(&mut self) -> &mut Self {
+        self.hides_process = true;
+        self
+    }
+
+    pub(crate) fn is_bound(&self, name: &str) -> bool {
+        self.bound.contains_key(name)
+    }
+
+    pub(crate) fn function_type(&self, name: &str) -> Option<&FunctionType> {
+        self.bound.get(name)?.1.as_ref()
     }
 
     /// Adds a shared library: `z` for `libz.so` as with `-l`, a file name such as `libz.so.1`, or a path.
@@ -51,11 +77,11 @@ impl Imports {
         let maths = || MATHS.get_or_init(|| unsafe { Library::new("libm.so.6") }.ok()).as_ref();
         // SAFETY: the symbol is taken as an address, and not used.
         let look_in = |library: &Library| Some(unsafe { library.get::<*mut c_void>(name) }.ok()?.into_raw().addr());
-        let address = (self.bound.get(name).copied())
-            .or_else(|| supplied(name))
+        let in_process = || look_in(&Library::this()).or_else(|| look_in(maths()?));
+        let address = (self.bound.get(name).map(|bound| bound.0))
+            .or_else(|| supplied(name).filter(|_| !self.hides_process || name == "__tls_get_addr"))
             .or_else(|| self.libraries.iter().find_map(|library| look_in(library)))
-            .or_else(|| look_in(&Library::this()))
-            .or_else(|| look_in(maths()?))?;
+            .or_else(|| (!self.hides_process).then(in_process)?)?;
         Some(address as u64)
     }
 }

@@ -1,13 +1,14 @@
 //! Gives each section and symbol its address, and fills in the fields that refer to them.
 //!
-//! The mapping has three segments: code, read-only data and writable data. The code ends with an entry for each symbol
+//! A module has three segments: code, read-only data and writable data. The code ends with an entry for each symbol
 //! that is reached indirectly: a stub with its address word, or a thread-local descriptor.
 
 use crate::host::{self, STUB_CODE_SIZE};
-use crate::memory::{Pages, page_size};
+use crate::memory::Pages;
+use crate::placement::Placement;
 use crate::thread_data::{Descriptor, ThreadData};
 use crate::{Imports, JitError};
-use libc::{PROT_EXEC, PROT_READ};
+use std::sync::Arc;
 use tinsmith_ir::{Declarations, IdVec, Symbol};
 use tinsmith_machine::output::Architecture;
 use tinsmith_object::Layout;
@@ -25,7 +26,7 @@ enum Segment {
     Code,
     ReadOnly,
     Writable,
-    /// Lies outside the mapping. An address in it is an offset into each thread's copy.
+    /// Has no one address. An address in it is an offset into each thread's copy.
     Thread,
 }
 
@@ -41,24 +42,48 @@ impl Segment {
     }
 }
 
+/// What a symbol stands for, in place of the module's own definition or an import.
+#[derive(Clone, Copy)]
+pub enum Binding {
+    Address(u64),
+    ThreadData(Descriptor),
+}
+
+/// What lies outside a module.
+#[derive(Clone, Copy)]
+pub struct Surroundings<'a> {
+    pub imports: &'a Imports,
+    /// It may be empty.
+    pub bindings: &'a IdVec<Symbol, Option<Binding>>,
+}
+
+impl Surroundings<'_> {
+    fn binding(&self, symbol: Symbol) -> Option<Binding> {
+        *self.bindings.get(symbol)?
+    }
+}
+
 /// A module in memory, with every field filled in and every page protected.
 pub struct Linked {
-    pub pages: Pages,
+    pub pages: Arc<Pages>,
     /// In a box, because descriptors hold its address.
     pub thread_data: Option<Box<ThreadData>>,
     /// The address of each section, or for a thread-local one its offset.
     pub sections: IdVec<SectionId, u64>,
+    /// The symbols outside the module that it refers to.
+    pub uses: Vec<Symbol>,
 }
 
 pub fn link(
     layout: &Layout,
     declarations: &Declarations,
     architecture: Architecture,
-    imports: &Imports,
+    surroundings: Surroundings<'_>,
+    may_share_pages: bool,
 ) -> Result<Linked, JitError> {
     let stub_code = host::stub_code(architecture).ok_or(JitError::ForeignTarget)?;
     let segments: IdVec<SectionId, Segment> = layout.sections.iter().map(Segment::of).collect::<Result<_, _>>()?;
-    let mut extents = [Extent { size: 0, alignment: page_size() }; 4];
+    let mut extents = [Extent::EMPTY; 4];
     let mut sections = IdVec::filled(segments.len(), 0);
     let mut initial_thread_size = 0;
     // Zeros come last in their segment, where a large run puts nothing else out of reach.
@@ -69,74 +94,77 @@ pub fn link(
             sections[section] = extents[segments[section] as usize].append(size + TERMINATOR_SIZE, alignment);
         }
     }
-    let entries = reserve_entries(layout, declarations, &mut extents[Segment::Code as usize]);
+    let (entries, symbols) = (IdVec::filled(declarations.symbols.len(), None), IdVec::default());
+    let mut linker = Linker { layout, declarations, surroundings, base: 0, sections, entries, symbols };
+    linker.reserve_entries(&mut extents[Segment::Code as usize]);
     let [code, read_only, writable, thread] = extents;
-    let mut whole = Extent::EMPTY;
-    let starts = [code, read_only, writable].map(|segment| whole.append(segment.size, segment.alignment));
-    let mut pages = Pages::new(whole)?;
-    let base = pages.address();
+    let mut placement = Placement::new([code, read_only, writable], may_share_pages)?;
+    linker.base = placement.addresses[Segment::Code as usize];
     for section in segments.ids().filter(|&section| segments[section] != Segment::Thread) {
-        sections[section] += base + starts[segments[section] as usize];
+        linker.sections[section] += placement.addresses[segments[section] as usize];
     }
 
     let mut thread_data = (thread.size > 0).then(|| ThreadData::new(thread).map(Box::new)).transpose()?;
-    let mut linker = Linker { layout, declarations, base, sections, entries, symbols: IdVec::default() };
-    linker.find_symbols(imports)?;
-    // SAFETY: the pages are new.
-    let memory = unsafe { pages.bytes() };
-    linker.write_entries(memory, stub_code, thread_data.as_deref())?;
+    linker.find_symbols()?;
+    linker.write_entries(placement.bytes(Segment::Code as usize, linker.base), stub_code, thread_data.as_deref())?;
     let mut initial = vec![0; initial_thread_size as usize];
     for section in layout.sections.ids().filter(|&section| layout.sections[section].kind.is_stored()) {
         let address = linker.sections[section];
         match segments[section] {
             Segment::Thread => linker.write_section(section, &mut initial[address as usize..])?,
-            _ => linker.write_section(section, &mut memory[(address - base) as usize..])?,
+            segment => linker.write_section(section, placement.bytes(segment as usize, address))?,
         }
     }
     if let Some(thread_data) = &mut thread_data {
         thread_data.initial = initial;
     }
-    host::flush_instruction_cache(&mut memory[..code.size as usize]);
-    pages.protect(starts[Segment::Code as usize], code.size, PROT_READ | PROT_EXEC)?;
-    pages.protect(starts[Segment::ReadOnly as usize], read_only.size, PROT_READ)?;
-    Ok(Linked { pages, thread_data, sections: linker.sections })
-}
-
-/// The offset in the mapping of each symbol's entry. Every import that is used has one.
-fn reserve_entries(layout: &Layout, declarations: &Declarations, code: &mut Extent) -> IdVec<Symbol, Option<u64>> {
-    let mut entries = IdVec::filled(declarations.symbols.len(), None);
-    for section in layout.sections.ids() {
-        layout.for_each_field(section, |field| {
-            if let Anchor::Symbol(symbol) = field.anchor
-                && (field.kind.route.needs_symbol() || !declarations.symbols[symbol].is_defined())
-            {
-                entries[symbol].get_or_insert_with(|| code.append(ENTRY_SIZE, ENTRY_SIZE));
-            }
-        });
-    }
-    entries
+    let is_used = |&symbol: &Symbol| linker.entries[symbol].is_some() && linker.is_outside(symbol);
+    let uses = linker.entries.ids().filter(is_used).collect();
+    Ok(Linked { pages: placement.finish()?, thread_data, sections: linker.sections, uses })
 }
 
 struct Linker<'a> {
     layout: &'a Layout<'a>,
     declarations: &'a Declarations,
-    /// The address of the mapping.
+    surroundings: Surroundings<'a>,
+    /// The address of the code segment.
     base: u64,
     sections: IdVec<SectionId, u64>,
+    /// The offset in the code segment of each symbol's entry. Every symbol outside the module that is used has one.
     entries: IdVec<Symbol, Option<u64>>,
     /// The address of each symbol that is defined or used.
     symbols: IdVec<Symbol, u64>,
 }
 
 impl Linker<'_> {
-    fn find_symbols(&mut self, imports: &Imports) -> Result<(), JitError> {
+    fn is_outside(&self, symbol: Symbol) -> bool {
+        !self.declarations.symbols[symbol].is_defined() || self.surroundings.binding(symbol).is_some()
+    }
+
+    fn reserve_entries(&mut self, code: &mut Extent) {
+        let layout = self.layout;
+        for section in layout.sections.ids() {
+            layout.for_each_field(section, |field| {
+                if let Anchor::Symbol(symbol) = field.anchor
+                    && (field.kind.route.needs_symbol() || self.is_outside(symbol))
+                {
+                    self.entries[symbol].get_or_insert_with(|| code.append(ENTRY_SIZE, ENTRY_SIZE));
+                }
+            });
+        }
+    }
+
+    fn find_symbols(&mut self) -> Result<(), JitError> {
         let mut undefined = Vec::new();
         for (id, symbol) in self.declarations.symbols.entries() {
-            let (place, name) = (self.layout.places[id], symbol.name());
-            let address = match place.section.some() {
-                Some(section) => Some(self.sections[section] + place.offset),
-                None if self.entries[id].is_some() => self.section_bound(name).or_else(|| imports.find(name)),
-                None => Some(0),
+            let (place, name, is_used) = (self.layout.places[id], symbol.name(), self.entries[id].is_some());
+            let address = match (self.surroundings.binding(id).filter(|_| is_used), place.section.some()) {
+                (Some(Binding::Address(address)), _) if !symbol.thread_local => Some(address),
+                (Some(Binding::ThreadData(_)), _) if symbol.thread_local => Some(0),
+                (Some(_), _) => return Err(self.mismatch(id)),
+                (None, Some(section)) => Some(self.sections[section] + place.offset),
+                (None, None) if is_used => self.section_bound(name).or_else(|| self.surroundings.imports.find(name)),
+                (None, None) => Some(0),
             };
             let address = address.or(symbol.linkage.is_weak().then_some(0));
             undefined.extend(address.is_none().then(|| name.to_string()));
@@ -163,9 +191,10 @@ impl Linker<'_> {
             let Some(offset) = self.entries[id] else { continue };
             let (entry, address) = (&mut memory[offset as usize..], self.symbols[id]);
             if symbol.thread_local {
-                let descriptor = match thread_data.filter(|_| symbol.is_defined()) {
-                    Some(owner) => Descriptor::own(owner, address),
-                    None => Descriptor::foreign(address).ok_or_else(|| self.mismatch(id))?,
+                let descriptor = match (self.surroundings.binding(id), thread_data.filter(|_| symbol.is_defined())) {
+                    (Some(Binding::ThreadData(descriptor)), _) => descriptor,
+                    (_, Some(owner)) => Descriptor::own(owner, address),
+                    (_, None) => Descriptor::foreign(address).ok_or_else(|| self.mismatch(id))?,
                 };
                 let words = host::DESCRIPTOR_FUNCTION.map(|function| function as usize as u64).into_iter();
                 for (place, word) in entry.as_chunks_mut().0.iter_mut().zip(words.chain(descriptor.words())) {
@@ -203,7 +232,7 @@ impl Linker<'_> {
                 let entry = || self.base + self.entries[id].expect("an entry is reserved for each indirect use");
                 let fits = match (field.kind.route, symbol.thread_local) {
                     (Route::Direct, false) => store(self.symbols[id]),
-                    (Route::Call, false) => store(self.symbols[id]) || (!symbol.is_defined() && store(entry())),
+                    (Route::Call, false) => store(self.symbols[id]) || (self.is_outside(id) && store(entry())),
                     (Route::AddressWord, false) => store(entry() + STUB_CODE_SIZE as u64),
                     (Route::ThreadDescriptor, true) => store(entry()),
                     // No copy of the data is at a fixed offset from the thread pointer.

@@ -3,6 +3,7 @@
 use memmap2::{MmapOptions, MmapRaw};
 use std::ffi::c_int;
 use std::io;
+use std::sync::LazyLock;
 use tinsmith_object::layout::Extent;
 
 /// A private mapping. It starts out writable.
@@ -13,7 +14,8 @@ pub struct Pages {
 
 pub fn page_size() -> u64 {
     // SAFETY: it takes no pointer.
-    unsafe { libc::sysconf(libc::_SC_PAGESIZE) as u64 }
+    static SIZE: LazyLock<u64> = LazyLock::new(|| unsafe { libc::sysconf(libc::_SC_PAGESIZE) as u64 });
+    *SIZE
 }
 
 impl Pages {

@@ -1,6 +1,5 @@
 //! Starts and ends a module as the C library does a program: constructors, `main`, exit handlers, destructors.
 
-use crate::image::Export;
 use crate::{Image, JitError};
 use std::convert::Infallible;
 use std::ffi::{CString, c_char, c_int, c_void};
@@ -90,7 +89,8 @@ impl Image {
             unsafe { (*image).run_destructors() }
         }
 
-        let Some(&Export::Function(main)) = self.exports.get("main") else { return Err(JitError::NoMain) };
+        let main = self.export("main").filter(|&main| self.callee_type(main).is_ok()).ok_or(JitError::NoMain)?;
+        let main = self.address_of(main);
         let arguments: Vec<_> = arguments.into_iter().map(|it| it.into_raw().cast_const()).chain([null()]).collect();
         // SAFETY: the caller vouches for the module.
         unsafe {

@@ -13,6 +13,7 @@ use std::sync::{Mutex, PoisonError};
 use tinsmith_object::layout::Extent;
 
 /// Which variable is meant. It starts as the C library's own `tls_index` does.
+#[derive(Clone, Copy)]
 #[repr(C)]
 pub struct Descriptor {
     /// The dynamic loader's number for the shared object that has the variable.
