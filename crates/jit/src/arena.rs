@@ -77,7 +77,9 @@ impl Room {
             stale => stale.insert(OpenChunk::new(process)?),
         };
         let [code_address, data_address] = [0, 1].map(|half| {
-            chunk.pages.address() + half as u64 * HALF_SIZE + chunk.used[half].append(parts[half].size, parts[half].alignment)
+            chunk.pages.address()
+                + half as u64 * HALF_SIZE
+                + chunk.used[half].append(parts[half].size, parts[half].alignment)
         });
         Ok(Self { pages: chunk.pages.clone(), code_address, data_address, file: chunk.file.clone() })
     }

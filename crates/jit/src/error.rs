@@ -56,7 +56,9 @@ pub enum JitError {
     #[error("`{0}` is defined already")]
     Duplicate(String),
     /// An export would replace one that cannot change.
-    #[error("`{0}` cannot be redefined: only a function can, and only if neither definition is hidden or always inlined")]
+    #[error(
+        "`{0}` cannot be redefined: only a function can, and only if neither definition is hidden or always inlined"
+    )]
     Fixed(String),
     /// A module that is to be freed has the only definition of this name.
     #[error("the module cannot be freed, since another uses its `{0}`")]

@@ -63,7 +63,9 @@ impl Image {
         // A debugger cannot write a breakpoint into a shared chunk, and `perf` would take it for a library.
         let Linked { pages, thread_data, sections, uses } =
             link(&layout, &module.declarations, description.architecture, surroundings, !gdb && !perf)?;
-        let address = |place: &tinsmith_object::layout::Place| sections.get(place.section).map_or(0, |start| start + place.offset);
+        let address = |place: &tinsmith_object::layout::Place| {
+            sections.get(place.section).map_or(0, |start| start + place.offset)
+        };
         let addresses: IdVec<Symbol, u64> = layout.places.iter().map(address).collect();
         let lifecycle = Lifecycle::new(&layout, &sections);
         // SAFETY: the table is whole, a zero follows it, and the image keeps its pages.

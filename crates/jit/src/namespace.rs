@@ -104,7 +104,13 @@ impl Namespace {
     }
 
     /// Whether an export becomes the definition of its name. A weak one gives way to an earlier one.
-    fn takes_over(&self, new: &SymbolData, ty: Option<&FunctionType>, known: Option<&Name>, intent: Intent) -> Result<bool, JitError> {
+    fn takes_over(
+        &self,
+        new: &SymbolData,
+        ty: Option<&FunctionType>,
+        known: Option<&Name>,
+        intent: Intent,
+    ) -> Result<bool, JitError> {
         let name = new.name();
         let Some(known) = known else {
             return if self.imports.is_bound(name) { Err(JitError::Duplicate(name.into())) } else { Ok(true) };
@@ -172,7 +178,8 @@ impl Namespace {
         for member in &members {
             member.uses.iter().for_each(|&symbol| self.name_mut(member, symbol).users -= 1);
         }
-        for (member, &symbol) in members.iter().flat_map(|member| member.defines.iter().map(move |each| (member, each))) {
+        for (member, &symbol) in members.iter().flat_map(|member| member.defines.iter().map(move |each| (member, each)))
+        {
             let text = member.symbol(symbol).name();
             let Some(name) = self.names.get_mut(text) else { continue };
             name.definitions.retain(|each| ids.binary_search(&each.0).is_err());
@@ -191,7 +198,8 @@ impl Namespace {
         for name in members().flat_map(|member| member.uses.iter().map(|&symbol| member.symbol(symbol).name())) {
             *own_uses.entry(name).or_default() += 1;
         }
-        let mut defined = members().flat_map(|member| member.defines.iter().map(|&symbol| member.symbol(symbol).name()));
+        let mut defined =
+            members().flat_map(|member| member.defines.iter().map(|&symbol| member.symbol(symbol).name()));
         let is_missed = |name: &&str| {
             let Name { definitions, users, .. } = &self.names[*name];
             *users > own_uses.get(name).copied().unwrap_or(0)

@@ -1,15 +1,17 @@
 //! Takes a module through the compiler.
 
 use crate::optimize::optimize_module;
+use crate::scratch::Reuse;
 use crate::watch::{Report, Watcher};
 use crate::{
-    Declarations, Emit, Error, Function, Image, Imports, LastRewrite, Level, Module, Observer, Options,
+    Declarations, Emit, Error, Function, FunctionType, LastRewrite, Level, Module, Observer, Options,
     RegisterAllocator, Section, Statistics, Symbol, Target, dialects, linker, text, verify, views, whole_program,
     workers,
 };
 use std::sync::LazyLock;
 use std::time::Duration;
 use tinsmith_arm64::Arm64;
+use tinsmith_jit::Compiled;
 use tinsmith_machine::assembly::Names;
 use tinsmith_machine::frame::Frame;
 use tinsmith_machine::output::MachineCode;
@@ -84,17 +86,12 @@ pub fn compile(mut module: Module, options: &Options) -> Result<Output, Error> {
     Ok(into_output(bytes, report))
 }
 
-/// Compiles a module into this process. The output has no bytes.
-pub(crate) fn compile_to_image(
-    mut module: Module,
-    options: &Options,
-    imports: &Imports,
-) -> Result<(Image, Output), Error> {
+/// Compiles a module to be loaded into this process.
+pub(crate) fn compile_for_process(mut module: Module, options: &Options) -> Result<(Compiled, Report), Error> {
     let mut report = Report::default();
     admit(&mut module, options, &mut report)?;
     views::check_choice(&module, options)?;
-    let image = for_target!(options.target, image(&mut module, options, &mut report, imports))?;
-    Ok((image, into_output(Vec::new(), report)))
+    Ok((for_target!(options.target, loadable(module, options, &mut report))?, report))
 }
 
 /// What every compile starts with.
@@ -111,7 +108,7 @@ fn admit(module: &mut Module, options: &Options, report: &mut Report) -> Result<
     if options.whole_program { whole_program::hide_exports(module, options) } else { Ok(()) }
 }
 
-fn into_output(bytes: Vec<u8>, mut report: Report) -> Output {
+pub(crate) fn into_output(bytes: Vec<u8>, mut report: Report) -> Output {
     report.dumps.sort_by_key(|dump| dump.0);
     Output {
         bytes,
@@ -156,14 +153,16 @@ fn archive<T: tinsmith_machine::Target>(
     report.time(options, "archive", || linker::archive(object, T::DESCRIPTION.architecture, &options.linking))
 }
 
-fn image<T: tinsmith_machine::Target>(
-    module: &mut Module,
+fn loadable<T: tinsmith_machine::Target>(
+    mut module: Module,
     options: &Options,
     report: &mut Report,
-    imports: &Imports,
-) -> Result<Image, Error> {
-    let code = machine_code::<T>(module, options, report)?;
-    Ok(report.time(options, "load", || Image::load(module, &T::DESCRIPTION, &code, imports))?)
+) -> Result<Compiled, Error> {
+    // Before signatures are lowered.
+    let types =
+        module.declarations.signatures.iter().map(|each| FunctionType::new(each, &module.declarations)).collect();
+    let functions = machine_code::<T>(&mut module, options, report)?;
+    Ok(Compiled { module, description: T::DESCRIPTION, functions, types, gdb: options.debug, perf: options.perf_map })
 }
 
 fn machine_code<T: tinsmith_machine::Target>(
@@ -201,10 +200,11 @@ fn generate<T: tinsmith_machine::Target, Code: Send>(
     };
     optimize_module(module, options, report, lower_abi)?;
 
+    let reuse = Reuse::of(module, options);
     let Module { declarations, functions, .. } = module;
     let unit = Unit { declarations, layouts: &layouts, settings: settings(options), tls_get_addr };
     let names_for_dumps = LazyLock::new(|| Names::new(declarations));
-    let new_state = || (Generator::<T>::default(), Watcher::new(options, declarations));
+    let new_state = || (reuse.take::<Generator<T>>(), Watcher::new(options, declarations));
     let (results, states) =
         workers::run(options.threads, functions.iter_mut().collect(), new_state, |(generator, watcher), kept| {
             let mut function = std::mem::replace(kept, Function::new(kept.symbol, kept.signature));
@@ -219,13 +219,16 @@ fn generate<T: tinsmith_machine::Target, Code: Send>(
                 watcher.show("assembly", || generator.print(&function, &names_for_dumps, options.syntax).code);
                 Ok(write(generator, &function))
             });
-            result.inspect_err(|_| *generator = Generator::default())
+            result.inspect_err(|_| *generator = Box::default())
         });
     if options.statistics {
         let total = report.statistics.insert(Statistics::default());
         states.iter().for_each(|(generator, _)| total.add(generator.statistics()));
     }
-    states.into_iter().for_each(|(_, watcher)| report.merge(watcher.report));
+    for (generator, watcher) in states {
+        reuse.keep(generator);
+        report.merge(watcher.report);
+    }
     results.into_iter().collect()
 }
 

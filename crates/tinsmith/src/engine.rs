@@ -2,8 +2,8 @@
 
 use crate::compile::compile_for_process;
 use crate::{
-    CompiledFunction, Definition, Error, FunctionType, HostFunction, Image, Imports, Inlining, JitError, Linkage, Module,
-    ModuleId, Options, Symbol,
+    CompiledFunction, Definition, Error, FunctionType, HostFunction, Image, Imports, Inlining, JitError, Linkage,
+    Module, ModuleId, Options, Symbol,
 };
 use std::ffi::c_void;
 use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
@@ -166,7 +166,8 @@ fn weaken_exports(module: &mut Module) -> Vec<Symbol> {
     for symbol in module.declarations.symbols.ids() {
         let data = &mut module.declarations.symbols[symbol];
         if let (Definition::Function(id), Linkage::Export) = (data.definition, data.linkage) {
-            data.linkage = if module.functions[id].inlining == Inlining::Always { Linkage::Hidden } else { Linkage::Weak };
+            data.linkage =
+                if module.functions[id].inlining == Inlining::Always { Linkage::Hidden } else { Linkage::Weak };
             weakened.push(symbol);
         }
     }

@@ -1,11 +1,12 @@
 //! Compiles a module into this process.
 
-use crate::compile::compile_to_image;
+use crate::compile::{compile_for_process, into_output};
 use crate::{Error, Image, Imports, LastRewrite, Module, Options, Output, Statistics};
 use std::ops::Deref;
 use std::time::Duration;
 
-/// A module that is compiled and ready to call. Dropping it frees its code and data.
+/// One module that is compiled and ready to call. Dropping it frees its code and data. An [`Engine`](crate::Engine)
+/// holds many.
 ///
 /// ```
 /// use tinsmith::{Imports, Jit, Options, Source};
@@ -13,9 +14,9 @@ use std::time::Duration;
 /// let text = "export function square(x:i64) -> i64 {\n y = imul x, x\n return y\n}";
 /// let module = tinsmith::read([Source::new("square.tin", text)])?;
 /// let jit = Jit::compile(module, &Options::default(), &Imports::new())?;
-/// // SAFETY: this is the function's type, and `jit` outlives the call.
-/// let square: extern "C" fn(i64) -> i64 = unsafe { std::mem::transmute(jit.address("square").unwrap()) };
-/// assert_eq!(square(7), 49);
+/// let square: unsafe extern "C" fn(i64) -> i64 = jit.function("square")?;
+/// // SAFETY: the code only multiplies, and `jit` outlives the call.
+/// assert_eq!(unsafe { square(7) }, 49);
 /// # Ok::<(), tinsmith::Error>(())
 /// ```
 pub struct Jit {
@@ -34,8 +35,9 @@ impl Jit {
     /// Compiles, maps and links a module, and runs none of it. `imports` has the symbols that it does not define.
     pub fn compile(module: Module, options: &Options, imports: &Imports) -> Result<Self, Error> {
         let options = Options { pic: true, ..options.clone() };
-        let (image, Output { dumps, pass_times, statistics, last_rewrite, .. }) =
-            compile_to_image(module, &options, imports)?;
+        let (compiled, mut report) = compile_for_process(module, &options)?;
+        let image = report.time(&options, "load", || Image::load(compiled, imports))?;
+        let Output { dumps, pass_times, statistics, last_rewrite, .. } = into_output(Vec::new(), report);
         Ok(Self { image, dumps, pass_times, statistics, last_rewrite })
     }
 }

@@ -15,12 +15,14 @@
 mod compile;
 mod diagnostic;
 mod dialects;
+mod engine;
 mod error;
 mod jit;
 mod linker;
 mod optimize;
 pub mod options;
 mod save;
+mod scratch;
 mod source;
 mod views;
 mod watch;
@@ -29,6 +31,7 @@ mod workers;
 
 pub use compile::{Output, compile};
 pub use diagnostic::Diagnostic;
+pub use engine::Engine;
 pub use error::Error;
 pub use jit::Jit;
 pub use linker::{LinkerError, Linking};
@@ -38,7 +41,10 @@ pub use source::{Language, Source, read, read_on_threads, read_with_lines};
 pub use tinsmith_expand::guards::guard_arithmetic;
 pub use tinsmith_interp as interpreter;
 pub use tinsmith_ir::*;
-pub use tinsmith_jit::{Image, Imports, JitError};
+pub use tinsmith_jit::{
+    CodeLocation, CompiledFunction, FunctionType, HostFunction, HostResult, HostValue, Image, Imports, JitError,
+    ModuleId, SourcePosition, Trap, catch_traps, is_catching_traps, locate, raise_trap, stack_limit, trap_code_at,
+};
 pub use tinsmith_machine::peephole::Statistics;
 pub use tinsmith_object::ObjectError;
 

@@ -1,5 +1,6 @@
 //! Runs the optimizer over a module or one function.
 
+use crate::scratch::Reuse;
 use crate::watch::{Report, Watcher};
 use crate::{Error, Function, FunctionId, Level, Module, Observer, Options, Target, workers};
 use tinsmith_ir::VectorSupport;
@@ -75,13 +76,14 @@ pub(crate) fn optimize_module(
     if options.level > Level::O1 {
         changed |= report.time(options, "constant-data", || tinsmith_opt::mark_unwritten_data(module));
     }
+    let reuse = Reuse::of(module, options);
     let schedule = report.time(options, "schedule", || Schedule::new(module));
     let Module { declarations, functions, data } = &mut *module;
     let unit = Unit { declarations, data, schedule: Some(&schedule), settings: settings(options) };
     let jobs = schedule.order().iter().map(|&id| (id, std::mem::take(&mut functions[id]))).collect();
     // Rewrites are counted in one order.
     let threads = if options.rewrite_limit.is_some() { 1 } else { options.threads };
-    let new_state = || (Optimizer::default(), Watcher::new(options, declarations));
+    let new_state = || (reuse.take::<Optimizer>(), Watcher::new(options, declarations));
     let (results, states) = workers::run(threads, jobs, new_state, |(optimizer, watcher), (id, mut function)| {
         let result = watcher.guard(function.symbol, |watcher| {
             let had_pointers = function.erase_pointers();
@@ -99,10 +101,13 @@ pub(crate) fn optimize_module(
         });
         result.inspect_err(|_| {
             schedule.abandon(id);
-            *optimizer = Optimizer::default();
+            *optimizer = Box::default();
         })
     });
-    states.into_iter().for_each(|(_, watcher)| report.merge(watcher.report));
+    for (optimizer, watcher) in states {
+        reuse.keep(optimizer);
+        report.merge(watcher.report);
+    }
     for result in results {
         changed |= result?;
     }

@@ -21,6 +21,8 @@ pub struct Options {
     pub pic: bool,
     /// Whether to write DWARF 5 for a debugger. The code is the same either way.
     pub debug: bool,
+    /// Whether code that is compiled into this process is named in `/tmp/perf-PID.map`, for `perf report`.
+    pub perf_map: bool,
     /// Whether each function has a section of its own, so that the linker can drop those that nothing uses.
     pub function_sections: bool,
     /// What else goes into an executable or a library.
@@ -71,6 +73,7 @@ impl Default for Options {
             syntax: Syntax::default(),
             pic: false,
             debug: false,
+            perf_map: false,
             function_sections: false,
             linking: Linking::default(),
             cpu: Cpu::default(),
@@ -95,6 +98,11 @@ impl Default for Options {
 }
 
 impl Options {
+    /// The default, but with every optional instruction of the processor that this runs on.
+    pub fn for_host() -> Self {
+        Self { cpu: host_cpu(), ..Self::default() }
+    }
+
     /// Whether [`Self::functions`] chooses this one.
     pub(crate) fn shows(&self, function: &str) -> bool {
         self.functions.is_empty() || self.functions.iter().any(|chosen| chosen == function)

@@ -87,6 +87,12 @@ impl<'a> Registers<'a> {
             target_arch = "riscv64" => [0, 2, 10].map(|index| &raw mut context.__gregs[index]),
         };
         // SAFETY: they are three different words of the context.
-        unsafe { Self { instruction: &mut *instruction, stack_pointer: &mut *stack_pointer, first_argument: &mut *first_argument } }
+        unsafe {
+            Self {
+                instruction: &mut *instruction,
+                stack_pointer: &mut *stack_pointer,
+                first_argument: &mut *first_argument,
+            }
+        }
     }
 }

@@ -84,7 +84,9 @@ pub unsafe fn catch_traps<T>(call: impl FnOnce() -> T) -> Result<T, Trap> {
     run_with(&catcher.landing, || outcome = call.take().map(|call| catch_unwind(AssertUnwindSafe(call))));
     CATCHER.set(outer);
     match catcher.fault.get() {
-        Some(Fault { code, instruction, accessed }) => Err(Trap { code, location: instruction.and_then(locate), accessed }),
+        Some(Fault { code, instruction, accessed }) => {
+            Err(Trap { code, location: instruction.and_then(locate), accessed })
+        }
         None => Ok(outcome.expect("the call has ended").unwrap_or_else(|panic| resume_unwind(panic))),
     }
 }

@@ -61,7 +61,8 @@ fn as_trap(signal: c_int, address: usize, registers: &Registers<'_>, catcher: &C
     let code = code_map::classify(instruction)?;
     let accessed = matches!(signal, SIGSEGV | SIGBUS).then_some(address);
     // All between the two stack pointers would be accessible if the stack had not ended.
-    let frames = (*registers.stack_pointer as usize).saturating_sub(REACH_BELOW_STACK)..catcher.landing.stack_pointer.get();
+    let frames =
+        (*registers.stack_pointer as usize).saturating_sub(REACH_BELOW_STACK)..catcher.landing.stack_pointer.get();
     let code = if accessed.is_some_and(|address| frames.contains(&address)) { TrapCode::StackOverflow } else { code? };
     Some(Fault { code, instruction: Some(instruction), accessed })
 }
@@ -90,7 +91,9 @@ unsafe fn pass_on(signal: c_int, info: *mut siginfo_t, context: *mut c_void) {
                 if previous.sa_flags & libc::SA_SIGINFO == 0 {
                     transmute::<usize, extern "C" fn(c_int)>(handler)(signal);
                 } else {
-                    transmute::<usize, extern "C" fn(c_int, *mut siginfo_t, *mut c_void)>(handler)(signal, info, context);
+                    transmute::<usize, extern "C" fn(c_int, *mut siginfo_t, *mut c_void)>(handler)(
+                        signal, info, context,
+                    );
                 }
             }
         }
