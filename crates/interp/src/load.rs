@@ -70,12 +70,7 @@ impl Interpreter<'_> {
 
     /// The addresses in a section such as `.init_array`. Those in `.init_array.N` come first, by their numbers.
     pub(crate) fn function_table(&self, section: &str) -> Outcome<Vec<u64>> {
-        let priority = |data: &Data| match data.section.as_ref()?.name.strip_prefix(section)? {
-            "" => Some(u32::MAX),
-            suffix => Some(suffix.strip_prefix('.')?.parse().unwrap_or(u32::MAX)),
-        };
-        let mut tables: Vec<&Data> = self.module.data.iter().filter(|data| priority(data).is_some()).collect();
-        tables.sort_by_key(|data| priority(data));
+        let tables = self.module.data_by_priority(section);
         let entries = |data: &Data| (self.addresses[data.symbol]..).step_by(8).take(data.size() as usize / 8);
         tables.into_iter().flat_map(entries).map(|entry| self.memory.load(entry, Type::Ptr)).collect()
     }

@@ -1,6 +1,6 @@
 //! Inserts instructions in the middle of a function, for passes. It checks nothing.
 
-use crate::{Function, IntCondition, Node, Opcode, Type, Value};
+use crate::{Function, IntCondition, Node, Opcode, SlotData, Type, Value};
 
 /// Adds instructions in front of one that stays where it is.
 pub struct Editor<'a> {
@@ -54,6 +54,12 @@ impl<'a> Editor<'a> {
     /// A `select`.
     pub fn select(&mut self, condition: Value, if_true: Value, if_false: Value) -> Value {
         self.insert(Node::select(self.function.ty(if_true), condition, if_true, if_false))
+    }
+
+    /// The address of a new slot, as an `i64`.
+    pub fn new_slot(&mut self, data: SlotData) -> Value {
+        let slot = self.function.slots.push(data);
+        self.function.intern(Node::slot_addr(Type::I64, slot, 0))
     }
 
     /// A `load`.

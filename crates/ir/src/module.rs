@@ -187,6 +187,17 @@ impl Module {
         self.data.push(data)
     }
 
+    /// The data in a section such as `.init_array`. That in `.init_array.N` comes first, by its number.
+    pub fn data_by_priority(&self, section: &str) -> Vec<&Data> {
+        let priority = |data: &Data| match data.section.as_ref()?.name.strip_prefix(section)? {
+            "" => Some(u32::MAX),
+            suffix => Some(suffix.strip_prefix('.')?.parse().unwrap_or(u32::MAX)),
+        };
+        let mut found: Vec<&Data> = self.data.iter().filter(|data| priority(data).is_some()).collect();
+        found.sort_by_key(|data| priority(data));
+        found
+    }
+
     /// Drops the definitions of the symbols that `keep` rejects. Function and data ids change.
     pub fn retain_definitions(&mut self, keep: impl Fn(Symbol) -> bool) {
         for symbol in self.declarations.symbols.iter_mut() {
