@@ -20,7 +20,7 @@ pub struct Arguments {
     /// Write to this file, and not to standard output
     #[arg(short, long, value_name = "FILE", allow_hyphen_values = true)]
     output: Option<PathBuf>,
-    /// Compile for amd64_sysv or a triple; `?` prints the default
+    /// Compile for amd64_sysv, arm64, rv64, wasm32, js or a triple; `?` prints the default [default: by the extension of -o (.wasm, .js, .mjs), otherwise this machine]
     #[arg(short, long, value_parser = parse_target)]
     pub target: Option<TargetChoice>,
     /// Write an object file, as `--emit obj` does
@@ -50,6 +50,12 @@ pub struct Arguments {
     /// Pass an argument to it as it is, such as -static or -rdynamic
     #[arg(long = "link-arg", value_name = "ARG", allow_hyphen_values = true, help_heading = LINKING)]
     link_arguments: Vec<OsString>,
+    /// Make thread-local data plain data, and atomic operations plain accesses
+    #[arg(long, help_heading = WEB)]
+    single_threaded: bool,
+    /// The size of the shadow stack [default: 8 MiB more than the largest frame]
+    #[arg(long, value_name = "BYTES", help_heading = WEB)]
+    stack_size: Option<u32>,
     #[command(flatten)]
     pub tuning: Tuning,
 }
@@ -140,6 +146,7 @@ pub struct Tuning {
     rewrite_limit: Option<u64>,
 }
 
+const WEB: &str = "WebAssembly and JavaScript";
 const LINKING: &str = "Linking an executable or a shared library";
 const DEBUGGING: &str = "Looking into the compiler";
 
@@ -202,7 +209,12 @@ impl Arguments {
             Some(extension) if extension == "html" => Emit::Html,
             _ => Emit::Assembly,
         };
-        let target = if let Some(TargetChoice::Use(target)) = self.target { target } else { Target::default() };
+        let target = match (self.target, self.output().and_then(Path::extension)) {
+            (Some(TargetChoice::Use(target)), _) => target,
+            (_, Some(extension)) if extension == "wasm" => Target::Wasm32,
+            (_, Some(extension)) if extension == "js" || extension == "mjs" => Target::Js,
+            _ => Target::default(),
+        };
         let (emit, syntax) = (self.emit.unwrap_or(inferred), self.syntax.unwrap_or_default());
         let linking = Linking {
             files: self.files.iter().filter(|file| is_for_linker(file, emit)).cloned().collect(),
@@ -211,8 +223,18 @@ impl Arguments {
             linker: self.linker.clone(),
             arguments: self.link_arguments.clone(),
         };
-        let (pic, function_sections) = (self.pic, self.function_sections);
-        Options { target, emit, syntax, pic, function_sections, linking, ..self.tuning.options() }
+        let Self { pic, function_sections, single_threaded, stack_size, .. } = *self;
+        Options {
+            target,
+            emit,
+            syntax,
+            pic,
+            function_sections,
+            linking,
+            single_threaded,
+            stack_size,
+            ..self.tuning.options()
+        }
     }
 
     /// The files that make the module. With no file of any kind, that is standard input.

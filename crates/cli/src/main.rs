@@ -45,7 +45,7 @@ fn compile(arguments: &Arguments) -> Result<(), Failure> {
         Some(path) if files::is_an_input(path, &arguments.files) => {
             return Err(Failure::OutputIsInput(path.display().to_string()));
         }
-        None if options.emit.is_binary() && stdout().is_terminal() => return Err(Failure::ObjectToTerminal),
+        None if options.gives_binary() && stdout().is_terminal() => return Err(Failure::ObjectToTerminal),
         _ => {}
     }
     let sources = arguments.sources(options.emit);

@@ -31,7 +31,7 @@ pub fn run(Context { function, unit, .. }: &mut Context<'_>) -> bool {
         let node = function[inst];
         if (node.op == Opcode::Copy || node.op.is_call()) && function.block_of(inst).is_some() {
             changed |= match recognize(function, unit.declarations, inst).filter(|_| unit.settings.builtins) {
-                Some(Builtin::Sqrt) => {
+                Some(Builtin::Sqrt) if !unit.settings.is_for_engine => {
                     roots.push(inst);
                     false
                 }
@@ -100,8 +100,9 @@ fn expand(function: &mut Function, call: Value, builtin: Builtin) -> bool {
                 editor.store(args[0], offset, value);
             }
         }
-        (Builtin::Fabs, _) if has_result => {
-            function[call] = Node::unary(Opcode::Fabs, function.ty(call), args[0]);
+        (Builtin::Fabs | Builtin::Sqrt, _) if has_result => {
+            let op = if matches!(builtin, Builtin::Fabs) { Opcode::Fabs } else { Opcode::Sqrt };
+            function[call] = Node::unary(op, function.ty(call), args[0]);
             return true;
         }
         (Builtin::Reader, _) => {

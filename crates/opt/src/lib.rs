@@ -54,6 +54,8 @@ pub enum Addressing {
     IndexOrOffset,
     /// A constant, and a register times 1, 2, 4 or 8.
     ScaledIndex,
+    /// A constant, and only the low 32 bits of the address count. So indices gain nothing from being wide.
+    Narrow,
 }
 
 /// What the optimizer is asked to do.
@@ -67,6 +69,8 @@ pub struct Settings {
     pub vectors: tinsmith_ir::VectorSupport,
     /// What the target's loads and stores can add to a base.
     pub addressing: Addressing,
+    /// Whether an engine compiles the code again. It has its own way to divide by a constant, and no `errno`.
+    pub is_for_engine: bool,
     /// How many rewrites an [`Optimizer`] makes before it stops, to bisect to the one that breaks a program.
     pub rewrite_limit: Option<u64>,
 }

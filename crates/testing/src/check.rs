@@ -2,7 +2,7 @@
 
 use crate::behaviour::interpret;
 use crate::native::{self, Compiled, Runner};
-use crate::{Behaviour, reduce, reference_behaviour};
+use crate::{Behaviour, Node, reduce, reference_behaviour};
 use std::{fmt, io, panic};
 use tinsmith::options::host_cpu;
 use tinsmith::{Cpu, Emit, Level, Module, Options, RegisterAllocator, Syntax, Target, text};
@@ -13,8 +13,14 @@ pub struct Way(pub Options);
 
 impl Way {
     /// Every level, interpreted and native, and then native with few registers. `variant` picks the lesser options.
+    /// WebAssembly and JavaScript have one way for each level.
     pub fn all(target: Target, native_form: Emit, variant: u64) -> Vec<Self> {
         const LEVELS: [Level; 4] = [Level::O0, Level::O1, Level::O2, Level::O3];
+        if !target.is_machine() {
+            let way =
+                |level| Self(Options { target, level, verify: true, single_threaded: true, ..Options::default() });
+            return LEVELS.map(way).into();
+        }
         let mut random = fastrand::Rng::with_seed(variant);
         let mut way = |level, emit, is_cramped: bool| {
             let is_native = emit != Emit::Ir;
@@ -64,6 +70,7 @@ impl fmt::Display for Way {
             (options.emit == Emit::Ir, " --emit ir"),
             (options.emit == Emit::Object, " -c"),
             (options.pic, " --pic"),
+            (options.single_threaded, " --single-threaded"),
             (options.omit_frame_pointer, " --omit-frame-pointer"),
             (options.register_allocator == RegisterAllocator::Coloring, " --regalloc coloring"),
             (options.cpu != Cpu::default(), " --cpu native"),
@@ -117,12 +124,26 @@ impl Failure {
 }
 
 /// Runs trials for one target, on one thread.
-pub struct Checker(Runner);
+pub struct Checker(Engine);
+
+enum Engine {
+    Machine(Runner),
+    Node(Node, Target),
+}
 
 impl Checker {
-    /// Fails if the target's C compiler does.
+    /// Fails if the target's C compiler does, or Node.
     pub fn new(target: Target) -> io::Result<Self> {
-        Runner::new(target).map(Self)
+        Ok(if target.is_machine() {
+            Self(Engine::Machine(Runner::new(target)?))
+        } else {
+            Self::in_node(Node::new()?, target)
+        })
+    }
+
+    /// A checker for WebAssembly or JavaScript.
+    pub fn in_node(node: Node, target: Target) -> Self {
+        Self(Engine::Node(node, target))
     }
 
     /// Runs all the trials with one link.
@@ -131,7 +152,7 @@ impl Checker {
         for trial in &trials {
             for way in &trial.ways {
                 let (mut module, emit) = (trial.module.clone(), way.0.emit);
-                if emit != Emit::Ir {
+                if emit != Emit::Ir && way.0.target.is_machine() {
                     native::prepare(&mut module);
                 }
                 settled.push(match way.compile(module) {
@@ -144,7 +165,11 @@ impl Checker {
                 });
             }
         }
-        let mut native = self.0.run(&compiled)?.into_iter();
+        let native = match &self.0 {
+            Engine::Machine(runner) => runner.run(&compiled)?,
+            Engine::Node(node, target) => node.run(*target, compiled.iter().map(|each| &each.bytes[..]))?,
+        };
+        let mut native = native.into_iter();
         let mut behaviours = settled.into_iter().filter_map(|behaviour| behaviour.or_else(|| native.next()));
         let judge = |Trial { name, module, expected, ways }| {
             let results: Vec<(Way, Behaviour)> = ways.into_iter().zip(&mut behaviours).collect();

@@ -5,7 +5,7 @@ use crate::scratch::Reuse;
 use crate::watch::{Report, Watcher};
 use crate::{
     Declarations, Emit, Error, Function, FunctionType, LastRewrite, Level, Module, Observer, Options,
-    RegisterAllocator, Section, Statistics, Symbol, Target, dialects, linker, text, verify, views, whole_program,
+    RegisterAllocator, Section, Statistics, Symbol, Target, dialects, linker, text, verify, views, web, whole_program,
     workers,
 };
 use std::sync::LazyLock;
@@ -47,12 +47,14 @@ macro_rules! for_target {
             Target::X64 => $function::<X64> $arguments,
             Target::Arm64 => $function::<Arm64> $arguments,
             Target::Rv64 => $function::<Rv64> $arguments,
+            other => Err(Error::Unsupported(format!("code for the target {other} cannot run in this process"))),
         }
     };
 }
 
 /// Compiles a module.
 pub fn compile(mut module: Module, options: &Options) -> Result<Output, Error> {
+    web::check_options(options)?;
     if options.emit == Emit::SharedLibrary && !options.pic {
         return compile(module, &Options { pic: true, ..options.clone() });
     }
@@ -61,6 +63,9 @@ pub fn compile(mut module: Module, options: &Options) -> Result<Output, Error> {
     admit(&mut module, options, &mut report)?;
     views::check_choice(&module, options)?;
     let bytes = match options.emit {
+        Emit::Assembly | Emit::Object if let Some(format) = options.target.web_format() => {
+            web::compile(&mut module, format, options, &mut report)?
+        }
         Emit::Assembly => for_target!(options.target, assembly(&mut module, options, &mut report))?,
         Emit::Object => for_target!(options.target, object(&mut module, options, &mut report))?,
         Emit::StaticLibrary => for_target!(options.target, archive(&mut module, options, &mut report))?,
@@ -70,10 +75,16 @@ pub fn compile(mut module: Module, options: &Options) -> Result<Output, Error> {
             return Ok(Output { is_executable: true, linker_warnings, ..into_output(bytes, report) });
         }
         Emit::Html => {
-            for_target!(options.target, machine_code(&mut module, options, &mut report))?;
+            match options.target.web_format() {
+                Some(format) => _ = web::compile(&mut module, format, options, &mut report)?,
+                None => _ = for_target!(options.target, machine_code(&mut module, options, &mut report))?,
+            }
             views::page(&module.declarations, options, std::mem::take(&mut report.stages))?
         }
         Emit::Ir | Emit::Dot => {
+            if !options.target.is_machine() && options.level > Level::O0 {
+                tinsmith_web::lower::narrow_pointers(&mut module);
+            }
             optimize_module(&mut module, options, &mut report, |function, watcher| {
                 watcher.show_function("input", function)
             })?;

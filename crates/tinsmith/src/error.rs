@@ -26,6 +26,14 @@ pub enum Error {
     /// The system's linker cannot make the executable or the library.
     #[error(transparent)]
     Linker(#[from] LinkerError),
+    /// The module asks for what WebAssembly or JavaScript cannot do.
+    #[error("cannot compile for {target}: {cause}")]
+    Web {
+        /// The target.
+        target: crate::Target,
+        /// What it cannot do.
+        cause: crate::WebError,
+    },
     /// The module or the options ask for what the target cannot do.
     #[error("{0}")]
     Unsupported(String),

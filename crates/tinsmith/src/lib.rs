@@ -26,6 +26,7 @@ mod scratch;
 mod source;
 mod views;
 mod watch;
+mod web;
 mod whole_program;
 mod workers;
 
@@ -47,6 +48,7 @@ pub use tinsmith_jit::{
 };
 pub use tinsmith_machine::peephole::Statistics;
 pub use tinsmith_object::ObjectError;
+pub use tinsmith_web::WebError;
 
 /// Runs the README's example as a test.
 #[cfg(doctest)]

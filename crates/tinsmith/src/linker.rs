@@ -87,6 +87,8 @@ impl Target {
     pub fn gnu_name(self) -> &'static str {
         match self {
             Self::X64 => "x86_64",
+            Self::Wasm32 => "wasm32",
+            Self::Js => "javascript",
             Self::Arm64 => "aarch64",
             Self::Rv64 => "riscv64",
         }

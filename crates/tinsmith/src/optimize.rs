@@ -45,6 +45,8 @@ fn vector_support(options: &Options) -> VectorSupport {
         Target::X64 => tinsmith_x64::X64::vector_support(options.cpu),
         Target::Arm64 => tinsmith_arm64::Arm64::vector_support(options.cpu),
         Target::Rv64 => tinsmith_rv64::Rv64::vector_support(options.cpu),
+        Target::Wasm32 => tinsmith_web::Format::Wasm.vector_support(),
+        Target::Js => tinsmith_web::Format::Js.vector_support(),
     }
 }
 
@@ -56,7 +58,9 @@ pub(crate) fn settings(options: &Options) -> Settings {
             Target::X64 => Addressing::ScaledIndex,
             Target::Arm64 => Addressing::IndexOrOffset,
             Target::Rv64 => Addressing::Offset,
+            Target::Wasm32 | Target::Js => Addressing::Narrow,
         },
+        is_for_engine: !options.target.is_machine(),
         builtins: options.builtins,
         rewrite_limit: options.rewrite_limit,
     }

@@ -42,6 +42,11 @@ pub struct Options {
     pub keep_visible: Vec<String>,
     /// Whether calls to undefined `memcpy`, `sqrt` and their kin mean what they do in C.
     pub builtins: bool,
+    /// For WebAssembly and JavaScript: whether thread-local data is plain data, and atomic operations are plain
+    /// accesses. Otherwise both are refused.
+    pub single_threaded: bool,
+    /// For WebAssembly and JavaScript: the bytes of the shadow stack. The default is 8 MiB more than the largest frame.
+    pub stack_size: Option<u32>,
     /// How values get their registers.
     pub register_allocator: RegisterAllocator,
     /// The most threads to compile on. The output does not depend on it.
@@ -83,6 +88,8 @@ impl Default for Options {
             whole_program: false,
             keep_visible: Vec::new(),
             builtins: true,
+            single_threaded: false,
+            stack_size: None,
             register_allocator: RegisterAllocator::default(),
             threads: 1,
             verify: false,
@@ -98,6 +105,11 @@ impl Default for Options {
 }
 
 impl Options {
+    /// Whether the output is other than text.
+    pub fn gives_binary(&self) -> bool {
+        self.emit.is_binary() || (self.target, self.emit) == (Target::Wasm32, Emit::Assembly)
+    }
+
     /// The default, but with every optional instruction of the processor that this runs on.
     pub fn for_host() -> Self {
         Self { cpu: host_cpu(), ..Self::default() }
@@ -109,7 +121,7 @@ impl Options {
     }
 }
 
-/// An instruction set, with its calling convention and object format.
+/// An instruction set with its calling convention and object format, or a language of the web.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Target {
     /// x86-64 with the System V convention and ELF.
@@ -118,6 +130,19 @@ pub enum Target {
     Arm64,
     /// RV64GC with the LP64D convention and ELF.
     Rv64,
+    /// WebAssembly with 32-bit memory. [`Emit::Assembly`] and [`Emit::Object`] both give a whole binary module.
+    ///
+    /// ```
+    /// use tinsmith::{Options, Source, Target};
+    ///
+    /// let module = tinsmith::read([Source::new("one.tin", "export function one() -> i32 {\n return 1\n}")])?;
+    /// let output = tinsmith::compile(module, &Options { target: Target::Wasm32, ..Options::default() })?;
+    /// assert!(output.bytes.starts_with(b"\0asm"));
+    /// # Ok::<(), tinsmith::Error>(())
+    /// ```
+    Wasm32,
+    /// JavaScript. [`Emit::Assembly`] gives an ES module.
+    Js,
 }
 
 /// What a compile produces.
@@ -254,12 +279,23 @@ impl FromStr for Emit {
 }
 
 impl Target {
-    /// Each target with its name in QBE.
-    const NAMES: [(&str, Self); 3] = [("amd64_sysv", Self::X64), ("arm64", Self::Arm64), ("rv64", Self::Rv64)];
+    /// Each target with its name, which for a machine is QBE's.
+    const NAMES: [(&str, Self); 5] = [
+        ("amd64_sysv", Self::X64),
+        ("arm64", Self::Arm64),
+        ("rv64", Self::Rv64),
+        ("wasm32", Self::Wasm32),
+        ("js", Self::Js),
+    ];
 
-    /// Every target.
+    /// Every target that [is a machine](Self::is_machine).
     pub fn all() -> impl Iterator<Item = Self> {
-        Self::NAMES.into_iter().map(|(_, target)| target)
+        Self::NAMES.into_iter().map(|(_, target)| target).filter(|target| target.is_machine())
+    }
+
+    /// Whether it is a processor, and not WebAssembly or JavaScript.
+    pub fn is_machine(self) -> bool {
+        self.web_format().is_none()
     }
 
     /// The target of a triple such as `x86_64-unknown-linux-gnu`.
@@ -286,6 +322,7 @@ impl Target {
             "x86_64" | "amd64" => Self::X64,
             "aarch64" | "arm64" => Self::Arm64,
             "riscv64" | "riscv64gc" => Self::Rv64,
+            "wasm32" => return parts.all(|part| part == "unknown" || part == "none").then_some(Self::Wasm32),
             _ => return None,
         };
         let is_version = |character: char| character.is_ascii_digit() || character == '.';

@@ -42,19 +42,23 @@ pub struct Plan {
     extensions: SmallVec<[(Value, usize, i64); 4]>,
     /// The extensions that a guard has to cover.
     pub unproven: SmallVec<[Value; 8]>,
+    addressing: Addressing,
 }
 
 impl Plan {
     pub fn new(function: &Function, induction: &Induction<'_>, addressing: Addressing, may_assume: bool) -> Self {
-        let mut plan = Self { streams: SmallVec::new(), extensions: SmallVec::new(), unproven: SmallVec::new() };
+        let mut plan =
+            Self { streams: SmallVec::new(), extensions: SmallVec::new(), unproven: SmallVec::new(), addressing };
         let is_usable = |affine: &Affine| affine.scale != 0 && (may_assume || affine.unproven.is_none());
         for inst in induction.shape.insts(function) {
             let used = match function[inst].op {
                 Opcode::Load | Opcode::Store => (induction.address(function, inst).filter(is_usable))
                     .filter(|address| plan.add_access(function, addressing, inst, address).is_some()),
-                Opcode::Sext | Opcode::Zext => (induction.affine(function, inst).filter(is_usable))
-                    .filter(|wide| wide.scale == 1 && wide.rest.term_count() == 0)
-                    .inspect(|wide| plan.extensions.push((inst, wide.counter, wide.rest.constant))),
+                Opcode::Sext | Opcode::Zext if addressing != Addressing::Narrow => {
+                    (induction.affine(function, inst).filter(is_usable))
+                        .filter(|wide| wide.scale == 1 && wide.rest.term_count() == 0)
+                        .inspect(|wide| plan.extensions.push((inst, wide.counter, wide.rest.constant)))
+                }
                 _ => None,
             };
             plan.unproven.extend(used.and_then(|used| used.unproven).filter(|each| !plan.unproven.contains(each)));
@@ -80,7 +84,7 @@ impl Plan {
             || match addressing {
                 Addressing::ScaledIndex => matches!(address.scale, 1 | 2 | 4 | 8),
                 Addressing::IndexOrOffset => offset == 0 && (address.scale == 1 || address.scale == size.into()),
-                Addressing::Offset => false,
+                Addressing::Offset | Addressing::Narrow => false,
             };
         stream.is_settled &= stream.is_indexed && !address.is_extended && rest.term_count() <= 1;
         stream.accesses.push((inst, offset));
@@ -122,7 +126,7 @@ impl Plan {
                 pointers.push((address, next));
             }
         }
-        pointers.iter().find_map(|&(address, next)| replace_test(function, induction, address, next));
+        pointers.iter().find_map(|&(address, next)| replace_test(function, induction, address, next, self.addressing));
         for &(extension, position, offset) in &self.extensions {
             let (counter, next) = wide_counter(function, position);
             let sum = match function[extension].first() == induction.counters[position].next {
@@ -167,7 +171,13 @@ fn add_counter(function: &mut Function, induction: &Induction<'_>, initial: &Lin
 }
 
 /// `++i < n` → `next != end`, for a pointer that follows `i`.
-fn replace_test(function: &mut Function, induction: &Induction<'_>, address: &Affine, next: Value) -> Option<()> {
+fn replace_test(
+    function: &mut Function,
+    induction: &Induction<'_>,
+    address: &Affine,
+    next: Value,
+    addressing: Addressing,
+) -> Option<()> {
     let (shape, (test, position, offset)) = (induction.shape, induction.tested_counter(function, induction.test)?);
     let counter = induction.counters[position];
     // Without another way out, the loop cannot go on for so long that the pointer comes round again.
@@ -183,7 +193,11 @@ fn replace_test(function: &mut Function, induction: &Induction<'_>, address: &Af
     let end = address.rest.plus(&last, address.scale)?.emit(&mut shape.before(function));
     let stays_if_true = function.edges(shape.header).at(0) == test.stay.edge;
     let condition = if stays_if_true { IntCondition::Ne } else { IntCondition::Eq };
-    let compare = at_end(function, shape.header).insert(Node::icmp(condition, next, end));
+    let ty = if addressing == Addressing::Narrow { Type::I32 } else { Type::I64 };
+    let end = shape.before(function).convert(end, ty, Opcode::Zext);
+    let mut editor = at_end(function, shape.header);
+    let next = editor.convert(next, ty, Opcode::Zext);
+    let compare = editor.insert(Node::icmp(condition, next, end));
     let branch = function.terminator(shape.header);
     function[branch] = function[branch].with_operand(0, compare);
     Some(())

@@ -11,7 +11,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 use std::{fs, io, panic, thread};
 use tinsmith::{Emit, Source, Target, text};
-use tinsmith_testing::{Checker, Failure, Trial, Way, bisect, generate};
+use tinsmith_testing::{Checker, Failure, Node, Trial, Way, bisect, cases_in, generate};
 
 /// How many seeds share a link.
 const BATCH: u64 = 40;
@@ -27,6 +27,15 @@ struct Arguments {
     /// Check this program in place of generated ones. Its `main` takes nothing
     #[arg(long, conflicts_with = "seeds")]
     file: Option<PathBuf>,
+    /// Check the programs of this folder against the output beside them, for wasm32 or js
+    #[arg(long, conflicts_with_all = ["seeds", "file"])]
+    folder: Option<PathBuf>,
+    /// Give this argument to the folder's programs
+    #[arg(long, requires = "folder")]
+    argument: Option<String>,
+    /// Check only so many of the folder's programs
+    #[arg(long, requires = "folder", value_name = "N")]
+    first: Option<usize>,
     /// Print the first seed's program, and check nothing
     #[arg(long)]
     print: bool,
@@ -88,9 +97,10 @@ fn main() -> ExitCode {
     }));
     let (under_way, checked, failed) = Default::default();
     let session = Session { seeds_left: arguments.seeds.clone().into(), arguments, under_way, checked, failed };
-    let outcome = match &session.arguments.file {
-        Some(path) => session.check_file(path),
-        None => session.check_seeds().map_err(Into::into),
+    let outcome = match (&session.arguments.file, &session.arguments.folder) {
+        (Some(path), _) => session.check_file(path),
+        (_, Some(folder)) => session.check_folder(folder),
+        _ => session.check_seeds().map_err(Into::into),
     };
     if let Err(error) = &outcome {
         eprintln!("error: {error}");
@@ -112,6 +122,25 @@ impl Session {
         let failures = checker.check(vec![Trial::against_interpreter(name, module, ways)?])?;
         self.checked.store(1, Relaxed);
         Ok(self.report(&checker, failures)?)
+    }
+
+    fn check_folder(&self, folder: &Path) -> Result<(), Box<dyn Error>> {
+        let Arguments { target, argument, first, .. } = &self.arguments;
+        if target.is_machine() {
+            return Err("--folder needs `-t wasm32` or `-t js`".into());
+        }
+        let mut node = Node::new()?;
+        (node.arguments, node.seconds) = (argument.iter().cloned().collect(), PATIENCE.as_secs() as u32);
+        let (checker, mut cases) = (Checker::in_node(node, *target), cases_in(folder, argument.as_deref())?);
+        cases.truncate(first.unwrap_or(usize::MAX));
+        for batch in cases.chunks(BATCH as usize) {
+            let trials = batch.iter().map(|case| case.trial(Way::all(*target, Emit::Assembly, 0)));
+            let failures = checker.check(trials.collect::<Result<_, _>>()?)?;
+            failures.iter().for_each(|failure| println!("{failure}\n"));
+            self.checked.fetch_add(batch.len() as u64, Relaxed);
+            self.failed.fetch_add(failures.len() as u64, Relaxed);
+        }
+        Ok(())
     }
 
     fn check_seeds(&self) -> io::Result<()> {

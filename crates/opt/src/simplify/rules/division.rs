@@ -15,9 +15,16 @@ fn reciprocal(divisor: u64, bits: u32, lowest: u32) -> (u128, u32) {
     exact.next().expect("a shift by the bits of both the dividend and the divisor is enough")
 }
 
+/// The constant that a node divides by, if that is worth rewriting.
+fn constant_divisor(rewriter: &Rewriter<'_>, node: Node) -> Option<u64> {
+    let is_shift = |divisor: u64| divisor.is_power_of_two() && matches!(node.op, Udiv | Urem);
+    let is_worth_it = |&divisor: &u64| divisor != 0 && (!rewriter.unit.settings.is_for_engine || is_shift(divisor));
+    rewriter.as_int(node.second()).filter(is_worth_it)
+}
+
 /// `x / c` → `x * m >> s`
 pub fn divide_unsigned_by_constant(rewriter: &mut Rewriter<'_>, node: Node) -> Option<Value> {
-    let (x, divisor) = (node.first(), rewriter.as_int(node.second()).filter(|&divisor| divisor != 0)?);
+    let (x, divisor) = (node.first(), constant_divisor(rewriter, node)?);
     if divisor.is_power_of_two() {
         return Some(rewriter.binary_constant(Ushr, x, divisor.ilog2().into()));
     }
@@ -66,7 +73,7 @@ fn as_unsigned(rewriter: &mut Rewriter<'_>, node: Node, op: Opcode) -> Option<Va
 
 /// `x / c` → `(x * m >> s) + (x < 0)`
 pub fn divide_signed_by_constant(rewriter: &mut Rewriter<'_>, node: Node) -> Option<Value> {
-    let (x, divisor) = (node.first(), rewriter.function.as_signed(node.second()).filter(|&divisor| divisor != 0)?);
+    let (x, divisor) = (node.first(), node.ty.signed(constant_divisor(rewriter, node)?));
     let (magnitude, width) = (divisor.unsigned_abs(), node.ty.bits());
     let quotient = if magnitude.is_power_of_two() {
         shift_toward_zero(rewriter, x, magnitude.ilog2())
@@ -103,7 +110,7 @@ fn shift_toward_zero(rewriter: &mut Rewriter<'_>, mut x: Value, count: u32) -> V
 
 /// `x % c` → `x - x / c * c`
 pub fn remainder_by_constant(rewriter: &mut Rewriter<'_>, node: Node) -> Option<Value> {
-    let (x, divisor) = (node.first(), rewriter.as_int(node.second()).filter(|&divisor| divisor != 0)?);
+    let (x, divisor) = (node.first(), constant_divisor(rewriter, node)?);
     if node.op == Urem && divisor.is_power_of_two() {
         return Some(rewriter.binary_constant(And, x, divisor - 1));
     }

@@ -1,0 +1,110 @@
+//! Takes a module through the compiler for WebAssembly or JavaScript.
+
+use crate::optimize::optimize_module;
+use crate::watch::{Report, Watcher};
+use crate::{Emit, Error, Function, Level, Module, Observer, Options, Target, workers};
+use tinsmith_web::lower::{self, Legalizer};
+use tinsmith_web::{Format, Program, Settings, WebError, Writer};
+
+impl Target {
+    /// The format of a target that is not a machine.
+    pub(crate) fn web_format(self) -> Option<Format> {
+        match self {
+            Self::Wasm32 => Some(Format::Wasm),
+            Self::Js => Some(Format::Js),
+            _ => None,
+        }
+    }
+}
+
+/// Refuses the options that mean nothing for the target.
+pub(crate) fn check_options(options: &Options) -> Result<(), Error> {
+    let usual = Options::default();
+    let for_machines = [
+        (options.emit == Emit::Executable, "`--emit exe`"),
+        (options.emit == Emit::StaticLibrary, "`--emit static`"),
+        (options.emit == Emit::SharedLibrary, "`--emit shared`"),
+        (options.emit == Emit::Object && options.target == Target::Js, "`--emit obj`"),
+        (options.linking != usual.linking, "linking with other files"),
+        (options.pic, "`--pic`"),
+        (options.debug, "`-g`"),
+        (options.function_sections, "`--function-sections`"),
+        (options.syntax != usual.syntax, "`--syntax`"),
+        (options.cpu != usual.cpu, "`--cpu`"),
+        (options.register_allocator != usual.register_allocator, "`--regalloc`"),
+        (options.register_limit.is_some(), "`--register-limit`"),
+        (options.omit_frame_pointer, "`--omit-frame-pointer`"),
+        (options.statistics, "`--stats`"),
+    ];
+    let for_web = [(options.single_threaded, "`--single-threaded`"), (options.stack_size.is_some(), "`--stack-size`")];
+    let (misfits, others) = match options.target.is_machine() {
+        true => (&for_web[..], "wasm32 and js"),
+        false => (&for_machines[..], "machine code"),
+    };
+    match misfits.iter().find(|misfit| misfit.0) {
+        Some((_, what)) => {
+            Err(Error::Unsupported(format!("{what} is for {others}, not for the target {}", options.target)))
+        }
+        None => Ok(()),
+    }
+}
+
+pub(crate) fn compile(
+    module: &mut Module,
+    format: Format,
+    options: &Options,
+    report: &mut Report,
+) -> Result<Vec<u8>, Error> {
+    let Options { single_threaded, builtins, stack_size, target, .. } = *options;
+    let settings = Settings { format, single_threaded, builtins, stack_size };
+    let refuse = |cause: WebError| Error::Web { target, cause };
+    let signatures = report.time(options, "lower-abi", || lower::prepare(module)).map_err(refuse)?;
+    let lower_abi = |function: &mut Function, watcher: &mut Watcher<'_>| {
+        watcher.show_function("input", function);
+        watcher.begin("lower-abi");
+        signatures.lower(function, watcher.declarations);
+        watcher.changed(function);
+    };
+    optimize_module(module, options, report, lower_abi)?;
+
+    let take = |kept: &mut Function| std::mem::replace(kept, Function::new(kept.symbol, kept.signature));
+    let functions = module.functions.iter_mut().map(take).collect();
+    let lowered = for_each(module, options, report, functions, |legalizer: &mut Legalizer, watcher, mut function| {
+        watcher.guard(function.symbol, |watcher| {
+            if options.level == Level::O0 {
+                function.erase_pointers();
+                lower_abi(&mut function, watcher);
+            }
+            legalizer.run(function, watcher.declarations, settings, watcher).map_err(refuse)
+        })
+    })?;
+    let program = report.time(options, "lay-out", || Program::new(module, &lowered, settings)).map_err(refuse)?;
+    let jobs = module.functions.iter().map(|function| function.symbol).zip(lowered).collect();
+    let code = for_each(module, options, report, jobs, |writer: &mut Writer, watcher, (symbol, lowered)| {
+        watcher.guard(symbol, |watcher| {
+            watcher.begin("emit");
+            let code = writer.function(&lowered, &program).map_err(refuse)?;
+            if format == Format::Js {
+                watcher.show("assembly", || String::from_utf8_lossy(&code).into());
+            }
+            Ok(code)
+        })
+    })?;
+    report.time(options, "write", || program.write(&code)).map_err(refuse)
+}
+
+/// Does a job for each function, on the threads that the options allow.
+fn for_each<Job: Send, State: Default + Send, Done: Send>(
+    module: &Module,
+    options: &Options,
+    report: &mut Report,
+    jobs: Vec<Job>,
+    work: impl Fn(&mut State, &mut Watcher<'_>, Job) -> Result<Done, Error> + Sync,
+) -> Result<Vec<Done>, Error> {
+    let new_state = || (State::default(), Watcher::new(options, &module.declarations));
+    let (results, states) = workers::run(options.threads, jobs, new_state, |(state, watcher), job| {
+        work(state, watcher, job).inspect_err(|_| *state = State::default())
+    });
+    states.into_iter().for_each(|(_, watcher)| report.merge(watcher.report));
+    results.into_iter().collect()
+}
