@@ -6,14 +6,17 @@ use tinsmith_machine::legalize::variadic;
 
 #[inline]
 pub fn expand(editor: &mut Editor<'_>, node: Node) -> Option<Value> {
-    (node.op == Opcode::VaArg).then(|| next_argument(editor, node.first(), node.ty))
+    match node.op {
+        Opcode::VaArg => Some(variadic::next_argument(editor, node.first(), node.ty, list_fields(node.ty))),
+        Opcode::VaArgPair => Some(variadic::next_pair(editor, node.first(), true, list_fields(Type::I64))),
+        _ => None,
+    }
 }
 
-fn next_argument(editor: &mut Editor<'_>, list: Value, ty: Type) -> Value {
+fn list_fields(ty: Type) -> variadic::Fields {
     let (offset_field, base_field, step) = match ty.is_float() {
         true => (va_list::FLOAT_OFFSET, va_list::FLOATS_TOP, va_list::FLOAT_STEP),
         false => (va_list::INT_OFFSET, va_list::INTS_TOP, va_list::INT_STEP),
     };
-    let fields = variadic::Fields { offset_field, base_field, stack_field: va_list::STACK_AREA, step, end: 0 };
-    variadic::next_argument(editor, list, ty, fields)
+    variadic::Fields { offset_field, base_field, stack_field: va_list::STACK_AREA, step, end: 0 }
 }

@@ -65,7 +65,8 @@ pub fn guard_arithmetic(module: &mut Module, handler: Option<&str>) -> Result<()
     if guarded.iter().all(|(_, insts)| insts.is_empty()) {
         return Ok(());
     }
-    let handler = own_handler.map_or_else(|| runtime::add(module, DEFAULT_HANDLER), Ok)?;
+    let handler = own_handler
+        .map_or_else(|| runtime::add(module, DEFAULT_HANDLER).map(|added| added["tinsmith.report_overflow"]), Ok)?;
     let mut guards = Guards { module, handler, strings: FxHashMap::default() };
     for (id, insts) in guarded {
         let mut function = std::mem::take(&mut guards.module.functions[id]);

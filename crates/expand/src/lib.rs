@@ -8,6 +8,7 @@ pub mod extremes;
 pub mod floats;
 pub mod fused;
 pub mod guards;
+pub mod i128;
 pub mod narrow;
 pub mod one_thread;
 pub mod overflow;

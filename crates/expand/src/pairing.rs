@@ -80,6 +80,16 @@ pub fn pair_tests(function: &mut Function) {
     }
 }
 
+/// Pairs the high half of a product with its low half, if that comes next.
+pub fn pair_halves(function: &mut Function, high: Value) {
+    let product = Computation::of(function, Opcode::Imul, function[high]);
+    let is_low_half =
+        |&inst: &Value| product.is_some() && Computation::of(function, function[inst].op, function[inst]) == product;
+    if let Some(low) = function.next(high).filter(is_low_half) {
+        join(function, high, low);
+    }
+}
+
 /// The arithmetic shortly before a test, if nothing uses it on the way there.
 fn earlier_partner(function: &Function, test: Value, computation: Computation) -> Option<Value> {
     let earlier = || std::iter::successors(Some(test), |&inst| function.previous(inst)).take(LONGEST_DESCENT + 1);

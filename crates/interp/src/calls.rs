@@ -64,6 +64,7 @@ impl<'a> Interpreter<'a> {
         self.nesting += 1;
         self.transit.clear();
         self.transit.extend_from_slice(args);
+        self.vectors_in_transit.clear();
         let outcome = self.invoke(address, None).and_then(|_| self.run());
         (self.floor, self.nesting) = (outer_floor, self.nesting - 1);
         outcome.map(|()| self.transit.clone())
@@ -183,6 +184,8 @@ impl<'a> Interpreter<'a> {
                 let copy = self.allocate_aggregate(id)?;
                 self.memory.copy(copy, self.transit[position], self.module.declarations.aggregates[id].size.into())?;
                 self.transit[position] = copy;
+            } else if param.ty == Type::I128 && own.fixed_params.is_some_and(|fixed| position >= fixed as usize) {
+                self.box_in_transit(position)?;
             }
         }
         match (own.has_env(), call.has_env()) {

@@ -33,6 +33,10 @@ impl Interpreter<'_> {
             for (bits, operand) in operands.iter_mut().zip(node.operands()) {
                 *bits = self.registers[base + operand.index()];
             }
+            let is_wide = function.has_i128() && function.involves_i128(*inst);
+            if is_wide && matches!(node.op, Opcode::Brnz | Opcode::TrapIf) {
+                operands[0] = (self.all_bits(function, base, node.first()) != 0).into();
+            }
             let [first, second, _] = operands;
             let displaced = |address: u64| address.wrapping_add_signed(node.offset().into());
             self.registers[base + inst.index()] = match node.op {
@@ -45,6 +49,7 @@ impl Interpreter<'_> {
                     *inst = self.branch(function, base, *inst, first);
                     continue;
                 }
+                _ if is_wide => self.on_i128(function, base, *inst)?,
                 Opcode::Store if function.ty(node.second()).is_vector() => self.on_vectors(function, base, *inst)?,
                 op if node.ty.is_vector() || op.leaves_vector() => self.on_vectors(function, base, *inst)?,
                 Opcode::Load => self.memory.load(displaced(first), node.ty)?,
@@ -63,7 +68,7 @@ impl Interpreter<'_> {
                 Opcode::Release => self.release_after(first).map(|()| 0)?,
                 Opcode::ThreadAddr => displaced(self.addresses[node.symbol()]),
                 Opcode::VaStart => self.memory.store(first, Type::Ptr, self.top().variable_args).map(|()| 0)?,
-                Opcode::VaArg => self.next_variable_arg(first, node.ty)?,
+                Opcode::VaArg | Opcode::VaArgPair => self.next_variable_arg(first, node.ty)?,
                 _ => self.compute(node, function.ty(node.first()), operands)?,
             };
             *inst = function.next(*inst).unwrap_or_default();
@@ -80,7 +85,7 @@ impl Interpreter<'_> {
         let mut has_vectors = false;
         for (&param, &bits) in function.params(target).iter().zip(&self.transit) {
             self.registers[base + param.index()] = bits;
-            has_vectors |= function.ty(param).is_vector();
+            has_vectors |= function.ty(param).bytes() > 8;
         }
         if has_vectors {
             self.pass_vectors(function, base, edge);
@@ -109,7 +114,7 @@ impl Interpreter<'_> {
     }
 
     /// A `va_list` holds the address of the next variable argument. Each takes 8 bytes.
-    fn next_variable_arg(&mut self, list: u64, ty: Type) -> Outcome<u64> {
+    pub(crate) fn next_variable_arg(&mut self, list: u64, ty: Type) -> Outcome<u64> {
         let next = self.memory.load(list, Type::Ptr)?;
         let bits = self.memory.load(next, ty)?;
         self.memory.store(list, Type::Ptr, next + 8).map(|()| bits)

@@ -27,6 +27,7 @@ mod library;
 mod load;
 mod memory;
 mod vectors;
+mod wide;
 
 pub use error::{Cause, Error, Position};
 
@@ -119,7 +120,7 @@ impl<'a> Interpreter<'a> {
         self.options.fuel.unwrap_or(u64::MAX) - self.fuel
     }
 
-    /// Calls a function. Arguments and results are given as their bits, extended with zeros.
+    /// Calls a function. Arguments and results are given as their bits, extended with zeros. None can be wider than 64 bits.
     pub fn call(&mut self, name: &str, args: &[u64]) -> Result<Vec<u64>, Error> {
         let outcome = self.function_address(name).and_then(|address| self.call_address(address, args));
         outcome.map_err(|cause| self.fail(cause))

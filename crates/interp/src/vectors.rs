@@ -33,16 +33,16 @@ impl Interpreter<'_> {
     #[cold]
     pub(crate) fn pass_vectors(&mut self, function: &Function, base: usize, edge: Edge) {
         let pairs = function.params(function.target(edge)).iter().zip(function.args(edge));
-        let vectors = pairs.filter(|&(&param, _)| function.ty(param).is_vector());
+        let vectors = pairs.filter(|&(&param, _)| function.ty(param).bytes() > 8);
         let passed: Vec<_> = vectors.map(|(&param, &arg)| (param, self.lanes(function, base, arg))).collect();
         passed.into_iter().for_each(|(param, lanes)| self.set_lanes(base, param, lanes));
     }
 
-    /// As [`Self::gather`], for arguments or results. A vector is in transit as its index in `vectors_in_transit`.
+    /// As [`Self::gather`], for arguments or results. A vector or an `i128` is in transit as its index in `vectors_in_transit`.
     pub(crate) fn gather_for_call(&mut self, function: &Function, base: usize, values: &[Value]) {
         self.gather(base, values);
         self.vectors_in_transit.clear();
-        for (position, &value) in values.iter().enumerate().filter(|&(_, &value)| function.ty(value).is_vector()) {
+        for (position, &value) in values.iter().enumerate().filter(|&(_, &value)| function.ty(value).bytes() > 8) {
             self.transit[position] = self.vectors_in_transit.len() as u64;
             self.vectors_in_transit.push(self.lanes(function, base, value));
         }
@@ -52,22 +52,30 @@ impl Interpreter<'_> {
     pub(crate) fn receive(&mut self, function: &Function, base: usize, value: Value, position: usize) {
         let ty = function.ty(value);
         self.registers[base + value.index()] = self.in_transit(position, ty);
-        if ty.is_vector() {
-            let lanes = self.transit.get(position).and_then(|&index| self.vectors_in_transit.get(index as usize));
-            self.set_lanes(base, value, lanes.copied().unwrap_or_default());
+        if ty.bytes() > 8 {
+            let lanes = self.lanes_in_transit(position);
+            self.registers[base + value.index()] = lanes.get(Type::I64, 0);
+            self.set_lanes(base, value, lanes);
         }
     }
 
-    fn lanes(&self, function: &Function, base: usize, value: Value) -> Lanes {
+    pub(crate) fn lanes_in_transit(&self, position: usize) -> Lanes {
+        let lanes = self.transit.get(position).and_then(|&index| self.vectors_in_transit.get(index as usize));
+        lanes.copied().unwrap_or_default()
+    }
+
+    pub(crate) fn lanes(&self, function: &Function, base: usize, value: Value) -> Lanes {
         let (node, register) = (&function[value], base + value.index());
-        if node.ty.is_vector() && node.op != Opcode::Vconst {
+        if let Some(bits) = function.as_i128(value) {
+            crate::wide::to_lanes(bits)
+        } else if node.ty.bytes() > 8 && node.op != Opcode::Vconst {
             self.vectors[register]
         } else {
             Lanes::from_fn(node.ty, |_| self.registers[register])
         }
     }
 
-    fn set_lanes(&mut self, base: usize, value: Value, lanes: Lanes) {
+    pub(crate) fn set_lanes(&mut self, base: usize, value: Value, lanes: Lanes) {
         self.vectors.resize(self.registers.len(), Lanes::default());
         self.vectors[base + value.index()] = lanes;
     }

@@ -48,7 +48,7 @@ impl<'a> Editor<'a> {
 
     /// The lowest signed number of an integer type.
     pub fn lowest(&mut self, ty: Type) -> Value {
-        self.function.constant(ty, ty.sign_bit())
+        if ty == Type::I128 { self.function.constant_i128(1 << 127) } else { self.function.constant(ty, ty.sign_bit()) }
     }
 
     /// A `select`.

@@ -3,6 +3,7 @@
 //! A scalar is its bits in a `u64`, with the bits beyond its type clear. A vector is [`Lanes`].
 
 pub use crate::lanes::{Lanes, evaluate_lanes};
+pub use crate::wide::evaluate_i128;
 
 use crate::{Flags, FloatCondition, IntCondition, Node, Opcode, Type};
 use std::cmp::Ordering;

@@ -30,6 +30,7 @@ mod type_rule;
 mod types;
 mod vector_support;
 pub mod verify;
+mod wide;
 
 pub use atomic::{AtomicUpdate, MemoryOrder};
 pub use builder::{Access, BuildError, FunctionBuilder, Results, SwitchArm};

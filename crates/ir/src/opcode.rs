@@ -84,9 +84,9 @@ pub enum TypeRule {
     IntLanes,
     /// `f32` or `f64`, or a vector of either.
     FloatLanes,
-    /// `i32` or `i64`, or a vector of either.
+    /// `i32`, `i64` or `i128`, or a vector of the first two.
     WordLanes,
-    /// `i32` or `i64` after a scalar, and after a vector the integer vector of its shape.
+    /// `i32`, `i64` or `i128` after a scalar, and after a vector the integer vector of its shape.
     ToWord,
     /// `f32` or `f64` after a scalar, and after a vector the float vector of its shape.
     ToFloat,
@@ -504,6 +504,8 @@ opcodes! {
     VaStart = "va_start" { operands: &[Address], effects: STORES },
     /// Takes the next argument from the `va_list` at an address.
     VaArg = "va_arg" { operands: &[Address], result: Scalar, effects: LOADS.with(STORES) },
+    /// As `va_arg`, for a by-value aggregate of two `i64` that is aligned to 16 bytes. It gives the address.
+    VaArgPair = "va_arg_pair" { operands: &[Address], result: Address, effects: LOADS.with(STORES) },
     /// Traps if the operand is not zero.
     TrapIf = "trap_if" { operands: &[Int], immediate: TrapCode, effects: OBSERVABLE.with(Effects::READS) },
     /// Calls a symbol, with the signature that it was declared or defined with.

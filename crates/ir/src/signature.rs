@@ -133,7 +133,7 @@ pub enum AggregateShape {
 pub struct Leaf {
     /// Bytes from the start of the aggregate.
     pub offset: u32,
-    /// The scalar's type.
+    /// The scalar's type. An `i128` counts as two of `i64`.
     pub ty: Type,
 }
 
@@ -192,8 +192,12 @@ struct Layout {
 impl Layout {
     /// Puts a field at or after `offset`, and returns its end.
     fn place(&mut self, field: &Field, offset: u64, known: &IdVec<AggregateId, Aggregate>) -> Option<u64> {
-        let scalar;
+        let (scalar, words);
         let (size, alignment, leaves) = match field.ty {
+            FieldType::Scalar(Type::I128) => {
+                words = [0, 8].map(|offset| Leaf { offset, ty: Type::I64 });
+                (16, 16, Some(&words[..]))
+            }
             FieldType::Scalar(ty) => {
                 scalar = [Leaf { offset: 0, ty: ty.erased() }];
                 (ty.bytes(), ty.bytes(), Some(&scalar[..]))

@@ -157,7 +157,8 @@ impl Editor<'_> {
             return node.with_operand(1, self.insert(Node::select(ty, is_minus_one, one, divisor)));
         }
         let negated = self.insert(Node::select(ty, is_minus_one, dividend, one));
-        let overflows = self.compare_constant(IntCondition::Eq, negated, ty.sign_bit());
+        let lowest = self.lowest(ty);
+        let overflows = self.insert(Node::icmp(IntCondition::Eq, negated, lowest));
         self.trap_if(overflows, TrapCode::IntegerOverflow);
         node
     }

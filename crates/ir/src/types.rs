@@ -15,6 +15,8 @@ pub enum Type {
     I32,
     /// A 64-bit integer.
     I64,
+    /// A 128-bit integer. It becomes a pair of `i64` before optimization.
+    I128,
     /// An IEEE 754 single.
     F32,
     /// An IEEE 754 double.
@@ -50,15 +52,15 @@ pub enum Type {
 impl Type {
     /// Every type that a value can have: the scalars, then the vectors.
     #[rustfmt::skip]
-    pub const ALL: [Self; 19] = [
-        Self::I8, Self::I16, Self::I32, Self::I64, Self::F32, Self::F64, Self::Ptr,
+    pub const ALL: [Self; 20] = [
+        Self::I8, Self::I16, Self::I32, Self::I64, Self::I128, Self::F32, Self::F64, Self::Ptr,
         Self::I8x16, Self::I16x8, Self::I32x4, Self::I64x2, Self::F32x4, Self::F64x2,
         Self::I8x32, Self::I16x16, Self::I32x8, Self::I64x4, Self::F32x8, Self::F64x4,
     ];
     /// Every type that is not a vector.
-    pub const SCALARS: &[Self] = Self::ALL.split_at(7).0;
+    pub const SCALARS: &[Self] = Self::ALL.split_at(8).0;
     /// The 128-bit vectors, then the 256-bit ones.
-    pub const VECTORS: &[Self] = Self::ALL.split_at(7).1;
+    pub const VECTORS: &[Self] = Self::ALL.split_at(8).1;
 
     /// Whether this is a vector.
     #[inline]
@@ -122,6 +124,7 @@ impl Type {
             Self::I16 => 2,
             Self::I32 | Self::F32 => 4,
             Self::I64 | Self::F64 | Self::Ptr => 8,
+            Self::I128 => 16,
             Self::I8x16 | Self::I16x8 | Self::I32x4 | Self::I64x2 | Self::F32x4 | Self::F64x2 => 16,
             Self::I8x32 | Self::I16x16 | Self::I32x8 | Self::I64x4 | Self::F32x8 | Self::F64x4 => 32,
         }
@@ -133,10 +136,10 @@ impl Type {
         self.bytes() * 8
     }
 
-    /// Whether this is `i8`, `i16`, `i32` or `i64`.
+    /// Whether this is `i8`, `i16`, `i32`, `i64` or `i128`.
     #[inline]
     pub const fn is_int(self) -> bool {
-        matches!(self, Self::I8 | Self::I16 | Self::I32 | Self::I64)
+        matches!(self, Self::I8 | Self::I16 | Self::I32 | Self::I64 | Self::I128)
     }
 
     /// Whether this is `f32` or `f64`.
@@ -165,7 +168,8 @@ impl Type {
         if matches!(self, Self::Ptr) { Self::I64 } else { self }
     }
 
-    /// All the bits of one lane. Constants are kept with the other bits clear.
+    /// All the bits of one lane. Constants are kept with the other bits clear. Here and in the next two methods,
+    /// `i128` counts as `i64`.
     #[inline]
     pub const fn mask(self) -> u64 {
         match self {
@@ -174,6 +178,7 @@ impl Type {
             Self::I16 | Self::I16x8 | Self::I16x16 => 0xffff,
             Self::I32 | Self::F32 | Self::I32x4 | Self::F32x4 | Self::I32x8 | Self::F32x8 => 0xffff_ffff,
             Self::I64 | Self::F64 | Self::Ptr | Self::I64x2 | Self::F64x2 | Self::I64x4 | Self::F64x4 => u64::MAX,
+            Self::I128 => u64::MAX,
         }
     }
 
@@ -198,6 +203,7 @@ impl Type {
             Self::I16 => "i16",
             Self::I32 => "i32",
             Self::I64 => "i64",
+            Self::I128 => "i128",
             Self::F32 => "f32",
             Self::F64 => "f64",
             Self::Ptr => "ptr",

@@ -87,6 +87,8 @@ pub trait Target: Sized + 'static {
     const LOOP_ALIGNMENT: u8;
     /// Whether GNU as makes a branch of any distance reach. If not, the printer is told the encoder's choice.
     const ASSEMBLER_RELAXES: bool;
+    /// Whether one instruction gives both halves of a product.
+    const MULTIPLIES_WIDE: bool = false;
     /// The peephole patterns. Those for one opcode are tried in this order.
     const PATTERNS: &'static [Pattern<Self::Inst>];
 

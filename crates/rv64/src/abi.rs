@@ -119,8 +119,8 @@ fn flatten(aggregate: &Aggregate, declarations: &Declarations) -> Option<SmallVe
             for _ in 0..if size == 0 { 0 } else { field.count } {
                 match field.ty {
                     _ if leaves.len() + work.len() == MOST_FIELDS => return None,
-                    // An address is not an integer here.
-                    FieldType::Scalar(Type::Ptr) => return None,
+                    // An address is not an integer here, and neither is what no register holds.
+                    FieldType::Scalar(Type::Ptr | Type::I128) => return None,
                     FieldType::Scalar(ty) => leaves.push(Leaf { offset, ty }),
                     FieldType::Aggregate(id) => work.push((&declarations.aggregates[id], offset)),
                 }

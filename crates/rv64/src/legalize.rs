@@ -2,7 +2,7 @@
 
 use crate::abi::va_list;
 use tinsmith_ir::{Editor, Node, Opcode, Type, Value};
-use tinsmith_machine::legalize::shifts;
+use tinsmith_machine::legalize::{shifts, variadic};
 
 #[inline]
 pub fn expand(editor: &mut Editor<'_>, node: Node) -> Option<Value> {
@@ -10,6 +10,7 @@ pub fn expand(editor: &mut Editor<'_>, node: Node) -> Option<Value> {
         Opcode::Rotl | Opcode::Rotr => Some(shifts::rotate(editor, node)),
         Opcode::Bswap => Some(shifts::swap_bytes(editor, node.first())),
         Opcode::VaArg => Some(next_argument(editor, node.first(), node.ty)),
+        Opcode::VaArgPair => Some(next_pair(editor, node.first())),
         _ => None,
     }
 }
@@ -19,4 +20,12 @@ fn next_argument(editor: &mut Editor<'_>, list: Value, ty: Type) -> Value {
     let advanced = editor.binary_constant(Opcode::Iadd, address, va_list::STEP.into());
     editor.store(list, 0, advanced);
     editor.load(ty, address, 0)
+}
+
+fn next_pair(editor: &mut Editor<'_>, list: Value) -> Value {
+    let next = editor.load(Type::I64, list, 0);
+    let address = variadic::align_for_pair(editor, next);
+    let advanced = editor.binary_constant(Opcode::Iadd, address, (2 * va_list::STEP).into());
+    editor.store(list, 0, advanced);
+    address
 }

@@ -58,7 +58,7 @@ fn check_output(module: &Module, check: &str) -> Checked {
 }
 
 /// A type and the bits of a constant.
-type Constant = (Type, u64);
+type Constant = (Type, u128);
 
 /// `function(1, 2) -> 3`
 struct Call {
@@ -97,7 +97,7 @@ fn constant(ty: Type, literal: &str) -> Checked<Constant> {
     let module = text::parse(format!("data number {{ {ty} {literal} }}").as_bytes())?;
     match module.data.first().map(|data| &data.items[..]) {
         Some([DataItem::Bytes(bytes)]) => {
-            Ok((ty, bytes.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte))))
+            Ok((ty, bytes.iter().rev().fold(0, |bits, &byte| bits << 8 | u128::from(byte))))
         }
         _ => Err(format!("`{literal}` is not a number").into()),
     }
@@ -122,11 +122,13 @@ fn add_main(module: &mut Module, calls: &[Call]) -> Checked<String> {
         let args: Vec<Value> = call.args.iter().map(|&arg| argument(&mut builder, arg, is_hidden)).collect();
         for (&result, &(ty, bits)) in builder.call(call.callee, &args).iter().zip(&call.results) {
             let (format, line) = (builder.symbol_addr(format, 0), builder.iconst_i32(call.line));
-            let is_any_nan = ty.is_float() && bits == tinsmith::eval::float_bits(ty, f64::NAN);
+            let is_any_nan = ty.is_float() && bits == tinsmith::eval::float_bits(ty, f64::NAN).into();
             let number = if is_any_nan { builder.fcmp_ne(result, result) } else { result };
-            let shown = as_i64(&mut builder, number);
-            builder.call(printf, &[format, line, shown]);
-            expected += &format!("line {}: {:x}\n", call.line, if is_any_nan { 1 } else { bits });
+            for shift in (0..ty.bits()).step_by(64) {
+                let shown = word_at(&mut builder, number, shift);
+                builder.call(printf, &[format, line, shown]);
+                expected += &format!("line {}: {:x}\n", call.line, if is_any_nan { 1 } else { (bits >> shift) as u64 });
+            }
         }
     }
     let status = builder.iconst_i32(0);
@@ -136,18 +138,23 @@ fn add_main(module: &mut Module, calls: &[Call]) -> Checked<String> {
 }
 
 fn argument(builder: &mut FunctionBuilder, (ty, bits): Constant, is_hidden: bool) -> Value {
-    let value = builder.constant(ty, bits);
+    let value = if ty == Type::I128 { builder.iconst_i128(bits as i128) } else { builder.constant(ty, bits as u64) };
     if !is_hidden {
         return value;
     }
-    let (slot, access) = (builder.create_slot(8, 8), tinsmith::Access { volatile: true, ..Default::default() });
+    let (slot, access) = (builder.create_slot(16, 8), tinsmith::Access { volatile: true, ..Default::default() });
     let address = builder.slot_addr(slot, 0);
     builder.store(address, access, value);
     builder.load(ty, address, access)
 }
 
-fn as_i64(builder: &mut FunctionBuilder, value: Value) -> Value {
+fn word_at(builder: &mut FunctionBuilder, value: Value, shift: u32) -> Value {
     let ty = builder.type_of(value);
+    if ty == Type::I128 {
+        let count = builder.iconst_i32(shift as i32);
+        let lowered = builder.ushr(value, count);
+        return builder.trunc(Type::I64, lowered);
+    }
     let integer = if ty.is_int() { value } else { builder.bitcast(ty.as_int(), value) };
     if ty.bits() < 64 { builder.zext(Type::I64, integer) } else { integer }
 }

@@ -9,7 +9,8 @@ pub fn expand(editor: &mut Editor<'_>, node: Node) -> Option<Value> {
     match node.op {
         Opcode::FloatToUint => Some(float_to_unsigned(editor, node.first(), node.ty)),
         Opcode::UintToFloat => Some(unsigned_to_float(editor, node.first(), node.ty)),
-        Opcode::VaArg => Some(next_argument(editor, node.first(), node.ty)),
+        Opcode::VaArg => Some(variadic::next_argument(editor, node.first(), node.ty, list_fields(node.ty))),
+        Opcode::VaArgPair => Some(variadic::next_pair(editor, node.first(), false, list_fields(Type::I64))),
         _ => None,
     }
 }
@@ -44,11 +45,11 @@ fn unsigned_to_float(editor: &mut Editor<'_>, int: Value, ty: Type) -> Value {
     editor.select(is_large, doubled, float)
 }
 
-fn next_argument(editor: &mut Editor<'_>, list: Value, ty: Type) -> Value {
+fn list_fields(ty: Type) -> variadic::Fields {
     let (offset_field, step, end) = match ty.is_float() {
         true => (va_list::FLOAT_OFFSET, va_list::FLOAT_STEP, va_list::FLOATS_END),
         false => (va_list::INT_OFFSET, va_list::INT_STEP, va_list::INTS_END),
     };
     let (base_field, stack_field) = (va_list::SAVE_AREA, va_list::STACK_AREA);
-    variadic::next_argument(editor, list, ty, variadic::Fields { offset_field, base_field, stack_field, step, end })
+    variadic::Fields { offset_field, base_field, stack_field, step, end }
 }

@@ -102,6 +102,12 @@ impl FunctionBuilder<'_> {
 
     integer_constants!(iconst_i8(i8) = I8, iconst_i16(i16) = I16, iconst_i32(i32) = I32, iconst_i64(i64) = I64);
 
+    /// An `i128` constant.
+    pub fn iconst_i128(&mut self, value: i128) -> Value {
+        let node = self.function.i128_node(value as u128);
+        self.add(node)
+    }
+
     /// A constant of any type, with the low bits of `bits` in each lane.
     pub fn constant(&mut self, ty: Type, bits: u64) -> Value {
         self.add(Node::constant(ty, bits))

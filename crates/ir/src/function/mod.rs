@@ -108,6 +108,7 @@ pub struct Function {
     pool: Pool,
     constants: HashTable<Value>,
     revision: u32,
+    has_i128: bool,
     /// Whether a tail call was ever made for it.
     has_tail_calls: bool,
     may_use_dialects: bool,
@@ -129,6 +130,7 @@ impl Function {
         self.slots.clear();
         self.locations.clear();
         self.debug = None;
+        self.has_i128 = false;
         self.nodes.clear();
         self.places.clear();
         self.blocks.clear();
@@ -197,7 +199,7 @@ impl Function {
         value
     }
 
-    /// The integer or float constant with the low bits of `bits`.
+    /// The integer or float constant with the low bits of `bits`. An `i128` extends them with their sign.
     #[inline]
     pub fn constant(&mut self, ty: Type, bits: u64) -> Value {
         self.intern(Node::constant(ty, bits))
@@ -228,8 +230,20 @@ impl Function {
 
     #[inline(always)]
     fn create(&mut self, node: Node, place: Place) -> Value {
+        self.has_i128 |= node.ty == Type::I128;
         self.places.push(place);
         self.nodes.push(node)
+    }
+
+    /// Whether the function may have a value of type `i128`.
+    #[inline]
+    pub fn has_i128(&self) -> bool {
+        self.has_i128
+    }
+
+    /// Notes that no instruction gives or takes an `i128` any more.
+    pub fn forget_i128(&mut self) {
+        self.has_i128 = false;
     }
 
     /// Makes every `ptr` an `i64`, so that rules and selectors are written once. Tells whether there was any.

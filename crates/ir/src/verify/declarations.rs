@@ -49,7 +49,7 @@ fn check_abi_type(declarations: &Declarations, AbiType { ty, passing }: AbiType)
     match passing {
         Passing::Plain => {}
         Passing::Signed | Passing::Unsigned => {
-            require!(ty.is_int() && ty != Type::I64, "only a narrow integer can be `signed` or `unsigned`, not `{ty}`");
+            require!(ty.is_int() && ty.bits() < 64, "only a narrow integer can be `signed` or `unsigned`, not `{ty}`");
         }
         Passing::Env => {
             require!(ty.erased() == Type::I64, "an `env` parameter is `ptr` or `i64`, not `{ty}`");

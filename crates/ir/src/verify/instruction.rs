@@ -76,6 +76,8 @@ impl Checker<'_> {
         match row.immediate {
             Immediate::Bits => {
                 require!(node.bits() & !node.ty.mask() == 0, "the constant has bits beyond `{}`", node.ty);
+                let is_whole = node.ty != Type::I128 || self.function.bits_of_i128(node).is_some();
+                require!(is_whole, "the constant's high half is not in this function");
             }
             Immediate::SymbolOffset => {
                 let symbol = symbol_data(self.declarations, node.symbol())?;
@@ -172,8 +174,10 @@ impl Checker<'_> {
         if function[call].op == Opcode::Dialect {
             return self.check_dialect_result(&function[call], node);
         }
-        // Legalization pairs an overflow test with its arithmetic.
-        if function[call].op.tested().is_some() && index == 1 && node.ty == function.ty(function[call].first()) {
+        // Legalization pairs an overflow test with its arithmetic, and the high half of a product with its low one.
+        let op = function[call].op;
+        let can_be_paired = op.tested().is_some() || matches!(op, Opcode::Smulhi | Opcode::Umulhi);
+        if can_be_paired && index == 1 && node.ty == function.ty(function[call].first()) {
             return Ok(());
         }
         require!(function[call].op.is_call(), "`{}` has no further results", function[call].op.name());
@@ -202,6 +206,7 @@ impl Checker<'_> {
     pub fn check_cases(&self, block: Block) -> Result<(), String> {
         let function = self.function;
         let ty = function.ty(function[function.terminator(block)].first());
+        require!(ty != Type::I128, "a case has 64 bits, so `switch` cannot take an `i128`");
         let mut highest = None;
         for case in function.cases(block) {
             let (low, high) = (case.low, case.high);

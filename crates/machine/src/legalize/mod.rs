@@ -28,6 +28,8 @@ pub(crate) fn run<T: Target>(function: &mut Function, Settings { cpu, fp_contrac
             let node = function[inst];
             if node.op.tested().is_some() && !std::mem::replace(&mut are_tests_paired, true) {
                 pairing::pair_tests(function);
+            } else if T::MULTIPLIES_WIDE && matches!(node.op, Opcode::Smulhi | Opcode::Umulhi) && node.ty == Type::I64 {
+                pairing::pair_halves(function, inst);
             }
             cursor = function.next(inst);
             if node.op == Opcode::Switch {

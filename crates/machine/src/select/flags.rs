@@ -45,9 +45,9 @@ impl<T: Target> Selector<'_, T> {
         }
     }
 
-    /// The register for the result of the arithmetic that is paired with an overflow test, if anything needs that.
-    pub fn paired_result(&mut self, test: Value) -> Option<Virtual> {
-        let result = self.function.later_results(test).next().filter(|&result| self.is_wanted(result))?;
+    /// The register for the arithmetic that legalization has paired with an instruction, if anything needs that.
+    pub fn paired_result(&mut self, inst: Value) -> Option<Virtual> {
+        let result = self.function.later_results(inst).next().filter(|&result| self.is_wanted(result))?;
         Some(self.register(result))
     }
 }

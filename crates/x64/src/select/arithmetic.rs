@@ -6,7 +6,7 @@ use crate::instructions::{Base, Inst, Op, Shape, Size, UNCHOSEN, field};
 use crate::registers::{RAX, RCX, RDX};
 use tinsmith_ir::{Node, Opcode, Type, Value};
 use tinsmith_machine::select::IMPLICIT;
-use tinsmith_machine::{Constraint, Role};
+use tinsmith_machine::{Class, Constraint, Role};
 
 /// `lea` leaves its inputs alone and adds up to three things. The peephole pass makes it an `add` where that does.
 pub fn add(selector: &mut Selector<'_>, inst: Value, node: Node) {
@@ -110,7 +110,8 @@ fn with_rax_and_rdx(
     selector.fixed(RAX, left, Role::Use);
     if is_in_rdx {
         selector.fixed(RDX, result, rdx_role);
-        selector.destroys(RAX, Role::Def);
+        let low_half = selector.paired_result(inst).unwrap_or_else(|| selector.temporary(Class::Int));
+        selector.fixed(RAX, low_half, Role::Def);
     } else {
         selector.destroys(RDX, rdx_role);
         selector.fixed(RAX, result, Role::Def);

@@ -182,9 +182,7 @@ impl<'a> BodyParser<'a, '_> {
         }
         match row.immediate {
             Immediate::Bits if op == Opcode::Vconst && node.ty.is_vector() => node = self.lanes(node.ty, word)?,
-            Immediate::Bits => {
-                node = Node { op, ..Node::constant(node.ty, self.lexer.number()?.bits(node.ty.lane())?) }
-            }
+            Immediate::Bits => node = Node { op, ..self.lexer.number()?.node(self.function, node.ty)? },
             Immediate::TrapCode => node = node.with_trap_code(self.lexer.optional_trap_code(!row.operands.is_empty())?),
             Immediate::Lane => {
                 self.lexer.expect(",")?;

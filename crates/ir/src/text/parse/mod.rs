@@ -295,12 +295,12 @@ fn data_item(lexer: &mut Lexer, declarations: &Declarations) -> Parsed<DataItem>
         return Err(lexer.unexpected("a string, a type or `zeros`"));
     }
     let ty = lexer.choice("type", Type::SCALARS, Type::name)?;
-    if lexer.is_at("@") && !ty.is_float() {
+    if lexer.is_at("@") && !ty.is_float() && ty != Type::I128 {
         let symbol = read_symbol(lexer, declarations)?;
         return Ok(DataItem::Address { symbol, offset: lexer.offset()?, size: ty.bytes() as u8 });
     }
     while bytes.is_empty() || !(lexer.is_at(",") || lexer.is_at("}")) {
-        bytes.extend_from_slice(&lexer.number()?.bits(ty)?.to_le_bytes()[..ty.bytes() as usize]);
+        bytes.extend_from_slice(&lexer.number()?.all_bits(ty)?.to_le_bytes()[..ty.bytes() as usize]);
     }
     Ok(DataItem::Bytes(bytes))
 }

@@ -86,7 +86,7 @@ impl<'a> BodyParser<'a, '_> {
             (Operand::Value(value), _) => return Ok(value),
             (Operand::Literal(Literal::Address(node)), Some(Type::I64)) => node.with_type(Type::I64),
             (Operand::Literal(Literal::Address(node)), _) => node,
-            (Operand::Literal(Literal::Number(number)), Some(ty)) => Node::constant(ty, number.bits(ty.lane())?),
+            (Operand::Literal(Literal::Number(number)), Some(ty)) => number.node(self.function, ty)?,
             (Operand::Literal(Literal::Number(Number { digits, .. })), None) => {
                 let hint = format!("state it, as in `{}:i32`", digits.as_str());
                 return Err(digits.error("nothing says which type this number has").with_hint(hint));

@@ -2,7 +2,7 @@
 
 use super::lexer::{Kind, Lexer, Parsed, Token};
 use crate::verify::declarations::check_alignment;
-use crate::{Section, SourceError, Type};
+use crate::{Function, Node, Section, SourceError, Type};
 use std::borrow::Cow;
 
 /// A number whose type is not known yet.
@@ -15,14 +15,43 @@ pub struct Number<'a> {
 }
 
 impl Number<'_> {
-    fn integer(&self) -> Parsed<i128> {
+    fn magnitude(&self) -> Parsed<u128> {
         let text = self.digits.as_str();
         let (digits, radix) = text.strip_prefix("0x").map_or((text, 10), |digits| (digits, 16));
-        let magnitude = i128::from_str_radix(digits, radix).map_err(|error| match error.kind() {
-            std::num::IntErrorKind::PosOverflow => self.digits.error("the number is too large"),
+        u128::from_str_radix(digits, radix).map_err(|error| match error.kind() {
+            std::num::IntErrorKind::PosOverflow => self.too_large(),
             _ => self.digits.error(format!("`{text}` is not an integer")),
-        })?;
+        })
+    }
+
+    fn too_large(&self) -> SourceError {
+        self.digits.error("the number is too large")
+    }
+
+    fn integer(&self) -> Parsed<i128> {
+        let magnitude = i128::try_from(self.magnitude()?).map_err(|_| self.too_large())?;
         Ok(if self.is_negative { -magnitude } else { magnitude })
+    }
+
+    /// As [`Self::bits`], for a type that may be `i128`.
+    pub fn all_bits(&self, ty: Type) -> Parsed<u128> {
+        if ty != Type::I128 {
+            return self.bits(ty).map(u128::from);
+        }
+        match self.magnitude()? {
+            magnitude if !self.is_negative => Ok(magnitude),
+            magnitude if magnitude <= 1 << 127 => Ok(magnitude.wrapping_neg()),
+            _ => Err(self.too_large()),
+        }
+    }
+
+    /// The number as a constant of any type.
+    #[inline]
+    pub fn node(&self, function: &mut Function, ty: Type) -> Parsed<Node> {
+        match ty {
+            Type::I128 => self.all_bits(ty).map(|bits| function.i128_node(bits)),
+            _ => self.bits(ty.lane()).map(|bits| Node::constant(ty, bits)),
+        }
     }
 
     /// The number's bits in a type. An integer may be written as signed or as unsigned.

@@ -51,7 +51,7 @@ rules! {
     Imul => [multiply_by_simple_constant, merge_factors, distribute_factor],
     Iabs | Smin | Smax | Umin | Umax => [spell_out_choice],
     SaddOverflows | UaddOverflows | SsubOverflows | UsubOverflows | SmulOverflows | UmulOverflows => [cannot_overflow],
-    IaddCarry | IsubBorrow | IaddCarries | IsubBorrows => [drop_clear_carry],
+    IaddCarry | IsubBorrow | IaddCarries | IsubBorrows => [drop_clear_carry, pass_borrow_through],
     Udiv => [divide_unsigned_by_constant],
     Sdiv => [divide_non_negative, divide_signed_by_constant],
     Urem | Srem => [remainder_of_non_negative, remainder_by_constant],

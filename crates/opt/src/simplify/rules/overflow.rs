@@ -36,6 +36,12 @@ pub fn drop_clear_carry(rewriter: &mut Rewriter<'_>, node: Node) -> Option<Value
     Some(rewriter.make(Node::binary(op, node.ty, node.first(), node.second())))
 }
 
+/// `isub_borrows x, x, z` → `z != 0`, which compares two pairs of words whose high halves are the same
+pub fn pass_borrow_through(rewriter: &mut Rewriter<'_>, node: Node) -> Option<Value> {
+    (node.op == IsubBorrows && node.first() == node.second())
+        .then(|| rewriter.compare_constant(IntCondition::Ne, node.third(), 0))
+}
+
 fn is_within((low, high): Bounds, ty: Type) -> bool {
     let half = i128::from(ty.sign_bit());
     -half <= low && high < half
