@@ -116,6 +116,10 @@ fn admit(module: &mut Module, options: &Options, report: &mut Report) -> Result<
             crate::guard_arithmetic(module, options.checked_handler.as_deref())
         })?;
     }
+    // Unoptimized IR is shown as it was written.
+    if options.level > Level::O0 || !matches!(options.emit, Emit::Ir | Emit::Dot) {
+        tinsmith_expand::i128::split(module)?;
+    }
     if options.whole_program { whole_program::hide_exports(module, options) } else { Ok(()) }
 }
 

@@ -27,16 +27,20 @@ impl std::fmt::Display for LastRewrite {
 /// Optimizes a module, and tells whether it changed. Local definitions that nothing reaches are dropped, which changes
 /// function and data ids. After an error, the module's functions are lost.
 pub fn optimize(module: &mut Module, level: Level) -> Result<bool, Error> {
-    optimize_module(module, &Options { level, ..Options::default() }, &mut Report::default(), |_, _| {})
+    let had_i128 = level > Level::O0 && tinsmith_expand::i128::split(module)?;
+    Ok(had_i128 | optimize_module(module, &Options { level, ..Options::default() }, &mut Report::default(), |_, _| {})?)
 }
 
-/// Optimizes one function of a module without looking at the others, and tells whether it changed.
+/// Optimizes one function of a module without looking at the others, and tells whether it changed. If it has an
+/// `i128`, those of the whole module become pairs of `i64` first.
 pub fn optimize_function(module: &mut Module, id: FunctionId, level: Level) -> Result<bool, Error> {
+    let had_i128 = level > Level::O0 && module.functions[id].has_i128() && tinsmith_expand::i128::split(module)?;
     let Module { declarations, functions, data } = module;
     let (function, options) = (&mut functions[id], Options { level, ..Options::default() });
     let unit = Unit { declarations, data, schedule: None, settings: settings(&options) };
     Watcher::new(&options, declarations).guard(function.symbol, |watcher| {
-        Ok(level > Level::O0 && function.erase_pointers() | Optimizer::default().run(id, function, &unit, watcher))
+        Ok(level > Level::O0
+            && had_i128 | function.erase_pointers() | Optimizer::default().run(id, function, &unit, watcher))
     })
 }
 
