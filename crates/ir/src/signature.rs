@@ -1,6 +1,7 @@
 //! How functions are called: signatures, and the aggregates that they pass by value.
 
-use crate::{IdVec, Type};
+use crate::{Declarations, IdVec, Type};
+use std::ops::Range;
 use tinsmith_graph::define_id;
 
 define_id! {
@@ -36,6 +37,16 @@ pub struct AbiType {
     pub ty: Type,
     /// How it is passed.
     pub passing: Passing,
+}
+
+impl AbiType {
+    /// A closure's environment, or a nested function's static link.
+    pub const ENV: Self = Self { ty: Type::Ptr, passing: Passing::Env };
+
+    /// The address of an aggregate that is passed or returned by value.
+    pub const fn by_value(aggregate: AggregateId) -> Self {
+        Self { ty: Type::Ptr, passing: Passing::Aggregate(aggregate) }
+    }
 }
 
 impl From<Type> for AbiType {
@@ -128,6 +139,17 @@ pub enum AggregateShape {
     Opaque(u64),
 }
 
+impl AggregateShape {
+    /// The structs that share its bytes: one, several or none.
+    pub fn variants(&self) -> &[Vec<Field>] {
+        match self {
+            Self::Struct(fields) => std::slice::from_ref(fields),
+            Self::Union(variants) => variants,
+            Self::Opaque(_) => &[],
+        }
+    }
+}
+
 /// A scalar somewhere in an aggregate.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Leaf {
@@ -161,15 +183,11 @@ impl Aggregate {
     /// Lays out a shape whose fields refer to `known`. `alignment` is a power of two, and raises the natural one.
     /// Gives `None` past [`Self::MAX_SIZE`].
     pub fn lay_out(shape: AggregateShape, alignment: u64, known: &IdVec<AggregateId, Self>) -> Option<Self> {
-        let (variants, size) = match &shape {
-            AggregateShape::Struct(fields) => (std::slice::from_ref(fields), 0),
-            AggregateShape::Union(variants) => (&variants[..], 0),
-            AggregateShape::Opaque(size) => (&[][..], *size),
-        };
+        let size = if let AggregateShape::Opaque(size) = shape { size } else { 0 };
         let leaves = (!matches!(shape, AggregateShape::Opaque(_))).then(Vec::new);
         let mut layout = Layout { size, alignment, leaves, has_union: matches!(shape, AggregateShape::Union(_)) };
-        for fields in variants {
-            fields.iter().try_fold(0, |offset, field| layout.place(field, offset, known))?;
+        for fields in shape.variants() {
+            fields.iter().try_fold(0, |offset, field| Some(layout.place(field, offset, known)?.end))?;
         }
         let Layout { size, alignment, mut leaves, has_union } = layout;
         let size = size.checked_next_multiple_of(alignment).filter(|size| alignment.max(*size) <= Self::MAX_SIZE)?;
@@ -182,6 +200,32 @@ impl Aggregate {
     }
 }
 
+impl Declarations {
+    /// Where each field of an aggregate starts. Those of a union's structs follow each other in the list.
+    ///
+    /// ```
+    /// use tinsmith_ir::{AggregateShape, Field, FieldType, Module, Type};
+    ///
+    /// let mut module = Module::new();
+    /// let fields = [Type::I8, Type::F64, Type::I16].map(|ty| Field { ty: FieldType::Scalar(ty), count: 1 });
+    /// let record = module.declare_aggregate(AggregateShape::Struct(fields.into()), 1)?;
+    /// assert_eq!(module.declarations.field_offsets(record), [0, 8, 16]);
+    /// # Ok::<(), tinsmith_ir::BuildError>(())
+    /// ```
+    pub fn field_offsets(&self, id: AggregateId) -> Vec<u32> {
+        let mut offsets = Vec::new();
+        for fields in self.aggregates[id].shape.variants() {
+            let (mut layout, mut end) = (Layout { size: 0, alignment: 1, leaves: None, has_union: false }, 0);
+            for field in fields {
+                let placed = layout.place(field, end, &self.aggregates).expect("the aggregate has been laid out");
+                offsets.push(placed.start as u32);
+                end = placed.end;
+            }
+        }
+        offsets
+    }
+}
+
 struct Layout {
     size: u64,
     alignment: u64,
@@ -190,8 +234,8 @@ struct Layout {
 }
 
 impl Layout {
-    /// Puts a field at or after `offset`, and returns its end.
-    fn place(&mut self, field: &Field, offset: u64, known: &IdVec<AggregateId, Aggregate>) -> Option<u64> {
+    /// Puts a field at or after `offset`, and returns its bytes.
+    fn place(&mut self, field: &Field, offset: u64, known: &IdVec<AggregateId, Aggregate>) -> Option<Range<u64>> {
         let (scalar, words);
         let (size, alignment, leaves) = match field.ty {
             FieldType::Scalar(Type::I128) => {
@@ -220,6 +264,6 @@ impl Layout {
             }
             _ => self.leaves = None,
         }
-        Some(end)
+        Some(start..end)
     }
 }

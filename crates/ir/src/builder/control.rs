@@ -50,6 +50,22 @@ pub struct SwitchArm<'a> {
 }
 
 impl FunctionBuilder<'_> {
+    /// Adds all the parameters and results of a signature, and gives the parameters' values.
+    pub fn add_signature(&mut self, signature: &Signature) -> Vec<Value> {
+        let params = signature.params.iter().map(|&param| self.add_param(param)).collect();
+        signature.results.iter().for_each(|&result| self.add_result(result));
+        if signature.fixed_params.is_some() {
+            self.set_variadic();
+        }
+        params
+    }
+
+    /// The address of a C string: see [`Module::define_string`](crate::Module::define_string).
+    pub fn string(&mut self, text: impl AsRef<[u8]>) -> Value {
+        let symbol = self.module.define_string(text);
+        self.symbol_addr(symbol, 0)
+    }
+
     /// Calls this function, or one that is defined or declared. Variable arguments are passed as their types say.
     ///
     /// ```

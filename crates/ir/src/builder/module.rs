@@ -4,8 +4,11 @@ use super::BuildError;
 use crate::verify::declarations::{check_data, check_ends_at_ellipsis, check_signature, lay_out, symbol_data};
 use crate::verify::require;
 use crate::{
-    AggregateId, AggregateShape, Behaviour, Data, DataId, Definition, Linkage, Module, Signature, Symbol, text,
+    AggregateId, AggregateShape, Behaviour, Data, DataId, DataItem, Definition, Linkage, Module, Signature, Symbol,
+    text,
 };
+use rustc_hash::FxBuildHasher;
+use std::hash::BuildHasher;
 
 impl Module {
     /// Declares a function so that it can be called, whether this module defines it later or another does.
@@ -114,6 +117,30 @@ impl Module {
         check().map_err(|message| BuildError::of_symbol(&self.declarations, data.symbol, message))?;
         self.claim(data.symbol, linkage)?;
         Ok(self.push_data(data))
+    }
+
+    /// Defines local, read-only data that holds some bytes and then a zero, as a C string does. Equal strings share a
+    /// symbol.
+    ///
+    /// ```
+    /// let mut module = tinsmith_ir::Module::new();
+    /// assert_eq!(module.define_string("hello"), module.define_string(b"hello"));
+    /// ```
+    pub fn define_string(&mut self, text: impl AsRef<[u8]>) -> Symbol {
+        let items = vec![DataItem::Bytes([text.as_ref(), &[0]].concat())];
+        let mut number = FxBuildHasher.hash_one(text.as_ref());
+        loop {
+            let name = format!(".Lstring.{number:x}");
+            let Some(known) = self.declarations.find_symbol(&name) else {
+                let symbol = self.declarations.symbol(&name);
+                self.push_data(Data { alignment: 1, read_only: true, ..Data::new(symbol, items) });
+                return symbol;
+            };
+            match self.declarations.symbols[known].final_definition() {
+                Definition::Data(id) if self.data[id].read_only && self.data[id].items == items => return known,
+                _ => number = number.wrapping_add(1),
+            }
+        }
     }
 
     /// Gives a linkage to a symbol that is about to be defined, unless it has a definition.
