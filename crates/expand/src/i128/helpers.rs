@@ -3,7 +3,7 @@
 use crate::runtime;
 use tinsmith_ir::Opcode::{And, Call, FloatToSint, FloatToSintSat, FloatToUint, FloatToUintSat, Fpromote};
 use tinsmith_ir::Opcode::{SintToFloat, Udiv, UintToFloat, Urem, Ushr};
-use tinsmith_ir::{BuildError, Editor, Function, Module, Node, Opcode, Type, Value};
+use tinsmith_ir::{BuildError, Editor, Function, Module, Node, Opcode, Type, Value, eval};
 
 pub fn call_for_long_operations(module: &mut Module) -> Result<(), BuildError> {
     let is_conversion =
@@ -19,7 +19,7 @@ fn call(module: &mut Module, is_in_source: fn(Opcode) -> bool, source: &str) -> 
         for inst in function.values().take(if function.has_i128() { usize::MAX } else { 0 }) {
             let is_long =
                 is_in_source(function[inst].op) && function.block_of(inst).is_some() && function.involves_i128(inst);
-            if is_long && divide_by_power_of_two(function, inst).is_none() {
+            if is_long && shorten(function, inst).is_none() {
                 callers.push((id, inst));
             }
         }
@@ -42,10 +42,16 @@ fn call(module: &mut Module, is_in_source: fn(Opcode) -> bool, source: &str) -> 
     Ok(())
 }
 
-/// `x /u 8` → `x >> 3`, and `x %u 8` → `x & 7`
-fn divide_by_power_of_two(function: &mut Function, inst: Value) -> Option<()> {
-    let node = Some(function[inst]).filter(|node| matches!(node.op, Udiv | Urem))?;
-    let divisor = function.as_i128(node.second()).filter(|divisor| divisor.is_power_of_two())?;
+/// `7 / 2` → `3 & 3`, `x /u 8` → `x >> 3`, and `x %u 8` → `x & 7`
+fn shorten(function: &mut Function, inst: Value) -> Option<()> {
+    let node = Some(function[inst]).filter(|node| node.op.is_division())?;
+    let divisor = function.as_i128(node.second())?;
+    if let Some(dividend) = function.as_i128(node.first()) {
+        let result = function.constant_i128(eval::evaluate_i128(&node, node.ty, [dividend, divisor, 0]).ok()?);
+        function[inst] = Node::binary(And, node.ty, result, result);
+        return Some(());
+    }
+    (matches!(node.op, Udiv | Urem) && divisor.is_power_of_two()).then_some(())?;
     let (op, operand) = if node.op == Udiv { (Ushr, divisor.ilog2().into()) } else { (And, divisor - 1) };
     function[inst] = Node::binary(op, node.ty, node.first(), function.constant_i128(operand));
     Some(())

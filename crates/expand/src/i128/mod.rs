@@ -2,7 +2,7 @@
 //!
 //! Divisions and float conversions first become calls of functions that the module is given. A parameter becomes a
 //! by-value aggregate of two words, aligned to 16 bytes, and a result becomes two. That is how C passes `__int128` on
-//! every machine target.
+//! every machine target. The first parameters are sure to get a pair of registers, so they too become plain words.
 
 mod arithmetic;
 mod helpers;

@@ -10,8 +10,19 @@ pub fn has_i128(signature: &Signature) -> bool {
     signature.params.iter().chain(&signature.results).any(|each| each.ty == Type::I128)
 }
 
-/// What becomes of each signature that has an `i128`: its new id, and the types of its results as they were.
-pub struct Signatures(IdVec<SignatureId, Option<(SignatureId, Vec<Type>)>>);
+/// Every convention has aligned pairs of registers for this many `i128` at the start of the parameters.
+const MOST_IN_WORDS: u32 = 2;
+
+/// What becomes of a signature that has an `i128`.
+struct Split {
+    id: SignatureId,
+    /// How many of the first parameters become two words each.
+    in_words: usize,
+    /// The types of the results as they were.
+    results: Vec<Type>,
+}
+
+pub struct Signatures(IdVec<SignatureId, Option<Split>>);
 
 impl Signatures {
     /// Declares the new signatures, and gives them to the module's symbols.
@@ -25,13 +36,18 @@ impl Signatures {
             }
             let words = || AggregateShape::Struct(vec![Field { ty: FieldType::Scalar(Type::I64), count: 2 }]);
             let pair = *known_pair.insert(known_pair.map_or_else(|| module.declare_aggregate(words(), 16), Ok)?);
+            let leading =
+                signature.params.iter().take(signature.fixed_params.unwrap_or(u32::MAX).min(MOST_IN_WORDS) as usize);
+            let in_words = leading.take_while(|param| param.ty == Type::I128).count();
+            signature.params.splice(..in_words, std::iter::repeat_n(Type::I64.into(), 2 * in_words));
+            signature.fixed_params = signature.fixed_params.map(|count| count + in_words as u32);
             for param in signature.params.iter_mut().filter(|param| param.ty == Type::I128) {
                 *param = AbiType { ty: Type::Ptr, passing: Passing::Aggregate(pair) };
             }
-            let types = signature.results.iter().map(|result| result.ty).collect();
+            let results = signature.results.iter().map(|result| result.ty).collect();
             let halves = |each: AbiType| if each.ty == Type::I128 { vec![Type::I64.into(); 2] } else { vec![each] };
             signature.results = signature.results.into_iter().flat_map(halves).collect();
-            split.push(Some((module.declarations.signature(&signature), types)));
+            split.push(Some(Split { id: module.declarations.signature(&signature), in_words, results }));
             // Nothing refers to the old one now, but every signature of a module is classified.
             module.declarations.signatures[id] = signature;
         }
@@ -42,12 +58,12 @@ impl Signatures {
         Ok(signatures)
     }
 
-    fn get(&self, id: SignatureId) -> Option<&(SignatureId, Vec<Type>)> {
+    fn get(&self, id: SignatureId) -> Option<&Split> {
         self.0.get(id)?.as_ref()
     }
 
     fn new_id(&self, id: SignatureId) -> SignatureId {
-        self.get(id).map_or(id, |split| split.0)
+        self.get(id).map_or(id, |split| split.id)
     }
 
     /// Whether a function's own signature changes, or that of one of its calls.
@@ -59,15 +75,15 @@ impl Signatures {
 
 impl Splitter<'_> {
     pub(super) fn function_params(&mut self, function: &mut Function) {
-        function.signature = self.signatures.new_id(function.signature);
+        let Some(split) = self.signatures.get(function.signature) else { return };
+        function.signature = split.id;
         let params = Values::from_slice(function.params(Block::ENTRY));
-        if params.iter().all(|&param| function.ty(param) != Type::I128) {
-            return;
-        }
         let first = function.first(Block::ENTRY).expect("a block has a terminator");
         function.retain_params(Block::ENTRY, |_| false);
-        for old in params {
-            if function.ty(old) == Type::I128 {
+        for (position, old) in params.into_iter().enumerate() {
+            if position < split.in_words {
+                self.pairs[old] = [(); 2].map(|()| function.add_param(Block::ENTRY, Type::I64));
+            } else if function.ty(old) == Type::I128 {
                 let address = function.add_param(Block::ENTRY, Type::Ptr);
                 self.pairs[old] = load(&mut Editor::before(function, first), Node::load(Type::I128, address, 0));
             } else {
@@ -87,8 +103,10 @@ impl Splitter<'_> {
 
     pub(super) fn call(&mut self, function: &mut Function, inst: Value) {
         let node = function[inst];
-        let Some((signature, types)) = self.signatures.get(node.signature()) else { return };
+        let Some(split) = self.signatures.get(node.signature()) else { return };
         let mut operands = Values::from_slice(function.operands(inst));
+        let words: Values = operands.drain(1..1 + split.in_words).flat_map(|operand| self.pairs[operand]).collect();
+        operands.insert_many(1, words);
         let old_results: Values = function.later_results(inst).collect();
         let mut editor = Editor::before(function, inst);
         for operand in &mut operands {
@@ -100,7 +118,7 @@ impl Splitter<'_> {
             }
         }
         let first_type = if node.ty == Type::I128 { Type::I64 } else { node.ty };
-        let call = editor.function.call_node(node.op, first_type, *signature, &operands).with_flags(node.flags);
+        let call = editor.function.call_node(node.op, first_type, split.id, &operands).with_flags(node.flags);
         if node.ty == Type::Void {
             function[inst] = call;
             return;
@@ -109,7 +127,8 @@ impl Splitter<'_> {
         let (mut counted, mut position) = (0, 0);
         for old in std::iter::once(inst).chain(old_results) {
             let (index, ty) = (if old == inst { 0 } else { function[old].result_index() }, function.ty(old));
-            position += types[counted..index].iter().map(|&each| 1 + u32::from(each == Type::I128)).sum::<u32>();
+            position +=
+                split.results[counted..index].iter().map(|&each| 1 + u32::from(each == Type::I128)).sum::<u32>();
             counted = index;
             let mut result =
                 |ty, at| if at == 0 { call } else { function.insert_before(inst, Node::result(ty, call, at)) };

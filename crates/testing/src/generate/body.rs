@@ -33,6 +33,8 @@ pub const STATEMENTS: &[Statement] = &[
     (6, |body| body.dialect_statement()),
     (1, |body| body.vector_scope()),
     (3, |body| body.vector_assignment()),
+    (2, |body| body.wide_scope()),
+    (2, |body| body.overflow_test()),
 ];
 
 /// The most statements that one call of a function runs, roughly.

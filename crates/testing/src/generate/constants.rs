@@ -37,7 +37,7 @@ fn float(random: &mut Rng, ty: Type) -> u64 {
         4..9 => number(f64::from(random.u32(..4000)) / 16.0),
         9..11 => number(f64::from(random.u32(..)) / 977.0),
         // Where integers stop fitting, and where floats stop holding every integer.
-        11..13 => number((1u128 << random.pick(&[23, 24, 31, 32, 52, 53, 63, 64])) as f64)
+        11..13 => number((1u128 << random.pick(&[23, 24, 31, 32, 52, 53, 63, 64, 100, 127])) as f64)
             .wrapping_add_signed(random.i64(-1..=1)),
         13 => {
             random.pick(&[1, number(f64::INFINITY) - 1, number(f64::INFINITY), number(f64::INFINITY) | ty.mask() >> 2])

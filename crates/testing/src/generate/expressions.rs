@@ -20,6 +20,9 @@ impl Body<'_> {
     }
 
     pub fn constant(&mut self, ty: Type) -> Value {
+        if ty == Type::I128 {
+            return self.wide_constant();
+        }
         let bits = constants::bits(self.random, ty);
         self.constant_of(ty, bits)
     }
@@ -50,6 +53,9 @@ impl Body<'_> {
 
     /// A number of any type as an integer, with as many of its bits as fit.
     pub fn convert(&mut self, mut value: Value, to: Type) -> Value {
+        if self.builder.type_of(value) == Type::I128 && to != Type::I128 {
+            value = self.folded(value);
+        }
         let from = self.builder.type_of(value);
         if from.is_float() {
             let tamed = self.tamed(value);
@@ -65,6 +71,9 @@ impl Body<'_> {
 
     /// A number that takes no arithmetic, or little.
     pub fn leaf(&mut self, ty: Type) -> Value {
+        if ty == Type::I128 {
+            return self.wide_leaf();
+        }
         for _ in 0..3 {
             let recent = &self.values[self.values.len().saturating_sub(if self.random.bool() { 4 } else { 40 })..];
             match (self.random.u32(..8), self.random.choice(&self.locals).copied(), self.random.choice(recent).copied())
@@ -91,7 +100,7 @@ impl Body<'_> {
                 let condition = self.comparison(depth - 1);
                 self.convert(condition, ty)
             }
-            2..4 if ty.is_int() => self.idiom(ty, depth),
+            2..4 if INTEGERS.contains(&ty) => self.idiom(ty, depth),
             _ => self.operation(ty, depth),
         };
         self.values.push(value);
@@ -123,7 +132,14 @@ impl Body<'_> {
             Opcode::Sdiv | Opcode::Udiv | Opcode::Srem | Opcode::Urem => {
                 operands[1] = self.divisor(op, operands[0], operands[1])
             }
-            Opcode::FloatToSint | Opcode::FloatToUint => operands[0] = self.within_range(op, operands[0], ty),
+            Opcode::FloatToSint | Opcode::FloatToUint => {
+                operands[0] = self.within_range(op, operands[0], ty);
+                match self.random.one_in(4) {
+                    true if op == Opcode::FloatToSint => return self.builder.float_to_sint_trapping(ty, operands[0]),
+                    true => return self.builder.float_to_uint_trapping(ty, operands[0]),
+                    false => {}
+                }
+            }
             Opcode::Fmuladd => (0..2).for_each(|factor| operands[factor] = self.exact_factor(operands[factor])),
             Opcode::Copysign => operands[1] = self.tamed(operands[1]),
             Opcode::Bitcast => operands[0] = self.tamed(operands[0]),
@@ -140,7 +156,8 @@ impl Body<'_> {
         let (row, mut types) = (op.row(), Vec::new());
         for (position, rule) in row.operands.iter().enumerate() {
             let liked = if row.result == TypeRule::SameAs(position) { result } else { self.number_type() };
-            let admitted = NUMBERS.into_iter().filter(|&ty| rule.allows(ty, &types)).collect::<Vec<_>>();
+            let wide = (result == Type::I128).then_some(result);
+            let admitted = NUMBERS.into_iter().chain(wide).filter(|&ty| rule.allows(ty, &types)).collect::<Vec<_>>();
             types.push(if admitted.contains(&liked) { liked } else { self.random.pick(&admitted) });
         }
         row.result.allows(result, &types).then_some(types)
@@ -150,6 +167,7 @@ impl Body<'_> {
     pub fn can_divide(&mut self, op: Opcode, dividend: Value, divisor: Value) -> Value {
         let ty = self.builder.type_of(divisor);
         let [zero, lowest, minus_one] = [0, ty.sign_bit(), u64::MAX].map(|bits| self.constant_of(ty, bits));
+        let lowest = if ty == Type::I128 { self.builder.iconst_i128(i128::MIN) } else { lowest };
         let is_nonzero = self.builder.icmp_ne(divisor, zero);
         if matches!(op, Opcode::Udiv | Opcode::Urem) {
             return is_nonzero;
@@ -161,7 +179,7 @@ impl Body<'_> {
 
     pub fn divisor(&mut self, op: Opcode, dividend: Value, divisor: Value) -> Value {
         let ty = self.builder.type_of(divisor);
-        let safe = match constants::bits(self.random, ty) {
+        let safe = match constants::bits(self.random, ty.min(Type::I64)) {
             bits if bits == 0 || bits == ty.mask() => self.constant_of(ty, 7),
             bits => self.constant_of(ty, bits),
         };
@@ -173,7 +191,7 @@ impl Body<'_> {
     }
 
     fn within_range(&mut self, op: Opcode, value: Value, to: Type) -> Value {
-        let (ty, half) = (self.builder.type_of(value), to.sign_bit() as f64);
+        let (ty, half) = (self.builder.type_of(value), 2f64.powi(to.bits() as i32 - 1));
         let bounds = if op == Opcode::FloatToSint { [-half, half, -2.75] } else { [-0.75, 2.0 * half, 1.5 * half] };
         let [low, high, stand_in] = bounds.map(|bound| self.constant_of(ty, eval::float_bits(ty, bound)));
         let (is_above, is_below) = (self.builder.fcmp_ge(value, low), self.builder.fcmp_lt(value, high));

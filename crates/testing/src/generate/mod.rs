@@ -16,6 +16,7 @@ mod loops;
 mod memory;
 mod traps;
 mod vectors;
+mod wide;
 
 use body::Body;
 use fastrand::Rng;
@@ -87,6 +88,8 @@ struct Callee {
 struct Program {
     /// The numeric types, each as often as this program likes it.
     types: Vec<Type>,
+    /// Whether its signatures have `i128` too.
+    has_i128: bool,
     /// Positions in the table of statements, likewise.
     statements: Vec<usize>,
     uses_dialect: bool,
@@ -153,6 +156,7 @@ impl Program {
             zero: data("zero", DataItem::Zeros(4)),
             format: data("format", DataItem::Bytes(b"%016lx\n\0".into())),
             callees: Vec::new(),
+            has_i128: random.one_in(5),
             types,
             statements,
             uses_dialect,
@@ -178,7 +182,8 @@ impl Program {
         let mut variable_args = Vec::new();
         if random.one_in(6) {
             signature.fixed_params = Some(signature.params.len() as u32);
-            let types = [Type::I32, Type::I64, Type::F64, Type::F64, Type::Ptr];
+            let types =
+                [Type::I32, Type::I32, Type::I64, Type::I64, Type::F64, Type::F64, Type::F64, Type::Ptr, Type::I128];
             variable_args.extend((0..random.u32(0..16)).map(|_| random.pick(&types)));
         }
         Callee { signature, variable_args, ..Callee::default() }
@@ -187,6 +192,9 @@ impl Program {
     fn abi_type(&self, random: &mut Rng, allows_aggregate: bool) -> AbiType {
         if allows_aggregate && !self.aggregates.is_empty() && random.one_in(4) {
             return AbiType { ty: Type::Ptr, passing: Passing::Aggregate(random.pick(&self.aggregates)) };
+        }
+        if self.has_i128 && random.one_in(3) {
+            return Type::I128.into();
         }
         match if random.one_in(6) { Type::Ptr } else { random.pick(&self.types) } {
             ty @ (Type::I8 | Type::I16) => {
@@ -215,8 +223,15 @@ fn global(random: &mut Rng, module: &mut Module, number: u32) -> Area {
 }
 
 fn aggregate_shape(random: &mut Rng, earlier: &[AggregateId]) -> AggregateShape {
-    let scalars =
-        random.pick(&[&NUMBERS[..], &NUMBERS, &[Type::F32], &[Type::F64], &[Type::F32, Type::I32], &[Type::I8]]);
+    let scalars = random.pick(&[
+        &NUMBERS[..],
+        &NUMBERS,
+        &[Type::F32],
+        &[Type::F64],
+        &[Type::F32, Type::I32],
+        &[Type::I8],
+        &[Type::I128, Type::F64],
+    ]);
     let field = |random: &mut Rng| {
         let is_nested = !earlier.is_empty() && random.one_in(5);
         let ty = if is_nested {
