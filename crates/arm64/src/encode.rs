@@ -35,6 +35,7 @@ fn word(inst: &Inst) -> u32 {
     bits | match (row.format, inst.tail) {
         (Format::Access { .. }, tail) => return access(bits | register(field::N), tail, inst.scale()),
         (Format::Pair, tail) => return pair(bits | register(field::N), tail, inst.scale()),
+        (Format::Ordered, Tail::Immediate(scale)) => (scale as u32) << 30 | register(field::N),
         (Format::Arithmetic, Tail::Immediate(value)) => 0x1100_0000 | fitted(immediates::arithmetic(value)) << 10,
         (Format::Arithmetic, Tail::Linked(..)) => 0x1100_0000,
         (Format::Arithmetic, Tail::Shifted(shift, count)) => 0x0b00_0000 | shifted(shift as u8, count),
@@ -72,8 +73,9 @@ fn word(inst: &Inst) -> u32 {
 
 fn lanes(field: LaneField, width: u32, number: u32) -> u32 {
     match field {
-        LaneField::Absent => 0,
-        LaneField::Int { .. } => width << 22,
+        LaneField::Absent | LaneField::Singles => 0,
+        LaneField::Window => number << 11,
+        LaneField::Int { .. } | LaneField::Middle => width << 22,
         LaneField::Float => (width - 2) << 22,
         LaneField::Left { .. } => ((8 << width) + number) << 16,
         LaneField::Right => ((16 << width) - number) << 16,

@@ -2,7 +2,7 @@
 
 use crate::instructions::{Condition, Extension, Format, Inst, Op, Size, Tail, field};
 use crate::registers::{SCRATCH, SECOND_SCRATCH, SP, ZERO, x};
-use crate::{Arm64, frame, immediates, moves};
+use crate::{Arm64, atomic_loops, frame, immediates, moves};
 use tinsmith_ir::Type;
 use tinsmith_machine::Register;
 use tinsmith_machine::frame::{Frame, PROBE_INTERVAL, STACK_ALIGNMENT};
@@ -69,6 +69,7 @@ fn pseudo(stream: &mut Stream<Arm64>, inst: Inst, frame: &Frame) {
             add_constant(stream, x(0), x(0), offset.into());
         }
         (Op::CopyLoop, Tail::Immediate(length)) => copy_loop(stream, [first, second], to, length),
+        (Op::UpdateLoop | Op::CompareExchangeLoop, _) => atomic_loops::update(stream, inst),
         (Op::Release, _) => add_constant(stream, SP, first, -i64::from(frame.outgoing_size)),
         (Op::Allocate, Tail::Immediate(alignment)) => allocate(stream, to, first, alignment as u32, frame),
         _ => unreachable!("{inst:?} has no expansion"),

@@ -1,7 +1,7 @@
 //! The instructions: one row for each mnemonic, which the encoder and the printer read.
 
 use crate::registers::ZERO;
-use tinsmith_ir::{IntCondition, Type};
+use tinsmith_ir::{AtomicUpdate, IntCondition, MemoryOrder, Type};
 use tinsmith_machine::body::Operand;
 use tinsmith_machine::frame::FrameObject;
 use tinsmith_machine::output::{Referent, RelocationKind};
@@ -98,6 +98,8 @@ pub enum Format {
     ConditionalCompare,
     /// The address of `1 << scale` bytes, or without a scale of as many as the register has.
     Access { scale: Option<u8> },
+    /// The address in `N` alone, of as many bytes as the logarithm in the tail says. One or two add to the name.
+    Ordered,
     /// The address of two registers.
     Pair,
     /// A float.
@@ -123,7 +125,13 @@ pub enum LaneField {
     Int {
         widest: u8,
     },
+    /// For integers of 2 or 4 bytes.
+    Middle,
     Float,
+    /// It works on singles, and doubles as the wider lanes.
+    Singles,
+    /// It works on bytes, from a position on.
+    Window,
     /// Together with a count to shift left by.
     Left {
         widest: u8,
@@ -141,6 +149,8 @@ pub enum View {
     Whole,
     /// `v0.2d`, for lanes twice as wide.
     Wider,
+    /// `{v0.16b}`
+    Table,
     /// `v0.2s`
     LowHalf,
     /// `s0`, or `w0` for an integer register.
@@ -248,6 +258,12 @@ macro_rules! instructions {
             const WIDER: Slot = D.viewed(View::Wider);
             const LOW_N: Slot = N.viewed(View::LowHalf);
             const LOW_M: Slot = M.viewed(View::LowHalf);
+            const LOW_D: Slot = D.viewed(View::LowHalf);
+            const WIDER_N: Slot = N.viewed(View::Wider);
+            const TABLE: Slot = N.viewed(View::Table);
+            /// Where an exclusive store says that it has failed.
+            const STATUS: Slot = Slot::output(field::M).sized(Word);
+            const SINGLES: Format = Lanes(LaneField::Singles);
             const BYTES: Format = Lanes(LaneField::Absent);
             const INTS: Format = Lanes(LaneField::Int { widest: 3 });
             const NARROW_INTS: Format = Lanes(LaneField::Int { widest: 2 });
@@ -342,6 +358,14 @@ instructions! {
     Str = "str" [T] { format: WHOLE, bits: 0xb900_0000, wide: 1 << 30 },
     Ldp = "ldp" [D, D2] { format: Pair, bits: 0x2940_0000 },
     Stp = "stp" [T, A] { format: Pair, bits: 0x2900_0000 },
+    Ldar = "ldar" [D] { format: Ordered, bits: 0x08df_fc00, wide: 1 << 30 },
+    Ldxr = "ldxr" [D] { format: Ordered, bits: 0x085f_7c00, wide: 1 << 30 },
+    Ldaxr = "ldaxr" [D] { format: Ordered, bits: 0x085f_fc00, wide: 1 << 30 },
+    Stlr = "stlr" [T] { format: Ordered, bits: 0x089f_fc00, wide: 1 << 30 },
+    Stxr = "stxr" [STATUS, T] { format: Ordered, bits: 0x0800_7c00, wide: 1 << 30 },
+    Stlxr = "stlxr" [STATUS, T] { format: Ordered, bits: 0x0800_fc00, wide: 1 << 30 },
+    DmbAll = "dmb" [] { format: Text("ish"), bits: 0xd503_3bbf, wide: 0 },
+    DmbLoads = "dmb" [] { format: Text("ishld"), bits: 0xd503_39bf, wide: 0 },
     Adrp = "adrp" [XD] { format: Linked, bits: 0x9000_0000, wide: 0 },
     /// The register becomes the address of this instruction.
     AdrHere = "adr" [XD] { format: Text("."), bits: 0x1000_0000, wide: 0 },
@@ -423,6 +447,30 @@ instructions! {
     Ushl = "ushl" [VD, VN, VM] { format: INTS, bits: 0x6e20_4400, wide: 0 },
     Uzp1 = "uzp1" [VD, VN, VM] { format: INTS, bits: 0x4e00_1800, wide: 0 },
     Uzp2 = "uzp2" [VD, VN, VM] { format: INTS, bits: 0x4e00_5800, wide: 0 },
+    Zip1 = "zip1" [VD, VN, VM] { format: INTS, bits: 0x4e00_3800, wide: 0 },
+    Zip2 = "zip2" [VD, VN, VM] { format: INTS, bits: 0x4e00_7800, wide: 0 },
+    Trn1 = "trn1" [VD, VN, VM] { format: INTS, bits: 0x4e00_2800, wide: 0 },
+    Trn2 = "trn2" [VD, VN, VM] { format: INTS, bits: 0x4e00_6800, wide: 0 },
+    Ext = "ext" [VD, VN, VM] { format: Lanes(LaneField::Window), bits: 0x6e00_0000, wide: 0 },
+    Tbl = "tbl" [VD, TABLE, VM] { format: BYTES, bits: 0x4e00_0000, wide: 0 },
+    Tbx = "tbx" [VKEPT, TABLE, VM] { format: BYTES, bits: 0x4e00_1000, wide: 0 },
+    Rev16 = "rev16" [VD, VN] { format: BYTES, bits: 0x4e20_1800, wide: 0 },
+    Rev32 = "rev32" [VD, VN] { format: Lanes(LaneField::Int { widest: 1 }), bits: 0x6e20_0800, wide: 0 },
+    Rev64 = "rev64" [VD, VN] { format: NARROW_INTS, bits: 0x4e20_0800, wide: 0 },
+    Sqadd = "sqadd" [VD, VN, VM] { format: INTS, bits: 0x4e20_0c00, wide: 0 },
+    Uqadd = "uqadd" [VD, VN, VM] { format: INTS, bits: 0x6e20_0c00, wide: 0 },
+    Sqsub = "sqsub" [VD, VN, VM] { format: INTS, bits: 0x4e20_2c00, wide: 0 },
+    Uqsub = "uqsub" [VD, VN, VM] { format: INTS, bits: 0x6e20_2c00, wide: 0 },
+    Addp = "addp" [VD, VN, VM] { format: INTS, bits: 0x4e20_bc00, wide: 0 },
+    Urhadd = "urhadd" [VD, VN, VM] { format: NARROW_INTS, bits: 0x6e20_1400, wide: 0 },
+    Sqrdmulh = "sqrdmulh" [VD, VN, VM] { format: Lanes(LaneField::Middle), bits: 0x6e20_b400, wide: 0 },
+    Saddlp = "saddlp" [WIDER, VN] { format: NARROW_INTS, bits: 0x4e20_2800, wide: 0 },
+    Uaddlp = "uaddlp" [WIDER, VN] { format: NARROW_INTS, bits: 0x6e20_2800, wide: 0 },
+    Sqxtn = "sqxtn" [LOW_D, WIDER_N] { format: NARROW_INTS, bits: 0x0e21_4800, wide: 0 },
+    Sqxtun = "sqxtun" [LOW_D, WIDER_N] { format: NARROW_INTS, bits: 0x2e21_2800, wide: 0 },
+    Sqxtn2 = "sqxtn2" [VKEPT, WIDER_N] { format: NARROW_INTS, bits: 0x4e21_4800, wide: 0 },
+    Sqxtun2 = "sqxtun2" [VKEPT, WIDER_N] { format: NARROW_INTS, bits: 0x6e21_2800, wide: 0 },
+    Abs = "abs" [VD, VN] { format: INTS, bits: 0x4e20_b800, wide: 0 },
     NegLanes = "neg" [VD, VN] { format: INTS, bits: 0x6e20_b800, wide: 0 },
     MulLanes = "mul" [VD, VN, VM] { format: NARROW_INTS, bits: 0x4e20_9c00, wide: 0 },
     Smax = "smax" [VD, VN, VM] { format: NARROW_INTS, bits: 0x4e20_6400, wide: 0 },
@@ -458,6 +506,16 @@ instructions! {
     FnegLanes = "fneg" [VD, VN] { format: FLOATS, bits: 0x6ea0_f800, wide: 0 },
     FabsLanes = "fabs" [VD, VN] { format: FLOATS, bits: 0x4ea0_f800, wide: 0 },
     FsqrtLanes = "fsqrt" [VD, VN] { format: FLOATS, bits: 0x6ea1_f800, wide: 0 },
+    FminLanes = "fmin" [VD, VN, VM] { format: FLOATS, bits: 0x4ea0_f400, wide: 0 },
+    FmaxLanes = "fmax" [VD, VN, VM] { format: FLOATS, bits: 0x4e20_f400, wide: 0 },
+    FrintnLanes = "frintn" [VD, VN] { format: FLOATS, bits: 0x4e21_8800, wide: 0 },
+    FrintmLanes = "frintm" [VD, VN] { format: FLOATS, bits: 0x4e21_9800, wide: 0 },
+    FrintpLanes = "frintp" [VD, VN] { format: FLOATS, bits: 0x4ea1_8800, wide: 0 },
+    FrintzLanes = "frintz" [VD, VN] { format: FLOATS, bits: 0x4ea1_9800, wide: 0 },
+    Fcvtl = "fcvtl" [WIDER, LOW_N] { format: SINGLES, bits: 0x0e61_7800, wide: 0 },
+    Fcvtl2 = "fcvtl2" [WIDER, VN] { format: SINGLES, bits: 0x4e61_7800, wide: 0 },
+    Fcvtn = "fcvtn" [LOW_D, WIDER_N] { format: SINGLES, bits: 0x0e61_6800, wide: 0 },
+    Fcvtn2 = "fcvtn2" [VKEPT, WIDER_N] { format: SINGLES, bits: 0x4e61_6800, wide: 0 },
     Scvtf = "scvtf" [VD, VN] { format: FLOATS, bits: 0x4e21_d800, wide: 0 },
     Ucvtf = "ucvtf" [VD, VN] { format: FLOATS, bits: 0x6e21_d800, wide: 0 },
     Fcvtzs = "fcvtzs" [VD, VN] { format: FLOATS, bits: 0x4ea1_b800, wide: 0 },
@@ -487,6 +545,10 @@ instructions! {
     ThreadOffset = "" [XD] { format: Pseudo, flags: Writes },
     /// Copies the immediate's number of bytes, a multiple of 16, to the first address from the second.
     CopyLoop = "" [FD, XN, M] { format: Pseudo },
+    /// Changes the memory at the address by the last register, and gives the old value.
+    UpdateLoop = "" [D, XN, M] { format: Pseudo, flags: Writes },
+    /// Writes the last register to the address if that holds the one before it, and gives the old value.
+    CompareExchangeLoop = "" [D, XN, M, A] { format: Pseudo, flags: Writes },
     /// Moves the stack pointer down by a size, and gives the address of the new memory. The immediate aligns it.
     Allocate = "" [XD, XN] { format: Pseudo, flags: Writes },
     /// Moves the stack pointer back to where it was after the allocation whose address is in the register.
@@ -553,6 +615,12 @@ pub enum Tail {
         width: u8,
         number: u8,
     },
+    /// What an atomic loop does.
+    Atomic {
+        ty: Type,
+        update: AtomicUpdate,
+        order: MemoryOrder,
+    },
     /// 16 bits, shifted left.
     Half {
         bits: u16,
@@ -613,6 +681,11 @@ impl Inst {
     #[inline]
     pub const fn on_lanes(op: Op, ty: Type, number: u8) -> Self {
         Self::new(op, Size::Vector, Tail::Lanes { width: ty.lane().bytes().ilog2() as u8, number })
+    }
+
+    /// An access of the format [`Format::Ordered`].
+    pub fn ordered(op: Op, ty: Type) -> Self {
+        Self::new(op, Size::of(ty), Tail::Immediate(ty.bytes().ilog2().into()))
     }
 
     /// The instruction with its first registers, in the order of the fields.

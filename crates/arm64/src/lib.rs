@@ -5,6 +5,7 @@
 //! they carry the offsets and constants that an instruction has no room for.
 
 mod abi;
+mod atomic_loops;
 mod encode;
 mod expand;
 mod frame;
@@ -119,8 +120,8 @@ impl Target for Arm64 {
     }
 
     #[inline]
-    fn opcode(inst: &Inst) -> u8 {
-        inst.op as u8
+    fn opcode(inst: &Inst) -> u16 {
+        inst.op as u16
     }
 
     fn prologue(stream: &mut Stream<Self>, frame: &Frame) {

@@ -10,15 +10,21 @@ type Window<'a> = tinsmith_machine::peephole::Window<'a, Inst>;
 
 /// How far apart two instructions that become one may be.
 const FARTHEST_PARTNER: usize = 4;
-const COMPARISONS: &[u8] = &[Op::Cmp as u8, Op::Cmn as u8, Op::Tst as u8, Op::Fcmp as u8, Op::FcmpZero as u8];
-const PAIRABLE: &[u8] =
-    &[Op::Ldr as u8, Op::Str as u8, Op::LdrFloat as u8, Op::StrFloat as u8, Op::LdrVector as u8, Op::StrVector as u8];
+const COMPARISONS: &[u16] = &[Op::Cmp as u16, Op::Cmn as u16, Op::Tst as u16, Op::Fcmp as u16, Op::FcmpZero as u16];
+const PAIRABLE: &[u16] = &[
+    Op::Ldr as u16,
+    Op::Str as u16,
+    Op::LdrFloat as u16,
+    Op::StrFloat as u16,
+    Op::LdrVector as u16,
+    Op::StrVector as u16,
+];
 
 pub const PATTERNS: &[Pattern<Inst>] = &[
     Pattern { name: "repeated-comparison", opcodes: COMPARISONS, apply: repeated_comparison },
-    Pattern { name: "forward-result", opcodes: &[Op::Mov as u8], apply: forward_result },
+    Pattern { name: "forward-result", opcodes: &[Op::Mov as u16], apply: forward_result },
     Pattern { name: "pair-accesses", opcodes: PAIRABLE, apply: pair_accesses },
-    Pattern { name: "step-in-access", opcodes: &[Op::Add as u8, Op::Sub as u8], apply: step_in_access },
+    Pattern { name: "step-in-access", opcodes: &[Op::Add as u16, Op::Sub as u16], apply: step_in_access },
 ];
 
 /// `add a, b, c; mov d, a` → `add d, b, c`
@@ -104,6 +110,9 @@ impl Inspect for Inst {
             }
             (Op::Ret | Op::Br | Op::JumpToSymbol | Op::Brk, _) => Footprint::ANYTHING,
             (Op::ThreadOffset | Op::CopyLoop | Op::Allocate | Op::Release, _) => Footprint::ANYTHING,
+            (Op::UpdateLoop | Op::CompareExchangeLoop | Op::DmbAll | Op::DmbLoads, _) | (_, Format::Ordered) => {
+                Footprint::ANYTHING
+            }
             (Op::Address, _) => Footprint { reads: base.into(), ..footprint },
             (_, Format::Access { .. } | Format::Pair) => Footprint {
                 reads: footprint.reads | base,

@@ -36,6 +36,9 @@ pub fn instruction(inst: &Inst, label: Option<Label>, printer: &mut Printer<'_>)
 fn line<'a, 'b>(inst: &Inst, printer: &'a mut Printer<'b>) -> &'a mut Printer<'b> {
     let row = inst.op.row();
     printer.text("\t").text(row.name).text(if inst.op == Op::Branch { inst.condition.name() } else { "" });
+    if let (Format::Ordered, Tail::Immediate(scale)) = (row.format, inst.tail) {
+        printer.text(["b", "h", "", ""][scale as usize]);
+    }
     let mut separator = " ";
     for slot in row.slots {
         let (each, size) = (inst.register(slot.field), slot.size.unwrap_or(inst.size));
@@ -50,11 +53,12 @@ fn line<'a, 'b>(inst: &Inst, printer: &'a mut Printer<'b>) -> &'a mut Printer<'b
         (Format::Text(text), _) => printer.text(separator).text(text),
         (Format::Select | Format::Set, _) => printer.text(separator).text(inst.condition.name()),
         (Format::Access { .. } | Format::Pair, _) => address(inst, printer.text(separator)),
+        (Format::Ordered, _) => address(&Inst { tail: Tail::Immediate(0), ..*inst }, printer.text(separator)),
         (Format::FloatImmediate, Tail::Immediate(bits)) => {
             printer.text(&format!(", #{:?}", f64::from_bits(bits as u64)))
         }
         (Format::Logical { .. }, Tail::Immediate(bits)) => printer.text(&format!(", #{bits:#x}")),
-        (Format::Lanes(LaneField::Left { .. } | LaneField::Right), Tail::Lanes { number, .. }) => {
+        (Format::Lanes(LaneField::Left { .. } | LaneField::Right | LaneField::Window), Tail::Lanes { number, .. }) => {
             printer.text(", #").number(number)
         }
         (Format::Plain | Format::Lanes(_), _) | (_, Tail::None) => printer,
@@ -74,9 +78,11 @@ fn vector_register<'a, 'b>(
     if each.class() == Class::Int {
         return register(each, if width == 3 { Size::Double } else { Size::Word }, false, printer);
     }
+    printer.text(if view == View::Table { "{" } else { "" });
     printer.text(if view == View::Scalar { letter } else { "v" }).number(each.number());
     match view {
         View::Scalar => printer,
+        View::Table => printer.text(".16b}"),
         View::Whole | View::Wider => printer.text(".").number(16u8 >> width).text(letter),
         View::LowHalf => printer.text(".").number(8u8 >> width).text(letter),
         View::Lane => printer.text(".").text(letter).text("[").number(position).text("]"),
@@ -148,7 +154,7 @@ fn tail<'a, 'b>(inst: &Inst, size: Size, printer: &'a mut Printer<'b>) -> &'a mu
             }
             printer.text(", #").number(flags).text(", ").text(inst.condition.name())
         }
-        Tail::None | Tail::Lanes { .. } | Tail::Before(_) | Tail::After(_) | Tail::Frame(..) => {
+        Tail::None | Tail::Atomic { .. } | Tail::Lanes { .. } | Tail::Before(_) | Tail::After(_) | Tail::Frame(..) => {
             unreachable!("{inst:?} has no text")
         }
     }

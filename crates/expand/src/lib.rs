@@ -2,6 +2,7 @@
 //!
 //! Most take an [`Editor`](tinsmith_ir::Editor) that stands before the instruction, and give the value that replaces it.
 
+pub mod atomics;
 pub mod bit_counts;
 mod blocks;
 pub mod extremes;

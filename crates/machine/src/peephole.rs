@@ -19,13 +19,15 @@ use tinsmith_regalloc::Allocation;
 
 /// How many instructions a search looks at, in either direction.
 const LONGEST_SEARCH: usize = 16;
+/// How many kinds of instruction a target may have.
+const MOST_OPCODES: usize = 512;
 
 /// A rewrite that ends at one instruction.
 pub struct Pattern<I> {
     /// Its name in the statistics.
     pub name: &'static str,
     /// The opcodes that the instruction can have.
-    pub opcodes: &'static [u8],
+    pub opcodes: &'static [u16],
     /// Makes the rewrite if it applies.
     pub apply: fn(&mut Window<'_, I>) -> Option<()>,
 }
@@ -209,7 +211,7 @@ pub struct Peephole {
     /// What it has done so far.
     pub statistics: Statistics,
     /// For each opcode, a bit for each of its patterns.
-    patterns_by_opcode: [u16; 256],
+    patterns_by_opcode: [u16; MOST_OPCODES],
     /// How many edges lead to each block, and where the last is from.
     ways_in: IdVec<Block, (u32, Block)>,
 }
@@ -218,7 +220,7 @@ impl Peephole {
     /// An engine for `T`.
     pub fn new<T: Target>() -> Self {
         const { assert!(T::PATTERNS.len() <= u16::BITS as usize) };
-        let mut patterns_by_opcode = [0; 256];
+        let mut patterns_by_opcode = [0; MOST_OPCODES];
         for (index, pattern) in T::PATTERNS.iter().enumerate() {
             pattern.opcodes.iter().for_each(|&opcode| patterns_by_opcode[usize::from(opcode)] |= 1 << index);
         }

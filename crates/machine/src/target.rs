@@ -98,6 +98,10 @@ pub trait Target: Sized + 'static {
     /// Whether it selects a count of bits, `fma`, a rounding, a saturating conversion, an overflow test or arithmetic
     /// with a carry. What it does not is expanded.
     fn has(op: Opcode, cpu: Cpu) -> bool;
+    /// Whether it selects this `atomic_rmw` or `atomic_cas`. Every target has the latter for 32 and 64 bits.
+    fn has_atomic(_node: Node) -> bool {
+        true
+    }
     /// Expands an instruction that only this target lacks, and returns the value that replaces it.
     fn legalize(editor: &mut Editor<'_>, node: Node) -> Option<Value>;
 
@@ -136,7 +140,7 @@ pub trait Target: Sized + 'static {
     /// Puts a constant in a register, leaving the condition flags alone.
     fn materialize(to: Register, constant: Constant, unit: &Unit<'_>, literals: &mut Literals) -> Self::Inst;
     /// The number by which [`Self::PATTERNS`] name the kind of an instruction.
-    fn opcode(inst: &Self::Inst) -> u8;
+    fn opcode(inst: &Self::Inst) -> u16;
 
     /// Sets up the frame, with the unwinding rules for each step.
     fn prologue(stream: &mut Stream<Self>, frame: &Frame);

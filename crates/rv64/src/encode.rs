@@ -81,7 +81,9 @@ fn full(inst: &Inst) -> u32 {
             inst.condition.code() << 12 | at(15, rs1) | at(20, rs2) | distance
         }
         Format::ToLabel { .. } => scatter(immediate, [(12, 8, 12), (11, 1, 20), (1, 10, 21), (20, 1, 31)]),
-        Format::Plain | Format::Pseudo => unreachable!("{inst:?} has no full encoding"),
+        Format::Atomic { .. } => at(7, rd) | at(15, rs1) | at(20, rs2) | scatter(immediate, [(0, 2, 25)]),
+        Format::Plain => 0,
+        Format::Pseudo => unreachable!("{inst:?} has no full encoding"),
     };
     row.bits | operands
 }

@@ -2,7 +2,7 @@
 
 use crate::instructions::{Base, Condition, Format, Inst, Op, is_small, low_part};
 use crate::registers::{SCRATCH, SP, T1, T2, T3, ZERO};
-use crate::{Rv64, frame, moves};
+use crate::{Rv64, atomic_loops, frame, moves};
 use tinsmith_machine::frame::{Frame, FrameObject, PROBE_INTERVAL, STACK_ALIGNMENT};
 use tinsmith_machine::stream::{Label, Stream};
 use tinsmith_machine::{Class, Register};
@@ -33,6 +33,7 @@ pub fn instruction(stream: &mut Stream<Rv64>, mut inst: Inst, frame: &Frame) {
             stream.inst(Inst::immediate(Op::Ld, rd, rd, 0).at(inst.base, 0));
             add_constant(stream, rd, rd, immediate);
         }
+        Op::CompareExchangeLoopW | Op::CompareExchangeLoopD => atomic_loops::compare_exchange(stream, inst),
         Op::CopyLoop => copy_loop(stream, immediate),
         Op::Allocate => allocate(stream, rd, immediate as u32, frame),
         Op::Release => add_constant(stream, SP, rs1, -i64::from(frame.outgoing_size)),

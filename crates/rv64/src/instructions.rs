@@ -38,6 +38,11 @@ impl Condition {
     }
 }
 
+/// The `aq` bit of an atomic instruction.
+pub const ACQUIRE: i64 = 2;
+/// The `rl` bit.
+pub const RELEASE: i64 = 1;
+
 /// Which operands a mnemonic has.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Format {
@@ -59,6 +64,8 @@ pub enum Format {
     Load,
     /// `rs2, immediate(rs1)`
     Store,
+    /// `rd, rs2, (rs1)`, or without `rs2`. The immediate has the bits [`ACQUIRE`] and [`RELEASE`].
+    Atomic { has_operand: bool },
     /// Jumps to `rs1 + immediate`, and leaves the return address in `rd`.
     Indirect,
     /// A jump to a label. `is_conditional` compares `rs1` with `rs2`.
@@ -181,6 +188,32 @@ instructions! {
     Sh = "sh" { format: Store, bits: 0x0000_1023 },
     Sw = "sw" { format: Store, bits: 0x0000_2023, short: Access { bits: 0xc000, bytes: 4 } },
     Sd = "sd" { format: Store, bits: 0x0000_3023, short: Access { bits: 0xe000, bytes: 8 } },
+    LrW = "lr.w" { format: Atomic { has_operand: false }, bits: 0x1000_202f },
+    LrD = "lr.d" { format: Atomic { has_operand: false }, bits: 0x1000_302f },
+    ScW = "sc.w" { format: Atomic { has_operand: true }, bits: 0x1800_202f },
+    ScD = "sc.d" { format: Atomic { has_operand: true }, bits: 0x1800_302f },
+    AmoswapW = "amoswap.w" { format: Atomic { has_operand: true }, bits: 0x0800_202f },
+    AmoswapD = "amoswap.d" { format: Atomic { has_operand: true }, bits: 0x0800_302f },
+    AmoaddW = "amoadd.w" { format: Atomic { has_operand: true }, bits: 0x0000_202f },
+    AmoaddD = "amoadd.d" { format: Atomic { has_operand: true }, bits: 0x0000_302f },
+    AmoxorW = "amoxor.w" { format: Atomic { has_operand: true }, bits: 0x2000_202f },
+    AmoxorD = "amoxor.d" { format: Atomic { has_operand: true }, bits: 0x2000_302f },
+    AmoandW = "amoand.w" { format: Atomic { has_operand: true }, bits: 0x6000_202f },
+    AmoandD = "amoand.d" { format: Atomic { has_operand: true }, bits: 0x6000_302f },
+    AmoorW = "amoor.w" { format: Atomic { has_operand: true }, bits: 0x4000_202f },
+    AmoorD = "amoor.d" { format: Atomic { has_operand: true }, bits: 0x4000_302f },
+    AmominW = "amomin.w" { format: Atomic { has_operand: true }, bits: 0x8000_202f },
+    AmominD = "amomin.d" { format: Atomic { has_operand: true }, bits: 0x8000_302f },
+    AmomaxW = "amomax.w" { format: Atomic { has_operand: true }, bits: 0xa000_202f },
+    AmomaxD = "amomax.d" { format: Atomic { has_operand: true }, bits: 0xa000_302f },
+    AmominuW = "amominu.w" { format: Atomic { has_operand: true }, bits: 0xc000_202f },
+    AmominuD = "amominu.d" { format: Atomic { has_operand: true }, bits: 0xc000_302f },
+    AmomaxuW = "amomaxu.w" { format: Atomic { has_operand: true }, bits: 0xe000_202f },
+    AmomaxuD = "amomaxu.d" { format: Atomic { has_operand: true }, bits: 0xe000_302f },
+    FenceAcquire = "fence r, rw" { format: Plain, bits: 0x0230_000f },
+    FenceRelease = "fence rw, w" { format: Plain, bits: 0x0310_000f },
+    FenceAll = "fence rw, rw" { format: Plain, bits: 0x0330_000f },
+    FenceTso = "fence.tso" { format: Plain, bits: 0x8330_000f },
     /// A call, a return or a jump through a register.
     Jalr = "jalr" { format: Indirect, bits: 0x0000_0067, short: Jump },
     Jump = "j" { format: ToLabel { is_conditional: false }, bits: 0x0000_006f },
@@ -259,6 +292,9 @@ instructions! {
     FarAddress = "" { format: Pseudo },
     /// Copies as many bytes as the immediate says to `t1` from `t2`, and destroys those and `t3`.
     CopyLoop = "" { format: Pseudo },
+    /// Writes `rs3` to the word at `rs1` if that holds `rs2`. `rd` gets the old value. The immediate is a `MemoryOrder`.
+    CompareExchangeLoopW = "" { format: Pseudo },
+    CompareExchangeLoopD = "" { format: Pseudo },
     /// Moves the stack pointer down by the size in `rd`, which becomes the address of the new memory.
     Allocate = "" { format: Pseudo },
     /// Moves the stack pointer back to where it was after the allocation whose address is in the register.

@@ -6,6 +6,7 @@
 //! RV64GC has no vector registers and no instructions for bit fields, so the files for those are absent.
 
 mod abi;
+mod atomic_loops;
 mod encode;
 mod expand;
 mod frame;
@@ -60,6 +61,10 @@ impl Target for Rv64 {
         matches!(op, Opcode::Fma | Opcode::FloatToSintSat | Opcode::FloatToUintSat)
     }
 
+    fn has_atomic(node: Node) -> bool {
+        node.ty.bytes() >= 4 && node.atomic_update() != tinsmith_ir::AtomicUpdate::Nand
+    }
+
     #[inline]
     fn legalize(editor: &mut Editor<'_>, node: Node) -> Option<Value> {
         legalize::expand(editor, node)
@@ -106,8 +111,8 @@ impl Target for Rv64 {
     }
 
     #[inline]
-    fn opcode(inst: &Inst) -> u8 {
-        inst.op as u8
+    fn opcode(inst: &Inst) -> u16 {
+        inst.op as u16
     }
 
     fn prologue(stream: &mut Stream<Self>, frame: &Frame) {

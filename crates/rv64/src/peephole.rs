@@ -9,11 +9,11 @@ use tinsmith_machine::peephole::{Footprint, Inspect, Pattern};
 
 type Window<'a> = tinsmith_machine::peephole::Window<'a, Inst>;
 
-const COPIES: &[u8] = &[Op::Addi as u8, Op::FsgnjD as u8];
+const COPIES: &[u16] = &[Op::Addi as u16, Op::FsgnjD as u16];
 #[rustfmt::skip]
-const ACCESSES: &[u8] = &[
-    Op::Lb as u8, Op::Lh as u8, Op::Lw as u8, Op::Ld as u8, Op::Lbu as u8, Op::Lhu as u8, Op::Lwu as u8, Op::Flw as u8,
-    Op::Fld as u8, Op::Sb as u8, Op::Sh as u8, Op::Sw as u8, Op::Sd as u8, Op::Fsw as u8, Op::Fsd as u8,
+const ACCESSES: &[u16] = &[
+    Op::Lb as u16, Op::Lh as u16, Op::Lw as u16, Op::Ld as u16, Op::Lbu as u16, Op::Lhu as u16, Op::Lwu as u16, Op::Flw as u16,
+    Op::Fld as u16, Op::Sb as u16, Op::Sh as u16, Op::Sw as u16, Op::Sd as u16, Op::Fsw as u16, Op::Fsd as u16,
 ];
 
 pub const PATTERNS: &[Pattern<Inst>] = &[
@@ -56,6 +56,8 @@ impl Inspect for Inst {
                 Footprint::of_call::<Rv64>(arguments | T5 | SP | reads)
             }
             Op::Jalr | Op::Unimp | Op::CopyLoop | Op::Allocate | Op::Release => Footprint::ANYTHING,
+            Op::CompareExchangeLoopW | Op::CompareExchangeLoopD => Footprint::ANYTHING,
+            _ if matches!(format, Format::Atomic { .. } | Format::Plain) => Footprint::ANYTHING,
             Op::MoveIf => Footprint { reads: reads | writes, writes, ..Footprint::default() },
             _ => Footprint {
                 reads,

@@ -40,6 +40,13 @@ pub fn instruction(inst: &Inst, label: Option<Label>, printer: &mut Printer<'_>)
             start(name, &[if format == Format::Store { rs2 } else { rd }], printer).text(", ");
             lower_part(inst, printer).text("(").text(registers::name(rs1)).text(")")
         }
+        Format::Atomic { has_operand } => {
+            start(name, &[], printer).text(["", ".rl", ".aq", ".aqrl"][immediate as usize]);
+            operands(&[rd, rs2][..1 + usize::from(has_operand)], printer)
+                .text(", (")
+                .text(registers::name(rs1))
+                .text(")")
+        }
         Format::Plain => start(name, &[], printer),
         Format::ToLabel { .. } | Format::Pseudo => unreachable!("{inst:?} is not printed on its own"),
     }

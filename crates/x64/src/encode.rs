@@ -8,6 +8,7 @@ use tinsmith_machine::output::{Part, Referent, RelocationKind};
 
 const OPERAND_SIZE_PREFIX: u8 = 0x66;
 const THREAD_SEGMENT_PREFIX: u8 = 0x64;
+const LOCK_PREFIX: u8 = 0xf0;
 const REX: u8 = 0x40;
 const SHORT_BRANCH: u8 = 2;
 
@@ -79,6 +80,12 @@ pub fn instruction(inst: &Inst, encoder: &mut Encoder) {
         (Format::Shift { digit }, ..) => emit(Parts { opcode: &sized(0xc1), reg: digit, immediate: 1, ..parts }),
         (Format::Unary { digit }, ..) => emit(Parts { opcode: &sized(0xf7), reg: digit, ..parts }),
         (Format::Binary { opcode }, ..) => emit(Parts { opcode, ..parts }),
+        (Format::Atomic { opcode, has_prefix }, ..) => {
+            encoder.code.extend(parts.prefix);
+            let escaped = [opcode[0], sized(opcode[opcode.len() - 1])[0]];
+            let (prefix, opcode) = (has_prefix.then_some(LOCK_PREFIX), &escaped[2 - opcode.len()..]);
+            with_modrm(encoder, Parts { prefix, opcode, ..parts }, 0);
+        }
         (Format::Extend { opcode, from }, ..) => {
             emit(Parts { opcode, needs_rex: from == Size::Byte && is_high_byte(rm), ..parts })
         }

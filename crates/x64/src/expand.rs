@@ -2,7 +2,7 @@
 
 use crate::instructions::{Address, Base, Condition, Format, Inst, Op, Rm, Size};
 use crate::registers::{RDI, RDX, RSP};
-use crate::{X64, frame};
+use crate::{X64, atomic_loops, frame};
 use tinsmith_ir::Symbol;
 use tinsmith_machine::Register;
 use tinsmith_machine::frame::{Frame, FrameObject, PROBE_INTERVAL, STACK_ALIGNMENT};
@@ -23,7 +23,8 @@ pub fn instruction(stream: &mut Stream<X64>, mut inst: Inst, frame: &Frame) {
     }
     let Inst { size, reg, rm, condition, immediate, .. } = inst;
     match inst.op {
-        Op::Nothing => {}
+        Op::Nothing | Op::Barrier => {}
+        Op::UpdateLoop => atomic_loops::update(stream, inst),
         Op::SetWhole => {
             stream.inst(Inst::unary(Op::Set, Size::Byte, reg).when(condition));
             stream.inst(Inst::reg_rm(Op::MovzxByte, Size::Long, reg, reg));

@@ -92,6 +92,8 @@ pub enum Format {
     Unary { digit: u8 },
     /// Two operands of one size.
     Binary { opcode: &'static [u8] },
+    /// Changes memory by a register, atomically. `xchg` does so with no `lock` prefix.
+    Atomic { opcode: &'static [u8], has_prefix: bool },
     /// A register from a narrower operand.
     Extend { opcode: &'static [u8], from: Size },
     /// A register from an operand times an immediate.
@@ -134,11 +136,22 @@ pub struct Encoding {
     pub source: Option<Size>,
     /// Whether it is on vector registers, so that its VEX form has a `v` before its name.
     pub is_sse: bool,
+    /// Whether `reg` is a 32-bit integer register all the same.
+    pub has_int_reg: bool,
 }
 
 /// An SSE operation on two vectors.
 const fn lanewise(prefix: Option<u8>, opcode: &'static [u8]) -> Encoding {
-    Encoding { prefix, opcode, digit: None, extra: Some(1), is_wide: Some(false), source: None, is_sse: true }
+    Encoding {
+        prefix,
+        opcode,
+        digit: None,
+        extra: Some(1),
+        is_wide: Some(false),
+        source: None,
+        is_sse: true,
+        has_int_reg: false,
+    }
 }
 
 const fn on_integers(prefix: Option<u8>, opcode: &'static [u8], extra: Option<u8>) -> Encoding {
@@ -189,11 +202,20 @@ macro_rules! instructions {
                 Extended(Encoding { extra: None, ..lanewise(prefix, opcode) })
             }
             /// The operand that can be in memory is at most 16 bytes, even beside a wide vector.
-            const fn with_half(opcode: &'static [u8]) -> Format {
-                Extended(Encoding { extra: None, source: Some(Vector), ..lanewise(Some(0x66), opcode) })
-            }
+            const fn with_half(opcode: &'static [u8]) -> Format { converted(Some(0x66), opcode) }
             const fn rounding(opcode: &'static [u8], source: Size) -> Format {
                 Extended(Encoding { source: Some(source), ..lanewise(Some(0x66), opcode) })
+            }
+            const fn converted(prefix: Option<u8>, opcode: &'static [u8]) -> Format {
+                Extended(Encoding { extra: None, source: Some(Vector), ..lanewise(prefix, opcode) })
+            }
+            const fn to_integer(prefix: Option<u8>, opcode: &'static [u8]) -> Format {
+                Extended(Encoding { extra: None, has_int_reg: true, ..lanewise(prefix, opcode) })
+            }
+            /// The operand that can be in memory is a register of the size `scalar`, which gives or takes one lane.
+            const fn one_lane(opcode: &'static [u8], scalar: Size, extra: Option<u8>) -> Format {
+                let (is_wide, source) = (Some(matches!(scalar, Quad)), Some(scalar));
+                Extended(Encoding { extra, is_wide, source, ..lanewise(Some(0x66), opcode) })
             }
             const fn count(opcode: &'static [u8]) -> Format { Extended(on_integers(Some(0xf3), opcode, None)) }
             /// The register in the VEX prefix is a count.
@@ -250,6 +272,13 @@ instructions! {
     MovsxByte = "movsx" | "movsb" { format: Extend { opcode: &[0x0f, 0xbe], from: Byte }, flags: Keeps },
     MovsxWord = "movsx" | "movsw" { format: Extend { opcode: &[0x0f, 0xbf], from: Word }, flags: Keeps },
     MovsxLong = "movsxd" | "movsl" { format: Extend { opcode: &[0x63], from: Long }, flags: Keeps },
+    Xchg = "xchg" { format: Atomic { opcode: &[0x87], has_prefix: false }, flags: Keeps },
+    LockXadd = "lock xadd" { format: Atomic { opcode: &[0x0f, 0xc1], has_prefix: true }, flags: Destroys },
+    LockCmpxchg = "lock cmpxchg" { format: Atomic { opcode: &[0x0f, 0xb1], has_prefix: true }, flags: Destroys },
+    LockOr = "lock or" { format: Atomic { opcode: &[0x09], has_prefix: true }, flags: Destroys },
+    LockAnd = "lock and" { format: Atomic { opcode: &[0x21], has_prefix: true }, flags: Destroys },
+    LockXor = "lock xor" { format: Atomic { opcode: &[0x31], has_prefix: true }, flags: Destroys },
+    Mfence = "mfence" { format: Bytes(&[0x0f, 0xae, 0xf0]), flags: Keeps },
     Cmov = "cmov" { format: ConditionalMove, flags: Reads },
     Set = "set" { format: SetFromCondition, flags: Reads },
     Push = "push" { format: InOpcode { opcode: &[0x50], is_wide: true }, flags: Keeps },
@@ -343,6 +372,20 @@ instructions! {
     Punpckhdq = "punpckhdq" { format: lanes(&[0x0f, 0x6a]), flags: Keeps },
     Packuswb = "packuswb" { format: lanes(&[0x0f, 0x67]), flags: Keeps },
     Packssdw = "packssdw" { format: lanes(&[0x0f, 0x6b]), flags: Keeps },
+    Packsswb = "packsswb" { format: lanes(&[0x0f, 0x63]), flags: Keeps },
+    Punpcklqdq = "punpcklqdq" { format: lanes(&[0x0f, 0x6c]), flags: Keeps },
+    Punpckhqdq = "punpckhqdq" { format: lanes(&[0x0f, 0x6d]), flags: Keeps },
+    Paddsb = "paddsb" { format: lanes(&[0x0f, 0xec]), flags: Keeps },
+    Paddsw = "paddsw" { format: lanes(&[0x0f, 0xed]), flags: Keeps },
+    Paddusb = "paddusb" { format: lanes(&[0x0f, 0xdc]), flags: Keeps },
+    Paddusw = "paddusw" { format: lanes(&[0x0f, 0xdd]), flags: Keeps },
+    Psubsb = "psubsb" { format: lanes(&[0x0f, 0xe8]), flags: Keeps },
+    Psubsw = "psubsw" { format: lanes(&[0x0f, 0xe9]), flags: Keeps },
+    Psubusb = "psubusb" { format: lanes(&[0x0f, 0xd8]), flags: Keeps },
+    Psubusw = "psubusw" { format: lanes(&[0x0f, 0xd9]), flags: Keeps },
+    Pavgb = "pavgb" { format: lanes(&[0x0f, 0xe0]), flags: Keeps },
+    Pavgw = "pavgw" { format: lanes(&[0x0f, 0xe3]), flags: Keeps },
+    Pmaddwd = "pmaddwd" { format: lanes(&[0x0f, 0xf5]), flags: Keeps },
     Addps = "addps" { format: singles(&[0x0f, 0x58]), flags: Keeps },
     Addpd = "addpd" { format: lanes(&[0x0f, 0x58]), flags: Keeps },
     Mulps = "mulps" { format: singles(&[0x0f, 0x59]), flags: Keeps },
@@ -363,6 +406,16 @@ instructions! {
     Cvtdq2ps = "cvtdq2ps" { format: unary(None, &[0x0f, 0x5b]), flags: Keeps },
     Cvttps2dq = "cvttps2dq" { format: unary(Some(0xf3), &[0x0f, 0x5b]), flags: Keeps },
     Pshufd = "pshufd" { format: unary(Some(0x66), &[0x0f, 0x70]), flags: Keeps },
+    Pshuflw = "pshuflw" { format: unary(Some(0xf2), &[0x0f, 0x70]), flags: Keeps },
+    Pshufhw = "pshufhw" { format: unary(Some(0xf3), &[0x0f, 0x70]), flags: Keeps },
+    Cvtps2pd = "cvtps2pd" { format: converted(None, &[0x0f, 0x5a]), flags: Keeps },
+    Cvtpd2ps = "cvtpd2ps" { format: converted(Some(0x66), &[0x0f, 0x5a]), flags: Keeps },
+    Cvtdq2pd = "cvtdq2pd" { format: converted(Some(0xf3), &[0x0f, 0xe6]), flags: Keeps },
+    Pmovmskb = "pmovmskb" { format: to_integer(Some(0x66), &[0x0f, 0xd7]), flags: Keeps },
+    Movmskps = "movmskps" { format: to_integer(None, &[0x0f, 0x50]), flags: Keeps },
+    Movmskpd = "movmskpd" { format: to_integer(Some(0x66), &[0x0f, 0x50]), flags: Keeps },
+    Pextrw = "pextrw" { format: to_integer(Some(0x66), &[0x0f, 0xc5]), flags: Keeps },
+    Pinsrw = "pinsrw" { format: one_lane(&[0x0f, 0xc4], Long, Some(1)), flags: Keeps },
     Psllw = "psllw" { format: shift_by_register(&[0x0f, 0xf1]), flags: Keeps },
     PsllwImmediate = "psllw" { format: shift_by_immediate(&[0x0f, 0x71], 6), flags: Keeps },
     Pslld = "pslld" { format: shift_by_register(&[0x0f, 0xf2]), flags: Keeps },
@@ -380,8 +433,28 @@ instructions! {
     Psrad = "psrad" { format: shift_by_register(&[0x0f, 0xe2]), flags: Keeps },
     PsradImmediate = "psrad" { format: shift_by_immediate(&[0x0f, 0x72], 4), flags: Keeps },
     Psrldq = "psrldq" { format: shift_by_immediate(&[0x0f, 0x73], 3), flags: Keeps },
+    Pslldq = "pslldq" { format: shift_by_immediate(&[0x0f, 0x73], 7), flags: Keeps },
 
-    // These are used only with AVX2, and so only in their VEX form.
+    // SSSE3.
+    Pshufb = "pshufb" { format: lanes(&[0x0f, 0x38, 0x00]), flags: Keeps },
+    Pmaddubsw = "pmaddubsw" { format: lanes(&[0x0f, 0x38, 0x04]), flags: Keeps },
+    Pmulhrsw = "pmulhrsw" { format: lanes(&[0x0f, 0x38, 0x0b]), flags: Keeps },
+    Palignr = "palignr" { format: lanes(&[0x0f, 0x3a, 0x0f]), flags: Keeps },
+    Pabsb = "pabsb" { format: unary(Some(0x66), &[0x0f, 0x38, 0x1c]), flags: Keeps },
+    Pabsw = "pabsw" { format: unary(Some(0x66), &[0x0f, 0x38, 0x1d]), flags: Keeps },
+    Pabsd = "pabsd" { format: unary(Some(0x66), &[0x0f, 0x38, 0x1e]), flags: Keeps },
+
+    // SSE4.1, and `pcmpgtq` of SSE4.2.
+    Pblendw = "pblendw" { format: lanes(&[0x0f, 0x3a, 0x0e]), flags: Keeps },
+    Roundps = "roundps" { format: unary(Some(0x66), &[0x0f, 0x3a, 0x08]), flags: Keeps },
+    Roundpd = "roundpd" { format: unary(Some(0x66), &[0x0f, 0x3a, 0x09]), flags: Keeps },
+    Insertps = "insertps" { format: one_lane(&[0x0f, 0x3a, 0x21], Vector, Some(1)), flags: Keeps },
+    Pinsrb = "pinsrb" { format: one_lane(&[0x0f, 0x3a, 0x20], Long, Some(1)), flags: Keeps },
+    Pinsrd = "pinsrd" { format: one_lane(&[0x0f, 0x3a, 0x22], Long, Some(1)), flags: Keeps },
+    Pinsrq = "pinsrq" { format: one_lane(&[0x0f, 0x3a, 0x22], Quad, Some(1)), flags: Keeps },
+    Pextrb = "pextrb" { format: one_lane(&[0x0f, 0x3a, 0x14], Long, None), flags: Keeps },
+    Pextrd = "pextrd" { format: one_lane(&[0x0f, 0x3a, 0x16], Long, None), flags: Keeps },
+    Pextrq = "pextrq" { format: one_lane(&[0x0f, 0x3a, 0x16], Quad, None), flags: Keeps },
     Pmulld = "pmulld" { format: lanes(&[0x0f, 0x38, 0x40]), flags: Keeps },
     Pmuldq = "pmuldq" { format: lanes(&[0x0f, 0x38, 0x28]), flags: Keeps },
     Pcmpeqq = "pcmpeqq" { format: lanes(&[0x0f, 0x38, 0x29]), flags: Keeps },
@@ -401,6 +474,8 @@ instructions! {
     Pmovzxbw = "pmovzxbw" { format: with_half(&[0x0f, 0x38, 0x30]), flags: Keeps },
     Pmovzxwd = "pmovzxwd" { format: with_half(&[0x0f, 0x38, 0x33]), flags: Keeps },
     Pmovzxdq = "pmovzxdq" { format: with_half(&[0x0f, 0x38, 0x35]), flags: Keeps },
+
+    // AVX2 has only VEX forms.
     Pbroadcastb = "pbroadcastb" { format: with_half(&[0x0f, 0x38, 0x78]), flags: Keeps },
     Pbroadcastw = "pbroadcastw" { format: with_half(&[0x0f, 0x38, 0x79]), flags: Keeps },
     Pbroadcastd = "pbroadcastd" { format: with_half(&[0x0f, 0x38, 0x58]), flags: Keeps },
@@ -434,6 +509,10 @@ instructions! {
 
     /// Does nothing, and takes no room.
     Nothing = "" { format: Pseudo, flags: Keeps },
+    /// Takes no room, but no peephole pattern looks past it.
+    Barrier = "" { format: Pseudo, flags: Keeps },
+    /// Changes memory by `extra`, as the `AtomicUpdate` in the immediate says. `rax` gets the old value and `reg` the new.
+    UpdateLoop = "" { format: Pseudo, flags: Destroys },
     /// The register becomes 1 if the condition holds, and otherwise 0.
     SetWhole = "" { format: Pseudo, flags: Reads },
     /// A `cmov` for floats.

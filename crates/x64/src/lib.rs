@@ -4,6 +4,7 @@
 //! flags live only from a comparison to the instructions that directly follow it.
 
 mod abi;
+mod atomic_loops;
 mod encode;
 mod expand;
 mod frame;
@@ -124,8 +125,8 @@ impl Target for X64 {
     }
 
     #[inline]
-    fn opcode(inst: &Inst) -> u8 {
-        inst.op as u8
+    fn opcode(inst: &Inst) -> u16 {
+        inst.op as u16
     }
 
     fn prologue(stream: &mut Stream<Self>, frame: &Frame) {

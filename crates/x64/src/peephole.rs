@@ -9,15 +9,15 @@ use tinsmith_machine::{Register, RegisterSet};
 
 type Window<'a> = tinsmith_machine::peephole::Window<'a, Inst>;
 
-const COMPARISONS: &[u8] = &[Op::Cmp as u8, Op::Test as u8, Op::Ucomiss as u8, Op::Ucomisd as u8];
+const COMPARISONS: &[u16] = &[Op::Cmp as u16, Op::Test as u16, Op::Ucomiss as u16, Op::Ucomisd as u16];
 
 pub const PATTERNS: &[Pattern<Inst>] = &[
     Pattern { name: "repeated-comparison", opcodes: COMPARISONS, apply: repeated_comparison },
-    Pattern { name: "forward-result", opcodes: &[Op::Mov as u8], apply: forward_result },
-    Pattern { name: "add-in-place", opcodes: &[Op::Lea as u8], apply: add_in_place },
-    Pattern { name: "clear-by-xor", opcodes: &[Op::Mov as u8], apply: clear_by_xor },
-    Pattern { name: "drop-test", opcodes: &[Op::Test as u8], apply: drop_test },
-    Pattern { name: "update-spilled", opcodes: &[Op::Mov as u8], apply: update_spilled },
+    Pattern { name: "forward-result", opcodes: &[Op::Mov as u16], apply: forward_result },
+    Pattern { name: "add-in-place", opcodes: &[Op::Lea as u16], apply: add_in_place },
+    Pattern { name: "clear-by-xor", opcodes: &[Op::Mov as u16], apply: clear_by_xor },
+    Pattern { name: "drop-test", opcodes: &[Op::Test as u16], apply: drop_test },
+    Pattern { name: "update-spilled", opcodes: &[Op::Mov as u16], apply: update_spilled },
 ];
 
 /// `lea a, [b + c]; mov d, a` → `lea d, [b + c]`
@@ -136,7 +136,7 @@ impl Inspect for Inst {
             (Op::Mov, _, Shape::RmImmediate) if is_whole => changing(RegisterSet::EMPTY),
             _ if only_writes_reg(self) => changing(rm),
             // These have operands that they do not name.
-            (_, Format::Pseudo, _) | (_, _, Shape::Nothing | Shape::Rm) => Footprint::ANYTHING,
+            (_, Format::Pseudo | Format::Atomic { .. }, _) | (_, _, Shape::Nothing | Shape::Rm) => Footprint::ANYTHING,
             _ => changing(operands),
         }
     }

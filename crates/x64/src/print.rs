@@ -108,7 +108,9 @@ fn operands(inst: &Inst) -> [Option<Operand>; 4] {
         | Format::SseWithInt { memory: Some(size), .. } => size,
         _ => inst.size,
     };
-    let (reg, rm) = (Some(Operand::Rm(inst.reg.into(), inst.size)), Some(Operand::Rm(inst.rm, rm_size)));
+    let reg_size =
+        if let Format::Extended(Encoding { has_int_reg: true, .. }) = format { Size::Long } else { inst.size };
+    let (reg, rm) = (Some(Operand::Rm(inst.reg.into(), reg_size)), Some(Operand::Rm(inst.rm, rm_size)));
     let immediate = Some(Operand::Immediate(inst.immediate));
     let [first, second, third] = match inst.shape {
         Shape::Nothing => [None; 3],

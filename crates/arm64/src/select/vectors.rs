@@ -4,12 +4,13 @@ use super::Selector;
 use super::operands::{compute, computed, read};
 use crate::instructions::Op::*;
 use crate::instructions::{Inst, Op, Size, Tail, field};
+use crate::vector_support::widened_factors;
 use tinsmith_ir::{FloatCondition, IntCondition, Node, Opcode, Type, Value};
 use tinsmith_machine::select::IMPLICIT;
 use tinsmith_machine::{Constraint, Role, Virtual};
 
 /// The type for operations on bits.
-const BYTES: Type = Type::I8x16;
+pub const BYTES: Type = Type::I8x16;
 
 pub fn operation(selector: &mut Selector<'_>, inst: Value, node: Node) {
     // A constant is made where it is used.
@@ -46,11 +47,11 @@ pub fn to_scalar(selector: &mut Selector<'_>, inst: Value, node: Node) {
 }
 
 /// Each method emits instructions, and gives the new register with the result of the last.
-struct Steps<'s, 'a>(&'s mut Selector<'a>);
+pub struct Steps<'s, 'a>(pub &'s mut Selector<'a>);
 
 impl Steps<'_, '_> {
     /// The first input of an instruction that keeps some of its destination is that destination.
-    fn emit(&mut self, inst: Inst, inputs: &[Virtual]) -> Virtual {
+    pub fn emit(&mut self, inst: Inst, inputs: &[Virtual]) -> Virtual {
         let result = self.0.temporary_for(BYTES);
         if inst.op.row().slots[0].is_read {
             self.0.reads(field::D, inputs[0]);
@@ -63,17 +64,17 @@ impl Steps<'_, '_> {
         result
     }
 
-    fn on(&mut self, op: Op, ty: Type, inputs: &[Virtual]) -> Virtual {
+    pub fn on(&mut self, op: Op, ty: Type, inputs: &[Virtual]) -> Virtual {
         self.emit(Inst::on_lanes(op, ty, 0), inputs)
     }
 
-    fn of_values(&mut self, inst: Inst, values: &[Value]) -> Virtual {
+    pub fn of_values(&mut self, inst: Inst, values: &[Value]) -> Virtual {
         let mut inputs = [Virtual::default(); 3];
         inputs.iter_mut().zip(values).for_each(|(input, &value)| *input = self.0.register(value));
         self.emit(inst, &inputs[..values.len()])
     }
 
-    fn on_values(&mut self, op: Op, ty: Type, values: &[Value]) -> Virtual {
+    pub fn on_values(&mut self, op: Op, ty: Type, values: &[Value]) -> Virtual {
         self.of_values(Inst::on_lanes(op, ty, 0), values)
     }
 
@@ -82,7 +83,15 @@ impl Steps<'_, '_> {
         let (op, ty) = match node.op {
             Opcode::Iadd => return self.add(node),
             Opcode::Isub => (SubLanes, from),
-            Opcode::Imul => (MulLanes, from),
+            Opcode::Imul => return self.multiply(node),
+            Opcode::Iabs => (Abs, from),
+            Opcode::Popcnt => (Cnt, from),
+            Opcode::SaddSat => (Sqadd, from),
+            Opcode::UaddSat => (Uqadd, from),
+            Opcode::SsubSat => (Sqsub, from),
+            Opcode::UsubSat => (Uqsub, from),
+            Opcode::Uavg => (Urhadd, from),
+            Opcode::SmulFixed => (Sqrdmulh, from),
             Opcode::Ineg => (NegLanes, from),
             Opcode::And => (AndLanes, BYTES),
             Opcode::Or => (OrrLanes, BYTES),
@@ -98,10 +107,18 @@ impl Steps<'_, '_> {
             Opcode::Fneg => (FnegLanes, from),
             Opcode::Fabs => (FabsLanes, from),
             Opcode::Sqrt => (FsqrtLanes, from),
+            Opcode::Fmin => (FminLanes, from),
+            Opcode::Fmax => (FmaxLanes, from),
+            Opcode::Floor => (FrintmLanes, from),
+            Opcode::Ceil => (FrintpLanes, from),
+            Opcode::Ftrunc => (FrintzLanes, from),
+            Opcode::Nearest => (FrintnLanes, from),
+            Opcode::FpromoteLow => (Fcvtl, from),
+            Opcode::FpromoteHigh => (Fcvtl2, from),
             Opcode::SintToFloat => (Scvtf, from),
             Opcode::UintToFloat => (Ucvtf, from),
-            Opcode::FloatToSint => (Fcvtzs, from),
-            Opcode::FloatToUint => (Fcvtzu, from),
+            Opcode::FloatToSint | Opcode::FloatToSintSat => (Fcvtzs, from),
+            Opcode::FloatToUint | Opcode::FloatToUintSat => (Fcvtzu, from),
             Opcode::SextLow => (Sshll, from),
             Opcode::SextHigh => (Sshll2, from),
             Opcode::ZextLow => (Ushll, from),
@@ -121,6 +138,12 @@ impl Steps<'_, '_> {
                 let products = ops.map(|op| self.on_values(op, ty, node.operands()));
                 self.on(Uzp2, ty, &products)
             }
+            Opcode::SdotPairs | Opcode::UdotPairs => self.dot_pairs(node, from),
+            Opcode::NarrowSat => self.narrow([Sqxtn, Sqxtn2], node),
+            Opcode::NarrowUsat => self.narrow([Sqxtun, Sqxtun2], node),
+            Opcode::Fnarrow => self.narrow([Fcvtn, Fcvtn2], node),
+            Opcode::FromWords => self.join_words(node),
+            Opcode::Shuffle => self.shuffle(node),
             Opcode::Shl | Opcode::Ushr | Opcode::Sshr => self.shift(node),
             Opcode::Fma => match self.0.fused_operands(node) {
                 ([left, right, addend], 1) => self.on_values(Fmls, ty, &[addend, left, right]),
@@ -141,10 +164,45 @@ impl Steps<'_, '_> {
 
     fn add(&mut self, node: Node) -> Virtual {
         let orders = [(node.first(), node.second()), (node.second(), node.first())];
-        match orders.into_iter().find_map(|(addend, other)| Some((addend, self.0.foldable(other, Opcode::Imul)?))) {
+        let product =
+            |value| self.0.foldable(value, Opcode::Imul).filter(|&it| widened_factors(self.0.function, it).is_none());
+        match orders.into_iter().find_map(|(addend, other)| Some((addend, product(other)?))) {
             Some((addend, product)) => self.on_values(Mla, node.ty, &[addend, product.first(), product.second()]),
             None => self.on_values(AddLanes, node.ty, node.operands()),
         }
+    }
+
+    fn multiply(&mut self, node: Node) -> Virtual {
+        let Some((widening, factors)) = widened_factors(self.0.function, node) else {
+            return self.on_values(MulLanes, node.ty, node.operands());
+        };
+        let op = match widening {
+            Opcode::SextLow => SmullLanes,
+            Opcode::SextHigh => Smull2,
+            Opcode::ZextLow => UmullLanes,
+            _ => Umull2,
+        };
+        self.on_values(op, self.0.function.ty(factors[0]), &factors)
+    }
+
+    fn dot_pairs(&mut self, node: Node, from: Type) -> Virtual {
+        let (sum, multiplications) =
+            if node.op == Opcode::SdotPairs { (Saddlp, [SmullLanes, Smull2]) } else { (Uaddlp, [UmullLanes, Umull2]) };
+        if self.0.function.is_repeated(node.second(), 1) {
+            return self.on_values(sum, from, &[node.first()]);
+        }
+        let products = multiplications.map(|op| self.on_values(op, from, node.operands()));
+        self.on(Addp, node.ty, &products)
+    }
+
+    /// The first instruction clears the upper half, and the second fills it.
+    fn narrow(&mut self, [first, second]: [Op; 2], node: Node) -> Virtual {
+        let low = self.on_values(first, node.ty, &[node.first()]);
+        if self.0.function.is_repeated(node.second(), 0) {
+            return low;
+        }
+        let high = self.0.register(node.second());
+        self.on(second, node.ty, &[low, high])
     }
 
     /// A count in a register is one for each lane, and shifts right if it is negative.

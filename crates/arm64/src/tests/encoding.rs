@@ -40,7 +40,9 @@ fn addresses(inst: &Inst) -> Vec<Tail> {
 
 fn lanes(field: LaneField) -> Vec<Tail> {
     let widths = match field {
-        LaneField::Absent => 0..=0,
+        LaneField::Absent | LaneField::Window => 0..=0,
+        LaneField::Middle => 1..=2,
+        LaneField::Singles => 2..=2,
         LaneField::Int { widest } | LaneField::Left { widest } => 0..=widest,
         LaneField::Float => 2..=3,
         LaneField::Right | LaneField::Position => 0..=3,
@@ -48,7 +50,7 @@ fn lanes(field: LaneField) -> Vec<Tail> {
     let numbers = |width: u8| match field {
         LaneField::Left { .. } => 0..8 << width,
         LaneField::Right => 1..8 << width,
-        LaneField::Position => 0..16 >> width,
+        LaneField::Position | LaneField::Window => 0..16 >> width,
         _ => 0..1,
     };
     widths.flat_map(|width| numbers(width).map(move |number| Tail::Lanes { width, number })).collect()
@@ -82,6 +84,7 @@ fn tails(inst: &Inst) -> Vec<Tail> {
             (0..16).flat_map(|flags| operands.map(|immediate| Tail::Conditional { immediate, flags })).collect()
         }
         Format::Access { .. } | Format::Pair => addresses(inst),
+        Format::Ordered => numbers(&mut if inst.size == Size::Word { 0..3 } else { 3..4 }),
         Format::FloatImmediate => {
             let all =
                 (0..=0xffff).map(|top: u64| top << 48).filter(|&it| immediates::float(f64::from_bits(it)).is_some());

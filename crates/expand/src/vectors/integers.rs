@@ -24,7 +24,7 @@ pub fn reduce(editor: &mut Editor<'_>, node: Node) -> Option<Value> {
     let mut joined = None;
     for lane in (0..ty.lanes() as u8).step_by(8 / node.ty.bytes() as usize) {
         let word = editor.insert(Node::extract_lane(ty, vector, lane));
-        joined = Some(joined.map_or(word, |so_far| lanewise(editor, Node::binary(step, node.ty, so_far, word))));
+        joined = Some(joined.map_or(word, |so_far| editor.binary(step, so_far, word)));
     }
     joined
 }
@@ -104,11 +104,11 @@ pub fn without_overflow(editor: &mut Editor<'_>, node: Node) -> Value {
     match node.op {
         UaddSat => {
             let room = editor.binary_constant(Xor, a, u64::MAX);
-            let added = lanewise(editor, Node::binary(Umin, ty, room, b));
+            let added = editor.binary(Umin, room, b);
             editor.binary(Iadd, a, added)
         }
         UsubSat => {
-            let taken = lanewise(editor, Node::binary(Umin, ty, a, b));
+            let taken = editor.binary(Umin, a, b);
             editor.binary(Isub, a, taken)
         }
         Uavg => {
@@ -142,12 +142,10 @@ pub fn without_overflow(editor: &mut Editor<'_>, node: Node) -> Value {
 
 /// An operand of a saturating `narrowing`, or one lane of it, within the range of the result's lanes.
 pub fn clamp(editor: &mut Editor<'_>, narrowing: Node, value: Value) -> Value {
-    let (ty, half) = (editor.function.ty(value), narrowing.ty.sign_bit());
+    let half = narrowing.ty.sign_bit();
     let (low, high) = if narrowing.op == NarrowSat { (half.wrapping_neg(), half - 1) } else { (0, 2 * half - 1) };
-    [(Smax, low), (Smin, high)].into_iter().fold(value, |value, (op, bound)| {
-        let bound = editor.function.constant(ty, bound);
-        lanewise(editor, Node::binary(op, ty, value, bound))
-    })
+    let raised = editor.binary_constant(Smax, value, low);
+    editor.binary_constant(Smin, raised, high)
 }
 
 /// Each wide lane holds a pair, whose two members are extended where they are.
@@ -208,4 +206,36 @@ pub fn gather_signs(editor: &mut Editor<'_>, node: Node) -> Option<Value> {
     }
     let sum = editor.unary(ReduceAdd, editor.function.ty(bits).lane(), bits);
     Some(editor.convert(sum, Type::I32, Zext))
+}
+
+/// `any_true` by way of `sign_bits`.
+pub fn any_by_signs(editor: &mut Editor<'_>, node: Node) -> Value {
+    let (mut bytes, mut if_none) = (cast(editor, node.first(), Type::I8), 0);
+    if !matches!(editor.function[node.first()].op, IcmpMask | FcmpMask) {
+        let ty = editor.function.ty(bytes);
+        let zeros = editor.function.constant(ty, 0);
+        (bytes, if_none) = (editor.insert(Node::icmp_mask(ty, IntCondition::Eq, bytes, zeros)), (1 << ty.lanes()) - 1);
+    }
+    let signs = editor.unary(SignBits, Type::I32, bytes);
+    editor.compare_constant(IntCondition::Ne, signs, if_none)
+}
+
+/// `sign_bits` of lanes half as wide, which saturation gives the same signs.
+pub fn signs_of_narrowed(editor: &mut Editor<'_>, node: Node) -> Option<Value> {
+    let ty = editor.function.ty(node.first());
+    let zeros = editor.function.constant(ty, 0);
+    let narrowed = editor.insert(Node::binary(NarrowSat, ty.narrowed()?, node.first(), zeros));
+    Some(editor.unary(SignBits, Type::I32, narrowed))
+}
+
+/// `iabs`. Of a number and its negation, the magnitude is the lower as unsigned and the higher as signed.
+pub fn magnitude(editor: &mut Editor<'_>, node: Node) -> Value {
+    let (value, lane) = (node.first(), node.ty.lane());
+    if lane.bytes() <= 2 {
+        let negated = editor.unary(Ineg, node.ty, value);
+        return editor.binary(if lane == Type::I8 { Umin } else { Smax }, value, negated);
+    }
+    let sign = editor.binary_constant(Sshr, value, u64::from(lane.bits() - 1));
+    let flipped = editor.binary(Xor, value, sign);
+    editor.binary(Isub, flipped, sign)
 }

@@ -9,8 +9,8 @@ mod integers;
 mod parts;
 mod shuffles;
 
-pub use floats::convert_widened;
-pub use integers::{count_by_table, multiply_high_signed};
+pub use floats::{convert_widened, narrow_converted};
+pub use integers::{any_by_signs, count_by_table, multiply_high_signed, signs_of_narrowed};
 pub use shuffles::{Picks, look_up_in_each};
 
 use crate::{fused, shifts};
@@ -69,6 +69,7 @@ pub fn expand(editor: &mut Editor<'_>, node: Node) -> Option<Value> {
         (Smulhi | Umulhi, _) => integers::multiply_high(editor, node)?,
         (Shl | Ushr, Type::I8) => integers::shift_bytes(editor, node),
         (Sshr, _) => integers::shift_with_sign(editor, node),
+        (Iabs, _) => integers::magnitude(editor, node),
         (Popcnt, _) => integers::count_ones(editor, node),
         (SaddSat | SsubSat | UaddSat | UsubSat | Uavg | SmulFixed, _) => integers::without_overflow(editor, node),
         (NarrowSat | NarrowUsat, _) => {
@@ -81,6 +82,12 @@ pub fn expand(editor: &mut Editor<'_>, node: Node) -> Option<Value> {
             let words = cast(editor, node.first(), Type::I32);
             let highest = editor.unary(ReduceUmax, Type::I32, words);
             editor.compare_constant(IntCondition::Ne, highest, 0)
+        }
+        (Fmin | Fmax, _) => floats::extreme(editor, node),
+        (Floor | Ceil | Ftrunc | Nearest, _) => crate::floats::round(editor, node),
+        (Copysign, _) => {
+            let signs = editor.function.constant(node.ty.as_int(), node.ty.sign_bit());
+            blend(editor, signs, node.second(), node.first())
         }
         (UintToFloat, Type::F32) => floats::unsigned_to_float(editor, node),
         _ => integers::reduce(editor, node)?,

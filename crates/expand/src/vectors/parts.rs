@@ -85,13 +85,9 @@ pub fn lane_by_lane(editor: &mut Editor<'_>, node: Node, ty: Type) -> Value {
 /// An operation whose result's lanes each depend on that lane of the operands alone, on vectors or on scalars.
 pub fn lanewise(editor: &mut Editor<'_>, node: Node) -> Value {
     let (first, second) = (node.first(), node.second());
-    match (node.op, node.op.chooses_by()) {
+    match node.op {
         _ if node.ty.is_vector() => editor.insert(node),
-        (_, Some(condition)) => {
-            let is_first = editor.insert(Node::icmp(condition, first, second));
-            editor.select(is_first, first, second)
-        }
-        (Opcode::IcmpMask | Opcode::FcmpMask, _) => {
+        Opcode::IcmpMask | Opcode::FcmpMask => {
             let holds = editor.insert(match node.op {
                 Opcode::IcmpMask => Node::icmp(node.int_condition(), first, second),
                 _ => Node::fcmp(node.float_condition(), first, second),
@@ -99,17 +95,16 @@ pub fn lanewise(editor: &mut Editor<'_>, node: Node) -> Value {
             let holds = editor.convert(holds, node.ty, Opcode::Zext);
             editor.unary(Opcode::Ineg, node.ty, holds)
         }
-        (Opcode::Bitselect, _) => {
+        Opcode::Bitselect => {
             let [ones, zeros] = [second, node.third()].map(|each| editor.convert(each, node.ty.as_int(), Opcode::Zext));
             let differences = editor.binary(Opcode::Xor, ones, zeros);
             let chosen = editor.binary(Opcode::And, differences, first);
             let result = editor.binary(Opcode::Xor, zeros, chosen);
             editor.convert(result, node.ty, Opcode::Zext)
         }
-        (
-            Opcode::SaddSat | Opcode::SsubSat | Opcode::UaddSat | Opcode::UsubSat | Opcode::Uavg | Opcode::SmulFixed,
-            _,
-        ) => integers::without_overflow(editor, node),
+        Opcode::SaddSat | Opcode::SsubSat | Opcode::UaddSat | Opcode::UsubSat | Opcode::Uavg | Opcode::SmulFixed => {
+            integers::without_overflow(editor, node)
+        }
         _ => editor.insert(node),
     }
 }
@@ -195,7 +190,7 @@ impl Cut {
             SignBits => smallvec![self.sign_bits(editor, &operands[0], lanes_in_part.into())],
             Bitcast if is_lanes => regroup(editor, &operands[0], from.lane(), ty),
             op if let Some(step) = op.reduced_by() => {
-                let join = |so_far, &part| lanewise(editor, Node::binary(step, self.part(from), so_far, part));
+                let join = |so_far, &part| editor.binary(step, so_far, part);
                 let joined = operands[0][1..].iter().fold(operands[0][0], join);
                 smallvec![if is_lanes { joined } else { editor.unary(op, ty, joined) }]
             }

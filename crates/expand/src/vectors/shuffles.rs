@@ -1,7 +1,7 @@
 //! Finds the pattern of a `shuffle` with constant indices, and expands the others.
 
 use super::cast;
-use super::parts::{Parts, lanewise, regroup};
+use super::parts::{Parts, regroup};
 use tinsmith_ir::eval::Lanes;
 use tinsmith_ir::{Editor, Function, Node, Opcode, SlotData, Type, Value};
 
@@ -98,13 +98,13 @@ pub(super) fn on_lanes(editor: &mut Editor<'_>, node: Node, operands: &[Parts]) 
 fn look_up_in_memory(editor: &mut Editor<'_>, table: &[Value], indices: &[Value]) -> Parts {
     let slot = editor.function.slots.push(SlotData { size: 33, alignment: 8 });
     let start = editor.function.intern(Node::slot_addr(Type::I64, slot, 0));
-    let [zero, end] = [(Type::I8, 0), (Type::I64, 32)].map(|(ty, bits)| editor.function.constant(ty, bits));
+    let zero = editor.function.constant(Type::I8, 0);
     for (&lane, offset) in table.iter().chain([&zero]).zip((0..).step_by(32 / table.len())) {
         editor.store(start, offset, lane);
     }
     let look_up = |&index: &Value| {
         let index = editor.unary(Opcode::Zext, Type::I64, index);
-        let offset = lanewise(editor, Node::binary(Opcode::Umin, Type::I64, index, end));
+        let offset = editor.binary_constant(Opcode::Umin, index, 32);
         let address = editor.binary(Opcode::Iadd, start, offset);
         editor.load(Type::I8, address, 0)
     };

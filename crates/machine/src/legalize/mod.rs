@@ -9,7 +9,7 @@ pub use tinsmith_expand::{fused, shifts, variadic, vectors};
 
 use crate::frame::STACK_ALIGNMENT;
 use crate::{Cpu, Settings, Target};
-use tinsmith_expand::{bit_counts, extremes, floats, narrow, overflow, pairing, soft_fma, spans, switches};
+use tinsmith_expand::{atomics, bit_counts, extremes, floats, narrow, overflow, pairing, soft_fma, spans, switches};
 use tinsmith_ir::{Block, Editor, Function, Node, Opcode, SlotData, Type, Value};
 
 pub(crate) fn run<T: Target>(function: &mut Function, Settings { cpu, fp_contract, .. }: Settings) {
@@ -36,7 +36,8 @@ pub(crate) fn run<T: Target>(function: &mut Function, Settings { cpu, fp_contrac
                 switches::lower(function, block);
                 break;
             }
-            if matches!(node.op, Opcode::Move | Opcode::Fill) {
+            let is_atomic_loop = matches!(node.op, Opcode::AtomicRmw | Opcode::AtomicCas) && !T::has_atomic(node);
+            if is_atomic_loop || matches!(node.op, Opcode::Move | Opcode::Fill) {
                 branching.push(inst);
             }
             let (previous, mut editor) = (function.previous(inst), Editor::before(function, inst));
@@ -56,7 +57,10 @@ pub(crate) fn run<T: Target>(function: &mut Function, Settings { cpu, fp_contrac
     }
     // Splitting a block moves all that follows, so the last goes first.
     for inst in branching.into_iter().rev() {
-        spans::expand(function, inst, T::vector_support(cpu).bytes > 0);
+        match function[inst].op {
+            Opcode::Move | Opcode::Fill => spans::expand(function, inst, T::vector_support(cpu).bytes > 0),
+            _ => atomics::by_compare_exchange(function, inst),
+        }
     }
 }
 

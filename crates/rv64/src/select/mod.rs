@@ -1,6 +1,7 @@
 //! Instruction selection: one function for each kind of IR instruction.
 
 mod arithmetic;
+mod atomics;
 mod calls;
 mod conditions;
 mod floats;
@@ -101,6 +102,11 @@ pub fn instruction(selector: &mut Selector<'_>, inst: Value) {
         Opcode::Load => memory::load(selector, inst, node),
         Opcode::Store => memory::store(selector, node),
         Opcode::Copy => memory::copy(selector, node),
+        Opcode::AtomicLoad => atomics::load(selector, inst, node),
+        Opcode::AtomicStore => atomics::store(selector, node),
+        Opcode::AtomicRmw => atomics::update(selector, inst, node),
+        Opcode::AtomicCas => atomics::compare_exchange(selector, inst, node),
+        Opcode::Fence => atomics::fence(selector, node),
         Opcode::Alloca => memory::allocate(selector, inst, node),
         Opcode::Release => memory::release(selector, node),
         Opcode::ThreadAddr => memory::thread_address(selector, inst, node),

@@ -15,6 +15,7 @@ fn banks(op: Op) -> [[Register; NUMBERS.len()]; 2] {
     let (ints, floats) = (NUMBERS.map(x), NUMBERS.map(f));
     let bank = |suffix| if matches!(suffix, "s" | "d") { floats } else { ints };
     match op.row().name.split('.').collect::<Vec<_>>()[..] {
+        _ if matches!(op.row().format, Format::Atomic { .. }) => [ints; 2],
         ["feq" | "flt" | "fle", _] => [ints, floats],
         ["fmv", "x", _] => [ints, floats],
         ["fmv", _, "x"] | ["flw" | "fld" | "fsw" | "fsd"] => [floats, ints],
@@ -50,6 +51,13 @@ fn samples(op: Op) -> Vec<Inst> {
         Format::Immediate | Format::Shift { .. } | Format::Load | Format::Indirect => with_immediates(Inst::immediate),
         Format::Upper => with_immediates(|op, rd, _, immediate| Inst::immediate(op, rd, ZERO, immediate)),
         Format::Store => with_immediates(Inst::store),
+        Format::Atomic { has_operand } => pairs
+            .zip(0..)
+            .map(|((rd, rs1), index)| {
+                let rs2 = if has_operand { sources[index * 2 % sources.len()] } else { ZERO };
+                Inst { immediate: index as i64 % 4, ..Inst::registers(op, rd, rs1, rs2) }
+            })
+            .collect(),
         Format::Plain => vec![Inst::plain(op)],
         Format::ToLabel { .. } | Format::Pseudo => Vec::new(),
     }

@@ -1,6 +1,7 @@
 //! Instruction selection: one function for each kind of IR instruction.
 
 mod arithmetic;
+mod atomics;
 mod bits;
 mod calls;
 mod conditions;
@@ -8,6 +9,8 @@ mod floats;
 mod memory;
 mod operands;
 mod overflow;
+mod vector_conversions;
+mod vector_lanes;
 mod vector_steps;
 mod vectors;
 
@@ -25,7 +28,8 @@ pub fn instruction(selector: &mut Selector<'_>, inst: Value) {
         op if node.ty.is_vector() && !op.is_call() && !matches!(op, Opcode::Load | Opcode::Fma) => {
             vectors::operation(selector, inst, node)
         }
-        Opcode::ExtractLane => vectors::extract_lane(selector, inst, node),
+        Opcode::ExtractLane => vector_lanes::extract_lane(selector, inst, node),
+        Opcode::SignBits => vector_lanes::sign_bits(selector, inst, node),
         Opcode::Clz | Opcode::Ctz | Opcode::Popcnt => bits::count(selector, inst, node),
         Opcode::And if selector.unit.settings.cpu.bmi1 => bits::and(selector, inst, node),
         op if op.is_shift() && selector.unit.settings.cpu.bmi2 => bits::shift(selector, inst, node),
@@ -58,6 +62,11 @@ pub fn instruction(selector: &mut Selector<'_>, inst: Value) {
         Opcode::Load => memory::load(selector, inst, node),
         Opcode::Store => memory::store(selector, node),
         Opcode::Copy => memory::copy(selector, node),
+        Opcode::AtomicLoad => atomics::load(selector, inst, node),
+        Opcode::AtomicStore => atomics::store(selector, node),
+        Opcode::AtomicRmw => atomics::update(selector, inst, node),
+        Opcode::AtomicCas => atomics::compare_exchange(selector, inst, node),
+        Opcode::Fence => atomics::fence(selector, node),
         Opcode::Alloca => memory::allocate(selector, inst, node),
         Opcode::Release => memory::release(selector, node),
         Opcode::ThreadAddr => memory::thread_address(selector, inst, node),

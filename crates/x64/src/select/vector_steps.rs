@@ -3,8 +3,10 @@
 //! An SSE memory operand has to be aligned, and no vector in memory is known to be. So only VEX forms read memory.
 
 use super::Selector;
-use super::operands::{Memory, Source, combine_apart, compute};
-use crate::instructions::{Base, Inst, Op, Shape, Size, field};
+use super::operands::{Source, combine_apart};
+use crate::instructions::{Inst, Op, Shape, Size, field};
+use crate::vector_support::Level;
+use tinsmith_ir::eval::Lanes;
 use tinsmith_ir::{Node, Type, Value};
 use tinsmith_machine::select::{Constant, IMPLICIT};
 use tinsmith_machine::{Constraint, Role, Virtual};
@@ -13,12 +15,14 @@ use tinsmith_machine::{Constraint, Role, Virtual};
 pub struct Steps<'s, 'a> {
     pub selector: &'s mut Selector<'a>,
     pub ty: Type,
+    pub level: Level,
     pub has_avx2: bool,
 }
 
 impl<'s, 'a> Steps<'s, 'a> {
     pub fn new(selector: &'s mut Selector<'a>, ty: Type) -> Self {
-        Self { has_avx2: selector.unit.settings.cpu.avx2, selector, ty }
+        let cpu = selector.unit.settings.cpu;
+        Self { level: Level::of(cpu), has_avx2: cpu.avx2, selector, ty }
     }
 
     pub fn register(&mut self, value: Value) -> Virtual {
@@ -30,18 +34,16 @@ impl<'s, 'a> Steps<'s, 'a> {
     }
 
     /// A vector whose lanes differ.
-    pub fn literal(&mut self, lane: impl FnMut(usize) -> u64) -> Virtual {
-        let (offset, result) = (self.selector.literals().vector(self.ty, lane), self.temporary());
-        let (load, memory) = (self.inst(Op::Movups, None), Memory::at(Base::Literals, offset as i32));
-        compute(self.selector, load, result, Source::Memory(memory));
-        result
+    pub fn literal(&mut self, lanes: Lanes) -> Virtual {
+        self.selector.lanes_constant(self.ty, lanes)
     }
 
     fn temporary(&mut self) -> Virtual {
         self.selector.temporary_for(self.ty)
     }
 
-    fn inst(&self, op: Op, immediate: Option<u8>) -> Inst {
+    /// An instruction that is not emitted yet.
+    pub fn inst(&self, op: Op, immediate: Option<u8>) -> Inst {
         let shape = if immediate.is_some() { Shape::RegRmImmediate } else { Shape::RegRm };
         let immediate = immediate.unwrap_or(0).into();
         Inst { is_vex: self.has_avx2, immediate, ..Inst::new(op, Size::of(self.ty), shape) }
@@ -120,9 +122,9 @@ impl<'s, 'a> Steps<'s, 'a> {
         self.finish(Inst { shape: Shape::RmImmediate, ..self.inst(op, Some(count)) }, field::EXTRA, Role::TiedDef)
     }
 
-    /// The count is in the low 64 bits of a vector register.
-    pub fn shift_by(&mut self, op: Op, operand: Virtual, count: Virtual) -> Virtual {
-        self.in_registers(self.inst(op, None), operand, count, false)
+    /// The last input is narrower than a vector, so it is never read from its spill slot.
+    pub fn with_scalar(&mut self, op: Op, vector: Virtual, scalar: Virtual, immediate: Option<u8>) -> Virtual {
+        self.in_registers(self.inst(op, immediate), vector, scalar, false)
     }
 
     /// The upper 16 bytes of a wide vector.

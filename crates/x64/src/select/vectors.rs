@@ -2,11 +2,12 @@
 
 use super::Selector;
 use super::bits::reduced_count;
-use super::floats::by_precision;
+use super::floats::{by_precision, rounding_mode};
 use super::operands::Source;
 use super::vector_steps::Steps;
 use crate::instructions::Op::*;
-use crate::instructions::{Inst, Op, Shape, Size, field};
+use crate::instructions::{Op, Size};
+use crate::vector_support::Level;
 use tinsmith_ir::{FloatCondition, IntCondition, Node, Opcode, Type, Value};
 use tinsmith_machine::Virtual;
 
@@ -25,28 +26,18 @@ pub fn operation(selector: &mut Selector<'_>, inst: Value, node: Node) {
     selector.redirect_result(result, inst);
 }
 
-pub fn extract_lane(selector: &mut Selector<'_>, inst: Value, node: Node) {
-    let (ty, offset) = (selector.function.ty(node.first()), node.lane() * node.ty.bytes() as u8);
-    let mut vector = selector.register(node.first());
-    if offset >= 16 {
-        vector = Steps::new(selector, ty).upper_half(vector);
-    }
-    if offset % 16 != 0 {
-        vector = Steps::new(selector, Type::I8x16).shift(Psrldq, vector, offset % 16);
-    }
-    let (op, shape, from, to) = match node.ty.is_float() {
-        true => (Movaps, Shape::RegRm, field::RM, field::REG),
-        false => (MovFromFloat, Shape::RmReg, field::REG, field::RM),
-    };
-    let result = selector.register(inst);
-    selector.reads(from, vector);
-    selector.writes(to, result);
-    selector.emit(Inst::new(op, Size::in_register(node.ty), shape));
+/// The instruction for lanes of 1, 2, 4 or 8 bytes, from a list that ends with the widest lane that has one.
+pub fn by_lane<const COUNT: usize>(ty: Type, ops: [Op; COUNT]) -> Op {
+    ops[ty.lane().bytes().ilog2() as usize]
 }
 
-/// The instruction for lanes of 1, 2, 4 or 8 bytes, from a list that ends with the widest lane that has one.
-fn by_lane<const COUNT: usize>(ty: Type, ops: [Op; COUNT]) -> Op {
-    ops[ty.lane().bytes().ilog2() as usize]
+/// The number of a condition in `cmpps`, if it has one.
+fn predicate(condition: FloatCondition) -> Option<u8> {
+    use FloatCondition::*;
+    [Eq, Lt, Le, Unordered, Ne, NotLt, NotLe, Ordered]
+        .iter()
+        .position(|&each| each == condition)
+        .map(|number| number as u8)
 }
 
 impl Steps<'_, '_> {
@@ -56,7 +47,7 @@ impl Steps<'_, '_> {
             Opcode::Iadd => by_lane(ty, [Paddb, Paddw, Paddd, Paddq]),
             Opcode::Isub => by_lane(ty, [Psubb, Psubw, Psubd, Psubq]),
             Opcode::Imul if lane == Type::I16 => Pmullw,
-            Opcode::Imul if lane == Type::I32 && self.has_avx2 => Pmulld,
+            Opcode::Imul if lane == Type::I32 && self.level >= Level::Sse41 => Pmulld,
             Opcode::Smulhi if lane == Type::I16 => Pmulhw,
             Opcode::Umulhi if lane == Type::I16 => Pmulhuw,
             Opcode::And => Pand,
@@ -66,6 +57,12 @@ impl Steps<'_, '_> {
             Opcode::Smax => by_lane(ty, [Pmaxsb, Pmaxsw, Pmaxsd]),
             Opcode::Umin => by_lane(ty, [Pminub, Pminuw, Pminud]),
             Opcode::Umax => by_lane(ty, [Pmaxub, Pmaxuw, Pmaxud]),
+            Opcode::SaddSat => by_lane(ty, [Paddsb, Paddsw]),
+            Opcode::UaddSat => by_lane(ty, [Paddusb, Paddusw]),
+            Opcode::SsubSat => by_lane(ty, [Psubsb, Psubsw]),
+            Opcode::UsubSat => by_lane(ty, [Psubusb, Psubusw]),
+            Opcode::Uavg => by_lane(ty, [Pavgb, Pavgw]),
+            Opcode::SdotPairs if lane == Type::I32 => Pmaddwd,
             Opcode::Fadd => by_precision(ty, Addps, Addpd),
             Opcode::Fsub => by_precision(ty, Subps, Subpd),
             Opcode::Fmul => by_precision(ty, Mulps, Mulpd),
@@ -81,10 +78,25 @@ impl Steps<'_, '_> {
             Opcode::Imul | Opcode::Smulhi | Opcode::Umulhi => self.multiply_longs(node),
             Opcode::Shl | Opcode::Ushr | Opcode::Sshr => self.shift_lanes(node),
             Opcode::Splat => self.splat(node.first()),
-            Opcode::InsertLane => {
-                let (old, new) = (self.register(node.first()), self.splat(node.second()));
-                let mask = self.literal(|position| if position == node.lane().into() { u64::MAX } else { 0 });
-                self.blend(mask, new, old)
+            Opcode::InsertLane => self.insert_lane(node),
+            Opcode::FromWords => self.join_words(node),
+            Opcode::Shuffle => self.shuffle(node),
+            Opcode::SintToFloat => self.signed_to_floats(node),
+            Opcode::FloatToSint | Opcode::FloatToUint | Opcode::FloatToSintSat | Opcode::FloatToUintSat => {
+                self.singles_to_ints(node)
+            }
+            Opcode::FpromoteLow | Opcode::FpromoteHigh => self.promote(node),
+            Opcode::Fnarrow => self.demote(node),
+            // Only the square of the lowest number overflows, and nothing else gives that number.
+            Opcode::SmulFixed => {
+                let product = self.of_node(Pmulhrsw, node);
+                let overflows = self.with_constant(Pcmpeqw, product, node.ty, node.ty.sign_bit());
+                self.binary(Pxor, product, overflows)
+            }
+            Opcode::NarrowSat | Opcode::NarrowUsat => {
+                let ops = if node.op == Opcode::NarrowSat { [Packsswb, Packssdw] } else { [Packuswb, Packusdw] };
+                let packed = self.of_node(by_lane(node.ty, ops), node);
+                self.in_order(packed)
             }
             Opcode::SextLow | Opcode::SextHigh | Opcode::ZextLow | Opcode::ZextHigh => self.widen(node),
             Opcode::Narrow => self.narrow(node),
@@ -108,8 +120,16 @@ impl Steps<'_, '_> {
             Opcode::Fneg => self.with_constant(Xorps, operand, ty, ty.sign_bit()),
             Opcode::Fabs => self.with_constant(Andps, operand, ty, !ty.sign_bit()),
             Opcode::Sqrt => self.unary(by_precision(ty, Sqrtps, Sqrtpd), operand, None),
-            Opcode::SintToFloat => self.unary(Cvtdq2ps, operand, None),
-            Opcode::FloatToSint => self.unary(Cvttps2dq, operand, None),
+            Opcode::Floor | Opcode::Ceil | Opcode::Ftrunc | Opcode::Nearest => {
+                self.unary(by_precision(ty, Roundps, Roundpd), operand, Some(rounding_mode(node.op) as u8))
+            }
+            Opcode::Iabs => self.unary(by_lane(ty, [Pabsb, Pabsw, Pabsd]), operand, None),
+            // The other factor is 1. The instruction takes unsigned bytes first and signed ones second.
+            Opcode::SdotPairs | Opcode::UdotPairs => {
+                let ones = self.constant(ty, 0x0101);
+                let (unsigned, signed) = if node.op == Opcode::SdotPairs { (ones, operand) } else { (operand, ones) };
+                self.binary(Pmaddubsw, unsigned, signed)
+            }
             _ => unreachable!("`{}` on `{ty}` does not reach instruction selection", node.op.name()),
         }
     }
@@ -136,7 +156,7 @@ impl Steps<'_, '_> {
             Opcode::Vconst => i32::try_from(operand.bits() as i64).is_ok(),
             op => matches!(op, Opcode::SextLow | Opcode::SextHigh),
         };
-        if self.has_avx2 && operands.iter().all(is_signed_long) {
+        if self.level >= Level::Sse41 && operands.iter().all(is_signed_long) {
             return self.binary(Pmuldq, left, right);
         }
         let mut crossed = None;
@@ -169,28 +189,14 @@ impl Steps<'_, '_> {
         }
         let reduced = reduced_count(self.selector, node.second(), node.ty.lane().bits());
         let count = self.moved_in(reduced, Size::Long);
-        self.shift_by(by_register, operand, count)
-    }
-
-    fn splat(&mut self, scalar: Value) -> Virtual {
-        let (lane, mut low) = (self.ty.lane(), self.register(scalar));
-        if lane.is_int() {
-            low = self.moved_in(low, Size::in_register(lane));
-        }
-        if self.has_avx2 {
-            return self.unary(by_lane(lane, [Pbroadcastb, Pbroadcastw, Pbroadcastd, Pbroadcastq]), low, None);
-        }
-        for &op in [Punpcklbw, Punpcklwd].iter().skip(lane.bytes().ilog2() as usize) {
-            low = self.binary(op, low, low);
-        }
-        self.unary(Pshufd, low, Some(if lane.bytes() == 8 { 0b01_00_01_00 } else { 0 }))
+        self.with_scalar(by_register, operand, count, None)
     }
 
     fn widen(&mut self, node: Node) -> Virtual {
         let (from, operand) = (self.selector.function.ty(node.first()), self.register(node.first()));
         let is_low = matches!(node.op, Opcode::SextLow | Opcode::ZextLow);
         let is_signed = matches!(node.op, Opcode::SextLow | Opcode::SextHigh);
-        if self.has_avx2 && (is_low || from.bytes() == 32) {
+        if self.level >= Level::Sse41 && (is_low || from.bytes() == 32) {
             let half = if is_low { operand } else { self.upper_half(operand) };
             let ops = if is_signed { [Pmovsxbw, Pmovsxwd, Pmovsxdq] } else { [Pmovzxbw, Pmovzxwd, Pmovzxdq] };
             return self.unary(by_lane(from, ops), half, None);
@@ -207,7 +213,7 @@ impl Steps<'_, '_> {
         let (from, lane) = (self.selector.function.ty(node.first()), node.ty.lane());
         let (op, immediate) = match lane {
             Type::I8 => (Packuswb, None),
-            Type::I16 => (if self.has_avx2 { Packusdw } else { Packssdw }, None),
+            Type::I16 => (if self.level >= Level::Sse41 { Packusdw } else { Packssdw }, None),
             _ => (Shufps, EVEN),
         };
         let [low, high] = [node.first(), node.second()].map(|value| {
@@ -222,8 +228,12 @@ impl Steps<'_, '_> {
             }
         });
         let packed = self.binary_with(op, low, Source::Register(high), immediate);
-        // Each 16 bytes are packed on their own.
-        if from.bytes() == 32 { self.unary(Permq, packed, MIDDLE_EXCHANGED) } else { packed }
+        self.in_order(packed)
+    }
+
+    /// Each 16 bytes are packed on their own.
+    fn in_order(&mut self, packed: Virtual) -> Virtual {
+        if self.ty.bytes() == 32 { self.unary(Permq, packed, MIDDLE_EXCHANGED) } else { packed }
     }
 
     /// The mask of a comparison, and whether it is that of the opposite one. Only `eq` and `sgt` exist.
@@ -249,17 +259,18 @@ impl Steps<'_, '_> {
     }
 
     fn compare_floats(&mut self, node: Node) -> Virtual {
-        use FloatCondition::*;
-        /// In the order of their numbers in the instruction.
-        const PREDICATES: [FloatCondition; 8] = [Eq, Lt, Le, Unordered, Ne, NotLt, NotLe, Ordered];
         let (mut left, mut right, mut condition) = (node.first(), node.second(), node.float_condition());
-        if !PREDICATES.contains(&condition) {
+        if predicate(condition).is_none() {
             (left, right, condition) = (right, left, condition.swapped());
         }
-        let predicate = PREDICATES.iter().position(|&each| each == condition).map(|number| number as u8);
         let op = by_precision(self.selector.function.ty(left), Cmpps, Cmppd);
         let (left, right) = (self.register(left), self.source(right));
-        self.binary_with(op, left, right, predicate)
+        self.binary_with(op, left, right, predicate(condition))
+    }
+
+    /// The mask of a condition that the instruction has.
+    pub(super) fn float_mask(&mut self, ty: Type, condition: FloatCondition, [left, right]: [Virtual; 2]) -> Virtual {
+        self.binary_with(by_precision(ty, Cmpps, Cmppd), left, Source::Register(right), predicate(condition))
     }
 
     fn bitselect(&mut self, node: Node) -> Virtual {
@@ -283,7 +294,7 @@ impl Steps<'_, '_> {
         if is_negated { self.blend(mask, zeros, ones) } else { self.blend(mask, ones, zeros) }
     }
 
-    fn blend(&mut self, mask: Virtual, ones: Virtual, zeros: Virtual) -> Virtual {
+    pub(super) fn blend(&mut self, mask: Virtual, ones: Virtual, zeros: Virtual) -> Virtual {
         let (chosen, others) = (self.binary(Pand, ones, mask), self.binary(Pandn, mask, zeros));
         self.binary(Por, chosen, others)
     }

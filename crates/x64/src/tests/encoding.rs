@@ -49,12 +49,17 @@ fn immediates(inst: &Inst) -> Vec<i64> {
     around.chain([0, 1, -1]).filter(|value| matches!(value >> (bits - 1), 0 | -1)).collect()
 }
 
+fn moves_one_lane(op: Op) -> bool {
+    ["pinsr", "pextr", "insert"].iter().any(|start| op.row().name.starts_with(start))
+}
+
 /// The shapes and sizes of a row, and the classes of its `reg` and its `rm`.
 fn forms(op: Op) -> (&'static [Shape], &'static [Size], [Class; 2]) {
     use {Class::*, Shape::*};
     let (wide, whole) = (&ALL_SIZES[1..], &ALL_SIZES[2..]);
     let (shapes, sizes): (&[Shape], &[Size]) = match op.row().format {
         Format::Arithmetic { .. } | Format::Move => (&[RegRm, RmReg, RmImmediate], ALL_SIZES),
+        Format::Atomic { .. } => (&[RmReg], ALL_SIZES),
         Format::Test => (&[RmReg, RmImmediate], ALL_SIZES),
         Format::Shift { .. } => (&[Rm, RmImmediate], ALL_SIZES),
         Format::Unary { .. } => (&[Rm], ALL_SIZES),
@@ -67,14 +72,18 @@ fn forms(op: Op) -> (&'static [Shape], &'static [Size], [Class; 2]) {
         Format::InOpcode { .. } | Format::Indirect { .. } => (&[Rm], &[Size::Quad]),
         Format::Extended(encoding) => {
             let shapes: &[Shape] = match op {
-                Op::Extracti128 => &[RmRegImmediate],
+                Op::Extracti128 | Op::Pextrb | Op::Pextrd | Op::Pextrq => &[RmRegImmediate],
+                Op::Pshuflw | Op::Pshufhw | Op::Palignr | Op::Pblendw | Op::Roundps | Op::Roundpd => &[RegRmImmediate],
+                _ if moves_one_lane(op) => &[RegRmImmediate],
                 Op::Cmpps | Op::Cmppd | Op::Shufps | Op::Pshufd | Op::Permq | Op::Rorx => &[RegRmImmediate],
                 Op::Roundss | Op::Roundsd => &[RegRmImmediate],
                 Op::Blsr => &[Rm],
                 _ if encoding.digit.is_some() => &[RmImmediate],
                 _ => &[RegRm],
             };
-            return if encoding.is_sse { (shapes, &[Size::Vector], [Float; 2]) } else { (shapes, whole, [Int; 2]) };
+            let has_int_rm = moves_one_lane(op) && encoding.source.is_some_and(|size| size < Size::Vector);
+            let classes = [encoding.has_int_reg, has_int_rm].map(|is_int| if is_int { Int } else { Float });
+            return if encoding.is_sse { (shapes, &[Size::Vector], classes) } else { (shapes, whole, [Int; 2]) };
         }
         Format::Sse { opcode: 0x10 | 0x28, .. } => return (&[RegRm, RmReg], &[Size::Quad], [Float; 2]),
         Format::Sse { .. } => return (&[RegRm], &[Size::Quad], [Float; 2]),
@@ -94,9 +103,9 @@ fn add_operands(stream: &mut Stream<X64>, inst: Inst, [reg_class, rm_class]: [Cl
     // Between registers these have a third operand, and the selector has no use for them.
     let is_scalar_move = inst.is_vex && matches!(inst.op, Op::Movss | Op::Movsd);
     // These take no memory, or less than the size of the register in its place.
-    let takes_only_registers =
-        matches!(format, Format::Extended(it) if it.is_sse && (it.digit.is_some() || it.source == Some(Size::Vector)));
-    if inst.op != Op::Lea && !is_float_store && !is_scalar_move {
+    let takes_only_registers = matches!(format, Format::Extended(it) if it.is_sse && (it.digit.is_some() || it.source == Some(Size::Vector) || it.has_int_reg))
+        || moves_one_lane(inst.op);
+    if inst.op != Op::Lea && !matches!(format, Format::Atomic { .. }) && !is_float_store && !is_scalar_move {
         pairs.extend(registers(reg_class).flat_map(|reg| registers(rm_class).map(move |rm| (reg, rm.into()))));
     }
     if !matches!(format, Format::InOpcode { .. }) && !is_bit_move && !takes_only_registers {
@@ -129,6 +138,8 @@ fn add_row(stream: &mut Stream<X64>, op: Op) {
             || matches!(format, Format::Extended(it) if !it.is_sse && it.opcode.len() == 3);
         let is_packed = op.is_sse()
             && !name.contains("231s")
+            && !moves_one_lane(op)
+            && op != Op::Cvtpd2ps
             && !name.starts_with("rounds")
             && matches!(format, Format::Extended(_) | Format::Sse { memory: Size::Vector, .. });
         let forms = [
