@@ -47,6 +47,9 @@ pub fn use_carriers(
                     *value = convert(&mut editor, *value, carrier(result.ty), result.passing);
                 }
                 function[inst] = function.return_node(&values);
+            } else if let Some(node) = function.as_op(inst, Opcode::ThreadAddr) {
+                let address = function.intern(Node::symbol_addr(Type::I64, node.symbol(), node.offset()));
+                function.replace(inst, address);
             } else {
                 super::operations::add_checks(function, inst);
             }

@@ -81,7 +81,6 @@ fn simplify(editor: &mut Editor<'_>, inst: Value, format: Format) -> Option<Valu
         return Some(value);
     }
     Some(match node.op {
-        ThreadAddr => editor.function.intern(Node::symbol_addr(I64, node.symbol(), node.offset())),
         op if op.row().immediate == Immediate::Atomic => one_thread::expand(editor, node).unwrap_or(inst),
         op if op.tested().is_some() => overflow::test(editor, inst),
         IaddCarry | IsubBorrow => overflow::with_carry(editor, node),
@@ -127,7 +126,7 @@ fn split_copy(editor: &mut Editor<'_>, node: Node) -> Value {
 }
 
 /// Gives the instruction operands whose every bit counts, where it reads a narrow integer or takes a condition.
-fn extend_operands(editor: &mut Editor<'_>, node: Node) -> Node {
+pub fn extend_operands(editor: &mut Editor<'_>, node: Node) -> Node {
     use Opcode::*;
     if !matches!(node.op, Icmp | Brnz | Select | TrapIf | Switch) {
         return node;

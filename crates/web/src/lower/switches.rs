@@ -2,6 +2,7 @@
 //!
 //! WebAssembly has only tables from 0. JavaScript lists any values, so only long ranges need comparisons there.
 
+use super::operations::extend_operands;
 use crate::Format;
 use rustc_hash::FxHashMap;
 use tinsmith_expand::switches;
@@ -19,11 +20,12 @@ pub fn lower(function: &mut Function, block: Block, format: Format) {
     let earlier_blocks = function.block_count();
     switches::lower(function, block);
     for block in function.blocks().skip(earlier_blocks).chain([block]) {
-        let table = function.terminator(block);
-        if let Some(node) = function.as_op(table, Opcode::Switch) {
-            let index = Editor::before(function, table).convert(node.first(), Type::I32, Opcode::Zext);
-            function[table] = node.with_operand(0, index);
-        }
+        let inst = function.terminator(block);
+let mut editor = Editor::before(function, inst);
+        function[inst] = match editor.function[inst] {
+            node if node.op == Opcode::Switch => node.with_operand(0, editor.convert(node.first(), Type::I32, Opcode::Zext)),
+            node => extend_operands(&mut editor, node),
+        };
     }
 }
 
