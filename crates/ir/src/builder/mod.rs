@@ -18,7 +18,7 @@ pub use operations::Access;
 use crate::analysis::Analyses;
 use crate::ssa::SsaBuilder;
 use crate::verify::declarations::symbol_data;
-use crate::verify::{Checker, Ids, Problem, Site, Variables, check_body, require};
+use crate::verify::{Checker, Ids, Problem, Site, check_built, require};
 use crate::{
     AbiType, Behaviour, Block, Function, FunctionId, IdVec, Inlining, Linkage, Location, Module, Node, Section,
     Signature, SignatureId, Slot, SlotData, SourceLocation, Symbol, Type, Value, Variable, VerifyError,
@@ -64,6 +64,8 @@ pub struct FunctionBuilder<'m> {
     behaviour: Behaviour,
     block_numbers: indirect::BlockNumbers,
     variables: IdVec<Variable, Type>,
+    /// For each variable, the block of its latest access and its value there, which a later read in that block reuses.
+    known_values: IdVec<Variable, (Block, Value)>,
     /// The entry exists from the start, to hold the parameters. The first `create_block` hands it out.
     has_entry: bool,
     block: Block,
@@ -89,6 +91,7 @@ impl<'m> FunctionBuilder<'m> {
             behaviour,
             block_numbers,
             variables,
+            known_values: IdVec::default(),
             has_entry,
             block,
             location,
@@ -233,13 +236,23 @@ impl<'m> FunctionBuilder<'m> {
     /// # Ok::<(), tinsmith_ir::BuildError>(())
     /// ```
     pub fn create_variable(&mut self, ty: Type) -> Variable {
+        self.known_values.push((Block::NONE, Value::NONE));
         self.variables.push(ty)
     }
 
     /// The value that a variable has here.
+    #[inline]
     pub fn get_variable(&mut self, variable: Variable) -> Value {
-        match self.variables.get(variable) {
-            Some(&ty) => self.add(Node::get_variable(ty, variable)),
+        match self.known_values.get(variable) {
+            // A debugger may change a variable between two reads.
+            Some(&(block, value)) if block == self.block && value != Value::NONE && self.function.debug.is_none() => {
+                value
+            }
+            Some(_) => {
+                let value = self.add_access(Node::get_variable(self.variables[variable], variable));
+                self.known_values[variable] = (self.block, value);
+                value
+            }
             None => self.fail_on_foreign("get_variable", variable),
         }
     }
@@ -251,8 +264,17 @@ impl<'m> FunctionBuilder<'m> {
             (Some(&needed), ty) if ty != needed && self.function.has_value(value) => {
                 self.fail("set_variable", format!("`{variable}` is `{needed}`, but `{value}` is `{ty}`"))
             }
-            _ => self.add(Node::set_variable(variable, value)),
+            _ => {
+                self.known_values[variable] = (self.block, value);
+                self.add_access(Node::set_variable(variable, value))
+            }
         };
+    }
+
+    /// An access of the right type can be wrong only if its variable is `void`.
+    #[inline]
+    fn add_access(&mut self, node: Node) -> Value {
+        if self.variables[node.variable()] == Type::Void { self.add(node) } else { self.place(node) }
     }
 
     /// Verifies the function and adds it to the module. After an error, the module has no definition of it.
@@ -263,7 +285,8 @@ impl<'m> FunctionBuilder<'m> {
         self.function.signature = self.module.declarations.signature(&self.signature);
         // The function's calls to itself are checked against its symbol.
         let declared = self.module.declarations.symbols[symbol].signature.replace(self.function.signature);
-        let verdict = check_body(&self.checker(), Variables::Present);
+        let mut analyses = Analyses::default();
+        let verdict = check_built(&self.checker(), &mut analyses);
         let verdict = verdict.map_err(|problem| self.error_at(problem.site, problem.message));
         self.module.declarations.symbols[symbol].signature = declared;
         verdict?;
@@ -272,7 +295,7 @@ impl<'m> FunctionBuilder<'m> {
         self.module.declarations.symbols[symbol].behaviour = behaviour;
         self.describer.homes.move_in(&mut self.function);
         if !self.variables.is_empty() {
-            SsaBuilder::default().remove_variables(&mut self.function, self.variables.len(), &mut Analyses::default());
+            SsaBuilder::default().remove_variables(&mut self.function, self.variables.len(), &mut analyses);
         }
         Ok(self.module.push_function(self.function))
     }
@@ -319,8 +342,9 @@ impl<'m> FunctionBuilder<'m> {
     /// Adds a node and checks it.
     #[inline]
     fn add(&mut self, node: Node) -> Value {
-        let inst = self.place(node);
-        if self.error.is_none() {
+        let (count, inst) = (self.function.value_count(), self.place(node));
+        // A constant that is not new has been checked.
+        if self.error.is_none() && self.function.value_count() > count {
             self.check(inst);
         }
         inst
@@ -343,16 +367,22 @@ impl<'m> FunctionBuilder<'m> {
             Some(block) => {
                 let follows_terminator = self.function.is_terminated(block);
                 let inst = self.function.append(block, node, self.location);
-                let mut foreign = None;
-                self.function.for_each_use(inst, |value| foreign = foreign.or((value >= inst).then_some(value)));
-                let message = match foreign {
-                    _ if follows_terminator => format!("`{block}` already ends with a terminator"),
-                    Some(value) => format!("`{value}` is not in this function"),
-                    None => return inst,
-                };
-                self.error = Some(self.error_at(Site::Instruction(inst), message));
-                Value::NONE
+                let mut is_foreign = false;
+                self.function.for_each_use(inst, |value| is_foreign |= value >= inst);
+                if follows_terminator || is_foreign { self.refuse(inst, follows_terminator) } else { inst }
             }
         }
+    }
+
+    #[cold]
+    fn refuse(&mut self, inst: Value, follows_terminator: bool) -> Value {
+        let mut foreign = None;
+        self.function.for_each_use(inst, |value| foreign = foreign.or((value >= inst).then_some(value)));
+        let message = match foreign {
+            Some(value) if !follows_terminator => format!("`{value}` is not in this function"),
+            _ => format!("`{}` already ends with a terminator", self.block),
+        };
+        self.error = Some(self.error_at(Site::Instruction(inst), message));
+        Value::NONE
     }
 }

@@ -251,7 +251,7 @@ impl Function {
         if !self.nodes.iter().any(|node| node.ty == Type::Ptr || node.op == Opcode::PtrAdd) {
             return false;
         }
-        self.map_constants(|node| node.with_type(node.ty.erased()));
+        let mut has_replaced = self.map_constants(|node| node.with_type(node.ty.erased()));
         self.nodes.iter_mut().for_each(|node| node.ty = node.ty.erased());
         for value in self.values() {
             let node = self.nodes[value];
@@ -259,9 +259,12 @@ impl Function {
                 self.nodes[value].op = Opcode::Iadd;
             } else if node.op == Opcode::Bitcast && node.ty == self.ty(node.first()) && self.block_of(value).is_some() {
                 self.replace(value, node.first());
+                has_replaced = true;
             }
         }
-        self.resolve_all();
+        if has_replaced {
+            self.resolve_all();
+        }
         true
     }
 

@@ -3,8 +3,9 @@
 use super::declarations::{check_alignment, check_ends_at_ellipsis, checked_signature, symbol_data};
 use super::instruction::{counted, suits};
 use super::{Checker, Problem, Site, require};
+use crate::analysis::Analyses;
 use crate::{Block, Edge, Function, Graph, IdVec, Opcode, Signature, Type, Value};
-use tinsmith_graph::{BitSet, Dominators};
+use tinsmith_graph::{BitSet, Cfg, Dominators};
 
 /// Whether SSA construction has run.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -28,15 +29,36 @@ pub fn check_body(checker: &Checker, variables: Variables) -> Result<(), Problem
     let cfg = function.guarded_cfg();
     let mut dominators = Dominators::default();
     dominators.compute(&cfg);
+    walk::<false>(checker, signature, variables, &cfg, &dominators)
+}
+
+/// As [`check_body`], for a function whose builder has checked each instruction as it came.
+pub fn check_built(checker: &Checker, analyses: &mut Analyses) -> Result<(), Problem> {
+    let variables = Variables::Present;
+    let signature = check_header(checker, variables).map_err(|message| Problem { site: Site::Header, message })?;
+    let (cfg, dominators) = analyses.dominators(checker.function);
+    walk::<true>(checker, signature, variables, cfg, dominators)
+}
+
+fn walk<const IS_BUILT: bool>(
+    checker: &Checker,
+    signature: &Signature,
+    variables: Variables,
+    cfg: &Cfg,
+    dominators: &Dominators,
+) -> Result<(), Problem> {
+    let function = checker.function;
     let mut states = IdVec::filled(function.value_count(), State::Unseen);
-    function.constants().for_each(|constant| states[constant] = State::UncheckedConstant);
+    let state = if IS_BUILT { State::Constant } else { State::UncheckedConstant };
+    function.constants().for_each(|constant| states[constant] = state);
     let used_edges = BitSet::new(function.edge_count());
-    let mut walk = Walk { checker, function, signature, variables, dominators: &dominators, states, used_edges };
+    let mut walk = Walk { checker, function, signature, variables, dominators, states, used_edges };
     // In this order, a definition that dominates a use is seen before it.
     for &block in cfg.reverse_postorder() {
         walk.check_params(block).map_err(|message| Problem { site: Site::Block(block), message })?;
         for inst in function.insts(block) {
-            walk.check_inst(block, inst).map_err(|message| Problem { site: Site::Instruction(inst), message })?;
+            let verdict = if IS_BUILT { walk.check_built_inst(block, inst) } else { walk.check_inst(block, inst) };
+            verdict.map_err(|message| Problem { site: Site::Instruction(inst), message })?;
         }
         if !function.is_terminated(block) {
             let message = format!("`{}` does not end with a terminator", checker.names.block(block));
@@ -107,6 +129,26 @@ impl Walk<'_> {
         Ok(())
     }
 
+    /// What is left to check of an instruction that is right in itself.
+    #[inline]
+    fn check_built_inst(&mut self, block: Block, inst: Value) -> Result<(), String> {
+        let function = self.function;
+        // A call to the function itself had no signature to be checked against.
+        if function[inst].op.is_call() && function.callee(inst) == Some(function.symbol) {
+            return self.check_inst(block, inst);
+        }
+        let mut are_defined = true;
+        function.for_each_operand_or_itself(inst, |operand| {
+            let home = function.block_of(operand).unwrap_or(block);
+            are_defined &= home == block || self.dominators.dominates(home, block);
+        });
+        if !are_defined {
+            return self.check_inst(block, inst);
+        }
+        self.states[inst] = State::Defined;
+        self.check_in_function(block, inst)
+    }
+
     fn check_inst(&mut self, block: Block, inst: Value) -> Result<(), String> {
         let (checker, function) = (self.checker, self.function);
         let op = function[inst].op;
@@ -116,6 +158,15 @@ impl Walk<'_> {
         function.operands(inst).iter().try_for_each(|&operand| self.check_use(block, operand))?;
         checker.check_operation(inst)?;
         checker.check_location(inst)?;
+        self.check_in_function(block, inst)?;
+        self.define(block, inst)
+    }
+
+    /// The rules that tie an instruction to its function and to other blocks.
+    #[inline(always)]
+    fn check_in_function(&mut self, block: Block, inst: Value) -> Result<(), String> {
+        let (checker, function) = (self.checker, self.function);
+        let op = function[inst].op;
         match op {
             Opcode::Param | Opcode::Forward => return Err(format!("`{}` is not an instruction", op.name())),
             Opcode::GetVariable | Opcode::SetVariable => {
@@ -146,7 +197,7 @@ impl Walk<'_> {
             }
             _ => {}
         }
-        self.define(block, inst)
+        Ok(())
     }
 
     fn check_edges(&mut self, block: Block, needed: usize) -> Result<(), String> {

@@ -7,7 +7,7 @@ pub(crate) mod declarations;
 mod dialect;
 mod instruction;
 
-pub(crate) use body::{Variables, check_body};
+pub(crate) use body::{Variables, check_body, check_built};
 pub(crate) use instruction::{Checker, counted};
 
 use crate::{Block, Declarations, Definition, Function, Module, Symbol, Value, text};
