@@ -65,6 +65,8 @@ pub struct Settings {
     pub level: Level,
     /// Whether calls to undefined `memcpy`, `sqrt` and their kin mean what they do in C.
     pub builtins: bool,
+    /// Whether a plain call may become a jump.
+    pub sibling_calls: bool,
     /// The target's vector width, and what each operation on vectors costs there.
     pub vectors: tinsmith_ir::VectorSupport,
     /// What the target's loads and stores can add to a base.

@@ -21,8 +21,8 @@ pub fn run(Context { function, unit, analyses, .. }: &mut Context<'_>) -> bool {
             recursive.extend(Some((block, function.terminator(block))).filter(|each| is_recursive(function, each.1)));
             continue;
         }
-        let Some(call) = function.previous(function.terminator(block)).filter(|&inst| function[inst].op.is_call())
-        else {
+        let last = function.previous(function.terminator(block));
+        let Some(call) = last.filter(|&inst| function[inst].op.is_call() && unit.settings.sibling_calls) else {
             continue;
         };
         let Some(returned) = returned_by(function, block).filter(|values| values.is_empty() || values[..] == [call])

@@ -259,7 +259,7 @@ fn settings(options: &Options) -> Settings {
     let Options { level, pic, omit_frame_pointer, verify, register_limit, cpu, syntax, .. } = *options;
     Settings {
         optimize: level > Level::O0,
-        sibling_calls: level > Level::O1,
+        sibling_calls: level > Level::O1 && options.sibling_calls,
         coloring: options.register_allocator == RegisterAllocator::Coloring,
         pic,
         fp_contract: options.fp_contract,

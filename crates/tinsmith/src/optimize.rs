@@ -66,6 +66,7 @@ pub(crate) fn settings(options: &Options) -> Settings {
         },
         is_for_engine: !options.target.is_machine(),
         builtins: options.builtins,
+        sibling_calls: options.sibling_calls,
         rewrite_limit: options.rewrite_limit,
     }
 }

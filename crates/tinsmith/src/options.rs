@@ -42,6 +42,9 @@ pub struct Options {
     pub keep_visible: Vec<String>,
     /// Whether calls to undefined `memcpy`, `sqrt` and their kin mean what they do in C.
     pub builtins: bool,
+    /// Whether a call just before a `return` may become a jump from `-O2` on. Without this, each call that is not
+    /// inlined takes stack, so endless recursion overflows it. A `tail_call` is always a jump.
+    pub sibling_calls: bool,
     /// For WebAssembly and JavaScript: whether thread-local data is plain data, and atomic operations are plain
     /// accesses. Otherwise both are refused.
     pub single_threaded: bool,
@@ -88,6 +91,7 @@ impl Default for Options {
             whole_program: false,
             keep_visible: Vec::new(),
             builtins: true,
+            sibling_calls: true,
             single_threaded: false,
             stack_size: None,
             register_allocator: RegisterAllocator::default(),
