@@ -11,6 +11,7 @@ mod native;
 mod node;
 mod reduce;
 mod toolchain;
+mod transcript;
 
 pub use behaviour::{Behaviour, reference_behaviour};
 pub use bisect::bisect;
@@ -22,3 +23,4 @@ pub use node::{Node, web_targets};
 pub use reduce::reduce;
 pub use tinsmith_target_testing::output_of;
 pub use toolchain::{Toolchain, runnable_targets};
+pub use transcript::{code_blocks, follow_transcript};
