@@ -15,7 +15,7 @@ fn sent(ty: Type, slot: usize) -> String {
 
 /// An integer is stored as a `long`, which shows an extension that the other side has left out.
 fn received(ty: Type, slot: usize) -> String {
-    let is_int = matches!(ty, Type::Scalar(scalar) if !scalar.is_float());
+    let is_int = matches!(ty, Type::Scalar(scalar) if !scalar.is_float() && scalar.size < 8);
     format!("*({} *)received[{slot}]", if is_int { "long".into() } else { name(ty) })
 }
 

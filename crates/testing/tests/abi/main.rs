@@ -5,6 +5,7 @@
 mod c_side;
 mod il_side;
 mod signatures;
+mod tin_side;
 
 use signatures::Suite;
 use std::{env, fs};
@@ -21,7 +22,11 @@ fn faults(suite: &Suite, target: Target) -> String {
     let compile_c = |args: &str| output_of(toolchain.compiler().args(args.split(' ')).current_dir(&directory)).unwrap();
     fs::write(directory.path().join("c.c"), c_side::source(suite)).unwrap();
     compile_c("-O1 -fno-strict-aliasing -w -c c.c");
-    let module = tinsmith::read([Source::new("il.ssa", il_side::source(suite))]).unwrap();
+    let source = match suite.is_wide {
+        true => Source::new("il.tin", tin_side::source(suite)),
+        false => Source::new("il.ssa", il_side::source(suite)),
+    };
+    let module = tinsmith::read([source]).unwrap();
     let mut faults = String::new();
     for (level, pic) in [(Level::O0, false), (Level::O2, false), (Level::O2, true)] {
         let options = Options {
@@ -48,13 +53,22 @@ fn faults(suite: &Suite, target: Target) -> String {
     faults
 }
 
-#[test]
-fn calls_agree_with_the_c_compiler() {
+fn assert_suites_agree(signature_count: usize, is_wide: bool) {
     let targets = runnable_targets("the ABI test");
     let seeds = env::var("ABI_SEEDS").unwrap_or("0".into());
     for seed in seeds.split_whitespace().map(|seed| seed.parse().expect("ABI_SEEDS holds numbers")) {
-        let suite = Suite::generate(seed, SIGNATURES_IN_SUITE);
+        let suite = Suite::generate(seed, signature_count, is_wide);
         let faults: String = targets.iter().map(|&target| faults(&suite, target)).collect();
         assert!(faults.is_empty(), "seed {seed}\n{}{faults}", il_side::definitions(&suite));
     }
+}
+
+#[test]
+fn calls_agree_with_the_c_compiler() {
+    assert_suites_agree(SIGNATURES_IN_SUITE, false);
+}
+
+#[test]
+fn calls_with_int128_agree_with_the_c_compiler() {
+    assert_suites_agree(SIGNATURES_IN_SUITE / 2, true);
 }

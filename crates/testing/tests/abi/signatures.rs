@@ -31,6 +31,8 @@ const INTS: [Scalar; 6] = [
     scalar("short", "sh", "h", 2),
     scalar("unsigned short", "uh", "h", 2),
 ];
+/// QBE IL has no such type, so its names there serve only to report a fault.
+const INT128: Scalar = scalar("__int128", "i128", "i128", 16);
 /// What C's default promotions leave.
 const PROMOTED: [Scalar; 3] = [INTS[0], INTS[1], FLOATS[1]];
 
@@ -77,13 +79,15 @@ impl Signature {
 
 #[derive(Default)]
 pub struct Suite {
+    /// Whether it has `__int128`.
+    pub is_wide: bool,
     pub aggregates: Vec<Aggregate>,
     pub signatures: Vec<Signature>,
 }
 
 impl Suite {
-    pub fn generate(seed: u64, signature_count: usize) -> Self {
-        let (mut suite, mut random) = (Self::default(), Rng::with_seed(seed));
+    pub fn generate(seed: u64, signature_count: usize, is_wide: bool) -> Self {
+        let (mut suite, mut random) = (Self { is_wide, ..Self::default() }, Rng::with_seed(seed));
         while suite.aggregates.len() < AGGREGATE_COUNT {
             let aggregate = suite.aggregate(&mut random);
             suite.aggregates.extend((aggregate.size <= SLOT_SIZE).then_some(aggregate));
@@ -103,6 +107,9 @@ impl Suite {
     fn any_type(&self, random: &mut Rng, aggregate_share: u8, float_share: u8) -> Type {
         if random.u8(..10) < aggregate_share && !self.aggregates.is_empty() {
             return Type::Aggregate(random.usize(..self.aggregates.len()));
+        }
+        if self.is_wide && random.u8(..4) == 0 {
+            return Type::Scalar(INT128);
         }
         let scalars = if random.u8(..10) < float_share { &FLOATS[..] } else { &INTS[..] };
         Type::Scalar(scalars[random.usize(..scalars.len())])
@@ -137,6 +144,7 @@ impl Suite {
         let param = |index: usize| match self.any_type(random, aggregate_share, float_share) {
             // `va_start` names the last fixed parameter, which has to be promoted too.
             ty if fixed_params.is_none_or(|fixed| index + 1 < fixed) => ty,
+            ty @ Type::Scalar(INT128) => ty,
             ty @ Type::Aggregate(_) if passes_variable_aggregates => ty,
             _ => Type::Scalar(PROMOTED[if random.u8(..10) < float_share { 2 } else { random.usize(..2) }]),
         };
