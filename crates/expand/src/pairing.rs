@@ -27,7 +27,7 @@ struct Computation(Opcode, [Operand; 3]);
 impl Computation {
     fn of(function: &Function, op: Opcode, node: Node) -> Option<Self> {
         use Opcode::*;
-        if !matches!(op, Iadd | Isub | Imul | Ineg | Shl | IaddCarry | IsubBorrow) {
+        if !matches!(op, Iadd | Isub | Imul | Ineg | Shl | IaddCarry | IsubBorrow) || !node.ty.is_int() {
             return None;
         }
         let mut operands = [Operand::Number(0); 3];
