@@ -21,9 +21,11 @@ pub fn lower(function: &mut Function, block: Block, format: Format) {
     switches::lower(function, block);
     for block in function.blocks().skip(earlier_blocks).chain([block]) {
         let inst = function.terminator(block);
-let mut editor = Editor::before(function, inst);
+        let mut editor = Editor::before(function, inst);
         function[inst] = match editor.function[inst] {
-            node if node.op == Opcode::Switch => node.with_operand(0, editor.convert(node.first(), Type::I32, Opcode::Zext)),
+            node if node.op == Opcode::Switch => {
+                node.with_operand(0, editor.convert(node.first(), Type::I32, Opcode::Zext))
+            }
             node => extend_operands(&mut editor, node),
         };
     }

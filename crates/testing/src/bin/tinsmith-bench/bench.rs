@@ -4,7 +4,7 @@ use crate::contender::{Contender, Family};
 use crate::corpus::{self, Program};
 use crate::meter::{Meter, Reading, sum_after};
 use crate::table::Table;
-use crate::{Arguments, Result};
+use crate::{Arguments, Result, checked};
 use std::fs;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf, absolute};
@@ -63,16 +63,41 @@ impl<'a> Bench<'a> {
 
     pub fn run_costs(&self) -> Result<Table> {
         let (meter, columns) = (&self.run_meter, self.columns(has_own_code));
-        // Counting is slow, and needs no long run to be steady.
-        let (argument, expected) = if meter.is_time() { (None, "full.out") } else { (Some("quick"), "quick.out") };
         let table =
             self.tabulate(meter.unit(), &columns, rounds(meter, self.arguments.runs), |program, contender| {
-                let reading =
-                    meter.read(Command::new(self.executable(program, contender)?).args(argument), self.work)?;
-                let is_right = reading.output == corpus::read(&program.folder.join(expected))?;
-                Ok(is_right.then_some(reading.cost).ok_or("the output is wrong")?)
+                self.run_cost(program, &self.executable(program, contender)?)
             })?;
         Ok(table.comparing(&[("-O1", "Cranelift"), ("-O2", "QBE"), ("-O2", "GCC"), ("-O2", "LLVM")]))
+    }
+
+    /// The argument of a run, and the file with its output. Counting is slow, and needs no long run to be steady.
+    fn workload(&self) -> (Option<&'static str>, &'static str) {
+        if self.run_meter.is_time() { (None, "full.out") } else { (Some("quick"), "quick.out") }
+    }
+
+    fn run_cost(&self, program: &Program, executable: &Path) -> Result<f64> {
+        let (argument, expected) = self.workload();
+        let reading = self.run_meter.read(Command::new(executable).args(argument), self.work)?;
+        let is_right = reading.output == corpus::read(&program.folder.join(expected))?;
+        Ok(is_right.then_some(reading.cost).ok_or("the output is wrong")?)
+    }
+
+    pub fn checking_costs(&self) -> Result<Table> {
+        if self.arguments.target != Target::default() {
+            return Err("checked arithmetic is measured only on this machine's target".into());
+        }
+        let mut table = Table::new(self.run_meter.unit(), checked::COLUMNS);
+        for program in &self.programs {
+            let executables = checked::build(program, self.workload().0, self.work)?;
+            let mut samples = vec![Vec::new(); executables.len()];
+            for _ in 0..rounds(&self.run_meter, self.arguments.runs) {
+                for (executable, samples) in executables.iter().zip(&mut samples) {
+                    samples.push(self.run_cost(program, executable)?);
+                }
+            }
+            table.rows.push((program.name.clone(), samples.into_iter().map(median).collect()));
+        }
+        Ok(table.comparing(&[("IL checked", "IL"), ("Signed checked", "Signed")]))
     }
 
     pub fn code_sizes(&self) -> Result<Table> {
@@ -217,9 +242,10 @@ fn medians(
             }
         }
     }
-    let median = |mut samples: Vec<f64>| {
-        samples.sort_by(f64::total_cmp);
-        samples.get(samples.len() / 2).copied()
-    };
     Ok(samples.into_iter().map(median).collect())
+}
+
+fn median(mut samples: Vec<f64>) -> Option<f64> {
+    samples.sort_by(f64::total_cmp);
+    samples.get(samples.len() / 2).copied()
 }

@@ -1,6 +1,7 @@
 //! Measures Tinsmith beside other compilers. `docs/performance.md` gives the method of each table.
 
 mod bench;
+mod checked;
 mod contender;
 mod corpus;
 mod interfaces;
@@ -72,6 +73,7 @@ enum Topic {
     Threads,
     Memory,
     Startup,
+    Checked,
 }
 
 fn main() -> ExitCode {
@@ -113,6 +115,7 @@ fn compare(bench: &Bench, arguments: &Arguments) -> Result<()> {
             Topic::Threads => bench.thread_gains(),
             Topic::Memory => bench.peak_memory(),
             Topic::Startup => bench.startup_costs(),
+            Topic::Checked => bench.checking_costs(),
         }?;
         let suffix = match bench.run_meter {
             Meter::Time => String::new(),
