@@ -1,4 +1,4 @@
-//! Replaces calls to a few C functions, and short copies, by plain instructions.
+//! Replaces calls to a few C functions, and short copies and fills, by plain instructions.
 //!
 //! A name counts only where the module leaves it undefined and the call has the C function's signature.
 
@@ -29,14 +29,21 @@ pub fn run(Context { function, unit, .. }: &mut Context<'_>) -> bool {
     let (mut changed, mut roots) = (false, Vec::new());
     for inst in function.values() {
         let node = function[inst];
-        if (node.op == Opcode::Copy || node.op.is_call()) && function.block_of(inst).is_some() {
+        if (matches!(node.op, Opcode::Copy | Opcode::Move | Opcode::Fill) || node.op.is_call())
+            && function.block_of(inst).is_some()
+        {
             changed |= match recognize(function, unit.declarations, inst).filter(|_| unit.settings.builtins) {
                 Some(Builtin::Sqrt) if !unit.settings.is_for_engine => {
                     roots.push(inst);
                     false
                 }
                 Some(builtin) => expand(function, inst, builtin),
-                None => node.op == Opcode::Copy && split_copy(function, inst),
+                None => match node.op {
+                    Opcode::Copy => split_copy(function, inst),
+                    Opcode::Move => expand(function, inst, Builtin::Memmove),
+                    Opcode::Fill => expand(function, inst, Builtin::Memset),
+                    _ => false,
+                },
             };
         }
     }
@@ -76,7 +83,7 @@ fn recognize(function: &Function, declarations: &Declarations, call: Value) -> O
 }
 
 fn expand(function: &mut Function, call: Value, builtin: Builtin) -> bool {
-    let args: SmallVec<[Value; 3]> = function.operands(call)[1..].into();
+    let args: SmallVec<[Value; 3]> = function.operands(call)[usize::from(function[call].op.is_call())..].into();
     let length = args.get(2).and_then(|&length| function.as_int(length));
     let has_result = function.ty(call) != Type::Void;
     let mut editor = Editor::before(function, call);

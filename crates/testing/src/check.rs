@@ -4,8 +4,11 @@ use crate::behaviour::interpret;
 use crate::native::{self, Compiled, Runner};
 use crate::{Behaviour, Node, reduce, reference_behaviour};
 use std::{fmt, io, panic};
-use tinsmith::options::host_cpu;
+use tinsmith::options::{host_cpu, parse_cpu};
 use tinsmith::{Cpu, Emit, Level, Module, Options, RegisterAllocator, Syntax, Target, text};
+
+/// Each has one more set of vector instructions.
+const OLDER_CPUS: [&str; 3] = ["core2", "penryn", "nehalem"];
 
 /// One way to compile and run a program. With [`Emit::Ir`], the optimized IR is read back and interpreted.
 #[derive(Clone, Debug)]
@@ -21,13 +24,13 @@ impl Way {
                 |level| Self(Options { target, level, verify: true, single_threaded: true, ..Options::default() });
             return LEVELS.map(way).into();
         }
-        let mut random = fastrand::Rng::with_seed(variant);
+        let (mut random, cpus) = (fastrand::Rng::with_seed(variant), Self::cpus());
         let mut way = |level, emit, is_cramped: bool| {
             let is_native = emit != Emit::Ir;
             Self(Options {
                 pic: is_native && random.u8(..4) == 0,
                 omit_frame_pointer: is_native && random.u8(..4) == 0,
-                cpu: if random.bool() { host_cpu() } else { Cpu::default() },
+                cpu: cpus[[0, cpus.len() - 1, random.usize(..cpus.len())][random.usize(..3)]],
                 syntax: if emit == Emit::Assembly && random.bool() { Syntax::Intel } else { Syntax::Att },
                 register_limit: is_cramped.then(|| random.u8(4..8)),
                 register_allocator: if is_native && random.u8(..3) == 0 {
@@ -46,6 +49,12 @@ impl Way {
         ways.extend(LEVELS.map(|level| way(level, native_form, false)));
         ways.extend([Level::O0, LEVELS[1 + (variant % 3) as usize]].map(|level| way(level, native_form, true)));
         ways
+    }
+
+    /// The baseline, the older processors whose vector instructions this one has, and this one.
+    pub fn cpus() -> Vec<Cpu> {
+        let older = OLDER_CPUS.iter().filter(|_| host_cpu().sse42).flat_map(|name| parse_cpu(name));
+        [Cpu::default()].into_iter().chain(older).chain([host_cpu()]).collect()
     }
 
     /// The compiler's output, or its error or panic.
@@ -73,10 +82,13 @@ impl fmt::Display for Way {
             (options.single_threaded, " --single-threaded"),
             (options.omit_frame_pointer, " --omit-frame-pointer"),
             (options.register_allocator == RegisterAllocator::Coloring, " --regalloc coloring"),
-            (options.cpu != Cpu::default(), " --cpu native"),
             (options.syntax == Syntax::Intel, " --syntax intel"),
         ];
         flags.iter().filter(|flag| flag.0).try_for_each(|flag| f.write_str(flag.1))?;
+        if options.cpu != Cpu::default() {
+            let older = OLDER_CPUS.iter().find(|name| parse_cpu(name) == Ok(options.cpu));
+            write!(f, " --cpu {}", older.unwrap_or(&"native"))?;
+        }
         options.register_limit.iter().try_for_each(|limit| write!(f, " --register-limit {limit}"))
     }
 }

@@ -13,6 +13,7 @@ mod memory;
 mod rewriter;
 mod rules;
 mod traps;
+mod vectors;
 
 use crate::pipeline::Context;
 use facts::Facts;

@@ -1,7 +1,7 @@
 //! What the rules work with: they ask it about values, and make new ones through it.
 
 use super::facts::{Facts, Range};
-use super::{Relation, known_bits, rules};
+use super::{Relation, known_bits, rules, vectors};
 use crate::Unit;
 use crate::pipeline::Fuel;
 use hashbrown::HashTable;
@@ -139,6 +139,11 @@ impl<'a> Rewriter<'a> {
         }
         // The rules and known bits are about scalars.
         let is_scalar = !node.ty.is_vector();
+        if (!is_scalar || node.op.leaves_vector())
+            && let Some(value) = vectors::simplify(self, node)
+        {
+            return value;
+        }
         if is_scalar && self.depth < DEEPEST_REWRITE && self.fuel.is_left() {
             let number = self.fuel.reserve();
             let fired = rules::apply(self, node);
@@ -193,13 +198,16 @@ impl<'a> Rewriter<'a> {
             let constant = &self.function[operand];
             *bits = matches!(constant.op, Opcode::Iconst | Opcode::Fconst).then(|| constant.bits())?;
         }
-        if node.op == Opcode::Splat {
-            return Some(self.constant(node.ty, operands[0]));
-        }
-        let bits = eval::evaluate(&node, self.ty(*node.operands().first()?), operands).ok()?;
-        // Which NaN an operation gives is up to the target.
-        (node.op.keeps_nan_bits() || !node.ty.is_float() || !eval::float_value(node.ty, bits).is_nan())
-            .then(|| self.constant(node.ty, bits))
+        let bits = Self::folded(&node, self.ty(*node.operands().first()?), operands)?;
+        Some(self.constant(node.ty, bits))
+    }
+
+    /// The result of a scalar operation, unless that is a NaN whose bits are up to the target.
+    #[inline]
+    pub fn folded(node: &Node, operand_type: Type, operands: [u64; 3]) -> Option<u64> {
+        let is_certain =
+            |&bits: &u64| node.op.keeps_nan_bits() || !node.ty.is_float() || !eval::float_value(node.ty, bits).is_nan();
+        eval::evaluate(node, operand_type, operands).ok().filter(is_certain)
     }
 
     #[inline]

@@ -37,6 +37,7 @@ impl Body<'_> {
     fn receive(&mut self, value: Value, declared: AbiType, is_param: bool) {
         match declared.passing {
             Passing::Aggregate(id) => self.receive_aggregate(value, id),
+            _ if declared.ty.is_vector() => self.observe_vector(value),
             _ if declared.ty == Type::Ptr => {
                 let area = Area { outlives_frame: is_param, ..Area::new(Base::Value(value), POINTER_SPAN) };
                 self.observe_some_of(area);
@@ -79,6 +80,7 @@ impl Body<'_> {
                 let area = self.area(size, |_| true);
                 self.span(area, size)
             }
+            _ if declared.ty.is_vector() => self.vector(declared.ty, 1),
             _ if declared.ty == Type::Ptr && is_result => {
                 let area = self.area(POINTER_SPAN, |area| area.is_writable && area.outlives_frame);
                 self.span(area, POINTER_SPAN)

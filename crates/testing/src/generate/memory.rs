@@ -163,7 +163,7 @@ impl Body<'_> {
         self.builder.store(address, access, value);
     }
 
-    /// A `copy`, or a call of `memcpy`, `memmove` or `memset`.
+    /// A `copy`, a `move`, a `fill`, or a call of `memcpy`, `memmove` or `memset`.
     pub fn bulk_memory(&mut self) {
         let length = if self.random.bool() { self.random.pick(&[1, 2, 4, 8, 16]) } else { self.random.u32(0..=64) };
         let (target, source) = (self.area(length, |area| area.is_writable), self.area(length, |_| true));
@@ -176,8 +176,19 @@ impl Body<'_> {
             }
             _ => target.is_private != source.is_private,
         };
-        match self.random.u32(..8) {
+        match self.random.u32(..11) {
             0 => self.fill(to, length),
+            8..11 => {
+                let (shortfall, _) = self.bounded_integer(length + 1);
+                let (shortfall, whole) = (self.convert(shortfall, Type::I64), self.builder.iconst_i64(length.into()));
+                let size = if self.random.one_in(3) { whole } else { self.builder.isub(whole, shortfall) };
+                let byte = self.leaf(Type::I8);
+                if self.random.one_in(3) {
+                    self.builder.fill(to, byte, size)
+                } else {
+                    self.builder.move_bytes(to, from, size)
+                }
+            }
             1 => self.builder.copy(to, to, length),
             2 => {
                 let (mut size, _) = self.bounded_integer(length + 1);
@@ -258,7 +269,7 @@ impl Body<'_> {
         self.areas.push(area);
     }
 
-    fn fill_by_stores(&mut self, start: Value, size: u32) {
+    pub fn fill_by_stores(&mut self, start: Value, size: u32) {
         let mut offset = 0;
         while offset < size {
             let ty = Some(self.number_type()).filter(|ty| offset + ty.bytes() <= size).unwrap_or(Type::I8);

@@ -5,6 +5,7 @@
 //! - All memory is filled before it is read. No address, padding or computed NaN's bits reach the checksum.
 
 mod arrays;
+mod atomics;
 mod body;
 mod calls;
 mod constants;
@@ -90,6 +91,8 @@ struct Program {
     types: Vec<Type>,
     /// Whether its signatures have `i128` too.
     has_i128: bool,
+    /// Whether they have vectors.
+    has_vectors: bool,
     /// Positions in the table of statements, likewise.
     statements: Vec<usize>,
     uses_dialect: bool,
@@ -157,6 +160,7 @@ impl Program {
             format: data("format", DataItem::Bytes(b"%016lx\n\0".into())),
             callees: Vec::new(),
             has_i128: random.one_in(5),
+            has_vectors: random.one_in(5),
             types,
             statements,
             uses_dialect,
@@ -192,6 +196,9 @@ impl Program {
     fn abi_type(&self, random: &mut Rng, allows_aggregate: bool) -> AbiType {
         if allows_aggregate && !self.aggregates.is_empty() && random.one_in(4) {
             return AbiType { ty: Type::Ptr, passing: Passing::Aggregate(random.pick(&self.aggregates)) };
+        }
+        if self.has_vectors && random.bool() {
+            return random.pick(&Type::VECTORS[..6]).into();
         }
         if self.has_i128 && random.one_in(3) {
             return Type::I128.into();

@@ -40,7 +40,8 @@ impl Body<'_> {
                 let ints = self.cast(value, ty.as_int());
                 let joined = self.builder.operation(self.random.pick(&reductions), None, &[ints]);
                 let lane = self.builder.extract_lane(value, self.random.u8(..ty.lanes() as u8));
-                [joined, lane].into_iter().for_each(|scalar| self.observe(scalar));
+                let (signs, has_any) = (self.builder.sign_bits(ints), self.any_lane(value));
+                [joined, lane, signs, has_any].into_iter().for_each(|scalar| self.observe(scalar));
             }
             _ => {
                 let old = self.get(local);
@@ -50,13 +51,50 @@ impl Body<'_> {
         }
     }
 
-    fn observe_vector(&mut self, vector: Value) {
+    pub fn observe_vector(&mut self, vector: Value) {
         let ty = if self.builder.type_of(vector).bytes() == 16 { Type::I64x2 } else { Type::I64x4 };
         let words = self.cast(vector, ty);
         for lane in 0..ty.lanes() as u8 {
             let word = self.builder.extract_lane(words, lane);
             self.observe(word);
         }
+    }
+
+    /// `any_true` of a vector that is often all zeros.
+    fn any_lane(&mut self, vector: Value) -> Value {
+        let ty = self.builder.type_of(vector);
+        let (other, ints) = (self.vector_leaf(ty), self.cast(vector, ty.as_int()));
+        let tested =
+            if self.random.bool() { self.mask(vector, other) } else { self.with_constant(Opcode::And, ints, 0x81) };
+        if self.random.bool() { self.builder.any_true(tested) } else { self.builder.all_true(tested) }
+    }
+
+    /// The indices of a `shuffle`: those of some instruction's pattern, or of any lanes, now and then with a flaw.
+    fn shuffle_indices(&mut self) -> Value {
+        let (width, kind, start) = (1 << self.random.u32(..4), self.random.u32(..10), self.random.usize(..32));
+        let count = 16 / width;
+        let (is_single, is_exchanged) = (self.random.one_in(3), self.random.bool());
+        let mut indices = [0; 16];
+        for (lane, bytes) in indices.chunks_mut(width).enumerate() {
+            let taken = match kind {
+                0 => lane / 2 + lane % 2 * count + start % 2 * count / 2,
+                1 => 2 * lane + start % 2,
+                2 => lane / 2 * 2 + lane % 2 * count + start % 2,
+                3 => lane + start % count,
+                4 => lane ^ (count.min(2 << (start % 3)) - 1),
+                5 => start % count,
+                6 => lane + count * self.random.usize(..2),
+                7 => self.random.usize(..count) + 2 * lane / count * count,
+                8 => self.random.usize(..count / 2) + 2 * lane / count * count / 2,
+                _ => self.random.usize(..2 * count + 1),
+            };
+            let first = ((taken * width) % if is_single { 16 } else { 48 }) ^ (16 * usize::from(is_exchanged));
+            bytes.iter_mut().zip(first as u8..).for_each(|(byte, index)| *byte = index);
+        }
+        if self.random.one_in(6) {
+            indices[self.random.usize(..16)] = self.random.u8(..) >> self.random.u32(..4);
+        }
+        self.builder.vector_constant(Type::I8x16, u128::from_le_bytes(indices))
     }
 
     fn cast(&mut self, vector: Value, to: Type) -> Value {
@@ -67,6 +105,12 @@ impl Body<'_> {
         let fitting: Vec<Local> = self.vectors.iter().copied().filter(|each| each.ty().bytes() == ty.bytes()).collect();
         match (self.random.u32(..8), self.random.choice(fitting)) {
             (0, _) => self.builder.constant(ty, constants::bits(self.random, ty.lane())),
+            (7, _) if ty.bytes() == 16 => {
+                let lane =
+                    |bits: u128, _| bits << ty.lane().bits() | u128::from(constants::bits(self.random, ty.lane()));
+                let bits = (0..ty.lanes()).fold(0, lane);
+                self.builder.vector_constant(ty, bits)
+            }
             (1..5, Some(local)) => {
                 let vector = self.get(local);
                 self.cast(vector, ty)
@@ -76,7 +120,7 @@ impl Body<'_> {
     }
 
     /// A value of any type, for an operation on vectors.
-    fn vector(&mut self, ty: Type, depth: u32) -> Value {
+    pub fn vector(&mut self, ty: Type, depth: u32) -> Value {
         if !ty.is_vector() {
             let scalar = if self.random.one_in(3) { self.constant(ty) } else { self.leaf(ty) };
             return self.tamed(scalar);
@@ -85,7 +129,7 @@ impl Body<'_> {
             return self.vector_leaf(ty);
         }
         let (op, types) = loop {
-            let op = self.random.pick(Opcode::ALL);
+            let op = if self.random.one_in(50) { Opcode::Shuffle } else { self.random.pick(Opcode::ALL) };
             if let Some(types) = self.vector_operand_types(op, ty) {
                 break (op, types);
             }
@@ -101,6 +145,16 @@ impl Body<'_> {
                 let one = self.builder.iconst_i32(1);
                 let halved = self.builder.ushr(operands[1], one);
                 operands[1] = self.with_constant(Opcode::Or, halved, 1);
+            }
+            Opcode::Shuffle => {
+                operands[2] = match self.random.one_in(4) {
+                    true => self.with_constant(Opcode::And, operands[2], 0x9f),
+                    false => self.shuffle_indices(),
+                };
+                operands[1] = self.random.pick(&[operands[0], operands[1], operands[1], self.builder.constant(ty, 0)]);
+            }
+            Opcode::SdotPairs | Opcode::UdotPairs if self.random.bool() => {
+                operands[1] = self.builder.constant(types[1], 1)
             }
             Opcode::Fmuladd => (0..2).for_each(|factor| operands[factor] = self.exact_factor(operands[factor])),
             Opcode::FloatToSint | Opcode::FloatToUint => operands[0] = self.lanes_within_range(op, operands[0]),
@@ -125,11 +179,11 @@ impl Body<'_> {
         firsts.into_iter().find_map(|first| {
             let mut types = Vec::new();
             for rule in row.operands {
-                let choices = [result, result.lane(), first, self.random.pick(&INTEGERS)];
+                let choices = [result, result.lane(), first, self.random.pick(&INTEGERS), Type::I8x16];
                 let choices = if types.is_empty() {
                     &choices[2..3]
                 } else if op.is_shift() {
-                    &choices[3..]
+                    &choices[3..4]
                 } else {
                     &choices[..]
                 };
