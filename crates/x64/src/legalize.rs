@@ -7,7 +7,7 @@ use tinsmith_machine::legalize::variadic;
 #[inline]
 pub fn expand(editor: &mut Editor<'_>, node: Node) -> Option<Value> {
     match node.op {
-        Opcode::FloatToUint => Some(float_to_unsigned(editor, node.first(), node.ty)),
+        Opcode::FloatToUint if node.ty.is_int() => Some(float_to_unsigned(editor, node.first(), node.ty)),
         Opcode::UintToFloat => Some(unsigned_to_float(editor, node.first(), node.ty)),
         Opcode::VaArg => Some(variadic::next_argument(editor, node.first(), node.ty, list_fields(node.ty))),
         Opcode::VaArgPair => Some(variadic::next_pair(editor, node.first(), false, list_fields(Type::I64))),
