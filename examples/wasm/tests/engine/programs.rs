@@ -1,0 +1,61 @@
+//! The `run` and `show` commands.
+
+use crate::{Folder, LEVELS};
+use std::process::Command;
+use tinsmith_target_testing::{is_installed, output_of};
+
+const CLANG: &str = "clang-19";
+
+#[test]
+fn a_c_program_reaches_its_folder_and_nothing_else() {
+    if !is_installed("a C program under WASI", [CLANG, "wasm-ld-19"]) {
+        return;
+    }
+    let folder =
+        Folder::with(&[("system.c", include_str!("../programs/system.c")), ("secret", "x"), ("input", "typed")]);
+    let mut clang = Command::new(CLANG);
+    clang.args(["--target=wasm32-wasi", "-O2", "-msimd128", "-mbulk-memory", "system.c", "-o", "system.wasm"]);
+    output_of(clang.current_dir(&folder.0)).unwrap();
+    for level in LEVELS {
+        let inner = folder.0.path().join(format!("box{level}"));
+        std::fs::create_dir(&inner).unwrap();
+        std::os::unix::fs::symlink("..", inner.join("out")).unwrap();
+        let grant = format!("--dir=box{level}::box");
+        let outcome = folder.engine(&["run", level, &grant, "--env=GREETING=hi", "system.wasm", "-O9", "a b"]);
+        assert_eq!((&*outcome.stdout, &*outcome.stderr, outcome.status), ("-O9|a b|hi|typed|1.50\n", "", Some(7)));
+        assert_eq!(std::fs::read(inner.join("kept")).unwrap(), b"hello W");
+        assert!(folder.0.path().join("secret").exists() && !folder.0.path().join("new").exists());
+    }
+}
+
+#[test]
+fn each_failure_names_its_cause() {
+    let exit = r#"(import "wasi_snapshot_preview1" "proc_exit" (func $exit (param i32)))"#;
+    let recursion = r#"(import "wasi_snapshot_preview1" "sched_yield" (func $yield (result i32)))
+        (func $start (export "_start") (drop (call $yield)) (call $start))"#;
+    let cases = [
+        (r#"(func (export "_start") unreachable)"#, 134, "trap: unreachable\n"),
+        (recursion, 134, "trap: call stack exhausted\n"),
+        (&format!(r#"{exit} (func (export "_start") (call $exit (i32.const 256)))"#), 255, ""),
+        ("", 1, "error: the module exports no function `_start`"),
+        (r#"(import "env" "fd_close" (func))"#, 1, "error: unknown import `env.fd_close`"),
+        (r#"(import "wasi_snapshot_preview1" "fd_close" (func))"#, 1, "error: incompatible import type"),
+        ("(func (result i32))", 1, "error: invalid module: type mismatch"),
+        ("(table 0xffffffff funcref)", 1, "error: cannot allocate an instance: a table of 4294967295 elements"),
+        ("(func nonsense)", 1, "error: unknown operator"),
+    ];
+    for (fields, status, message) in cases {
+        let outcome = Folder::with(&[("a.wat", &format!("(module {fields})"))]).engine(&["run", "a.wat"]);
+        assert!(outcome.stderr.starts_with(message) && outcome.status == Some(status), "{fields}: {}", outcome.stderr);
+    }
+    assert!(Folder::with(&[]).engine(&["run", "a.wasm"]).stderr.starts_with("error: a.wasm: "));
+}
+
+#[test]
+fn a_global_is_read_once_across_stores_to_memory() {
+    let module = r#"(module (memory 1) (global $g (mut i64) (i64.const 0))
+        (func (export "f") (param i32) (result i64) (i64.store (local.get 0) (global.get $g)) (global.get $g)))"#;
+    let folder = Folder::with(&[("a.wat", module)]);
+    let loads = ["-O0", "-O1"].map(|level| folder.engine(&["show", level, "a.wat"]).stdout.matches("= load").count());
+    assert_eq!(loads, [2, 1]);
+}

@@ -1,0 +1,65 @@
+//! The `wast` command.
+
+use crate::Folder;
+
+#[test]
+fn the_scripts_pass() {
+    let scripts = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/scripts");
+    let count = |file: std::fs::DirEntry| std::fs::read_to_string(file.path()).unwrap().matches("(assert_").count();
+    Folder::with(&[]).expect_passes(scripts, std::fs::read_dir(scripts).unwrap().flatten().map(count).sum());
+}
+
+#[test]
+fn each_wrong_assertion_fails() {
+    let module = r#"(module (func (export "one") (result f32) (f32.const 1)) (func (export "trap") unreachable))"#;
+    let wrong = [
+        r#"(assert_return (invoke "one") (f32.const 2))"#,
+        r#"(assert_return (invoke "one") (i32.const 0x3f800000))"#,
+        r#"(assert_return (invoke "one") (f32.const nan:arithmetic))"#,
+        r#"(assert_return (invoke "one"))"#,
+        r#"(assert_return (invoke "one" (i32.const 0)) (f32.const 1))"#,
+        r#"(assert_return (invoke "trap"))"#,
+        r#"(assert_trap (invoke "one") "unreachable")"#,
+        r#"(assert_trap (invoke "trap") "integer overflow")"#,
+        r#"(assert_trap (invoke "missing") "")"#,
+        r#"(assert_exhaustion (invoke "trap") "call stack exhausted")"#,
+        r#"(assert_invalid (module) "type mismatch")"#,
+        r#"(assert_malformed (module quote "") "unknown operator")"#,
+        r#"(assert_unlinkable (module (import "a" "b" (func))) "incompatible import type")"#,
+        r#"(invoke "trap")"#,
+        r#"(module (func (result i32)))"#,
+        r#"(assert_return (invoke "one") (f32.const 1))"#,
+    ];
+    let script = format!("{module}\n{}", wrong.join("\n"));
+    let outcome = Folder::with(&[("a.wast", &script)]).engine(&["wast", "."]);
+    let mut lines = outcome.stdout.lines();
+    assert_eq!(lines.next_back().unwrap(), format!("0 passed, {} failed", wrong.len()));
+    assert!(
+        lines.zip(2..).all(|(line, number)| line.starts_with(&format!("./a.wast:{number}: "))),
+        "{}",
+        outcome.stdout
+    );
+    assert_eq!(outcome.status, Some(1));
+}
+
+#[test]
+fn every_script_below_the_folder_counts() {
+    let script = "\u{feff}(module (func (export \"f\")))\r\n(assert_return (invoke \"f\"))\r\n";
+    let files = [("a.wast", script), ("deep/er/b.wast", script), ("broken.wast", "\n(module"), ("notes/c.txt", "(")];
+    let folder = Folder::with(&files);
+    let output = folder.engine(&["wast", "."]).stdout;
+    assert!(output.starts_with("./broken.wast:2: ") && output.ends_with("\n2 passed, 1 failed\n"), "{output}");
+    for nothing in ["notes", "missing"] {
+        let outcome = folder.engine(&["wast", nothing]);
+        assert!(outcome.stdout.starts_with(nothing) && outcome.status == Some(1), "{}", outcome.stdout);
+    }
+}
+
+#[test]
+fn deep_nesting_needs_no_stack() {
+    const DEPTH: usize = 20_000;
+    let body = format!("{} {}", "block local.get 0 br_if 0 ".repeat(DEPTH), "end ".repeat(DEPTH));
+    let script =
+        format!(r#"(module (func (export "f") (param i32) {body})) (assert_return (invoke "f" (i32.const 0)))"#);
+    Folder::with(&[("a.wast", &script)]).expect_passes(".", 1);
+}
