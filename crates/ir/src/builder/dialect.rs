@@ -50,9 +50,8 @@ impl FunctionBuilder<'_> {
     }
 
     fn add_operation(&mut self, id: OperationId, immediates: &[Literal], operands: &[Value]) -> Results {
-        let operation = &self.module.declarations.dialects.operations()[id];
-        let types = SmallVec::<[Type; 8]>::from_slice(&operation.results);
-        let node = Node::of_dialect(Opcode::Dialect, *types.first().unwrap_or(&Type::Void), id.0, operation.effects);
+        let dialects = &self.module.declarations.dialects;
+        let (node, types) = (dialects.node(id), SmallVec::<[Type; 8]>::from_slice(&dialects.operations()[id].results));
         let constants = immediates.iter().map(|immediate| self.add(immediate.node()));
         let list: SmallVec<[Value; 8]> = constants.chain(operands.iter().copied()).collect();
         let node = self.function.dialect_node(node, &list);

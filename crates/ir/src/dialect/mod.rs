@@ -9,7 +9,7 @@ mod descriptors;
 pub(crate) use declare::Renumbering;
 pub use descriptors::{ContextField, FieldId, Literal, LiteralKind, Mutability, Operation, OperationId};
 
-use crate::{FunctionBuilder, IdVec, Module, Results, Value};
+use crate::{FunctionBuilder, IdVec, Module, Node, Opcode, Results, Type, Value};
 use rustc_hash::FxHashMap;
 use std::fmt;
 use std::panic::{RefUnwindSafe, UnwindSafe};
@@ -134,6 +134,13 @@ impl Dialects {
     #[inline]
     pub fn fields(&self) -> &IdVec<FieldId, ContextField> {
         &self.fields
+    }
+
+    /// An instruction for an operation, which [`Function::dialect_node`](crate::Function::dialect_node) gives its
+    /// immediates and operands. This is for passes: a front end has the builder.
+    pub fn node(&self, id: OperationId) -> Node {
+        let Operation { results, effects, .. } = &*self.operations[id];
+        Node::of_dialect(Opcode::Dialect, results.first().copied().unwrap_or(Type::Void), id.0, *effects)
     }
 
     /// The operation with a name such as `wasm.memory_size`.

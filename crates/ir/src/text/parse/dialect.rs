@@ -87,12 +87,7 @@ impl BodyParser<'_, '_> {
             return Err(miscounted());
         }
         self.typed_arguments(&operation.params)?;
-        Ok(Node::of_dialect(
-            Opcode::Dialect,
-            *operation.results.first().unwrap_or(&Type::Void),
-            id.0,
-            operation.effects,
-        ))
+        Ok(self.declarations.dialects.node(id))
     }
 
     fn field_access(&mut self, op: Opcode) -> Parsed<Node> {
