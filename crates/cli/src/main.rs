@@ -72,10 +72,11 @@ fn build<T>(
     let size = sources.iter().map(|source| source.text.len()).sum();
     let threads = Threads::claim(tuning.jobs, &jobserver, size);
     let start = Instant::now();
-    let module = progress::show("reading", start, || match options.checked {
+    let mut module = progress::show("reading", start, || match options.checked {
         true => tinsmith::read_with_lines(sources),
         false => tinsmith::read_on_threads(sources, threads.count),
     })?;
+    tinsmith_typeless::add_to(&mut module).map_err(tinsmith::Error::from)?;
     let reading_time = start.elapsed();
     let activity = format!("compiling {} functions", module.functions.len());
     let options = Options { threads: threads.count, ..options };

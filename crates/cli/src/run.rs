@@ -20,6 +20,7 @@ fn command_line(arguments: &RunArguments) -> impl Iterator<Item = &[u8]> {
 /// Returns the program's exit status.
 pub fn interpret(arguments: &RunArguments) -> Result<i32, Failure> {
     let mut module = tinsmith::read_with_lines(files::read_sources(&arguments.sources())?)?;
+    tinsmith_typeless::add_to(&mut module).and_then(|()| module.lower_dialects()).map_err(Error::from)?;
     let options = arguments.tuning.options();
     if options.checked {
         tinsmith::guard_arithmetic(&mut module, options.checked_handler.as_deref()).map_err(Error::from)?;

@@ -55,12 +55,16 @@ pub fn specialize(
 ) -> Result<FunctionId, BuildError> {
     let error = |message| BuildError { definition: Some(entry.into()), message, instruction: None };
     let declarations = &module.declarations;
-    let found = declarations.find_symbol(function).and_then(|symbol| Some((symbol, declarations.symbols[symbol].signature?)));
+    let found =
+        declarations.find_symbol(function).and_then(|symbol| Some((symbol, declarations.symbols[symbol].signature?)));
     let (callee, signature) = found.ok_or_else(|| error(format!("the module has no function `{function}`")))?;
     let signature = declarations.signatures[signature].clone();
     let count = signature.params.iter().filter(|param| param.ty == VALUE).count();
     if count != kinds.len() {
-        return Err(error(format!("`{function}` needs {count} kinds, one for each typeless parameter, not {}", kinds.len())));
+        return Err(error(format!(
+            "`{function}` needs {count} kinds, one for each typeless parameter, not {}",
+            kinds.len()
+        )));
     }
     let (mut builder, mut kinds) = (FunctionBuilder::new(module, entry), kinds.iter());
     builder.export();

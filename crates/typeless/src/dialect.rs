@@ -3,7 +3,9 @@
 use crate::lower::{self, ON_PARTS};
 use crate::{NAME, Op, infer, runtime, split};
 use std::sync::Arc;
-use tinsmith::{BuildError, Dialect, FunctionBuilder, IdVec, Instance, Literal, Module, Operation, OperationId, Results};
+use tinsmith::{
+    BuildError, Dialect, FunctionBuilder, IdVec, Instance, Literal, Module, Operation, OperationId, Results,
+};
 
 /// Gives the dialect to a module that comes from text. [`TypelessBuilder`](crate::TypelessBuilder) does so itself.
 pub fn add_to(module: &mut Module) -> Result<(), BuildError> {

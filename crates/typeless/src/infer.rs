@@ -10,7 +10,9 @@ use crate::{Op, VALUE};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use tinsmith::analysis::Analyses;
-use tinsmith::{AbiType, Block, Definition, Function, FunctionId, Graph, IdVec, Linkage, Module, Opcode, Symbol, Type, Value};
+use tinsmith::{
+    AbiType, Block, Definition, Function, FunctionId, Graph, IdVec, Linkage, Module, Opcode, Symbol, Type, Value,
+};
 
 /// Past this many versions of a function, calls share one that takes any kinds.
 const MOST_VERSIONS: usize = 24;
@@ -150,7 +152,8 @@ impl Inference<'_> {
 
     fn has_versions(&self, id: FunctionId) -> bool {
         let signature = &self.module.declarations.signatures[self.module.functions[id].signature];
-        signature.fixed_params.is_none() && signature.params.iter().chain(&signature.results).any(|each| each.ty == VALUE)
+        signature.fixed_params.is_none()
+            && signature.params.iter().chain(&signature.results).any(|each| each.ty == VALUE)
     }
 
     fn add_original(&mut self, id: FunctionId) {
@@ -245,8 +248,10 @@ impl Inference<'_> {
 
     /// Until `is_final`, a call waits for all its arguments, so that few versions are made in vain.
     fn call(&mut self, version: usize, call: Value, is_final: bool) {
-        let (function, known) = (&self.module.functions[self.versions[version].function], &self.versions[version].kinds);
-        let definition = function.callee(call).map(|symbol| self.module.declarations.symbols[symbol].final_definition());
+        let (function, known) =
+            (&self.module.functions[self.versions[version].function], &self.versions[version].kinds);
+        let definition =
+            function.callee(call).map(|symbol| self.module.declarations.symbols[symbol].final_definition());
         let Some(Definition::Function(id)) = definition else { return self.give(version, call, |_| Kinds::FOREIGN) };
         let args = &function.operands(call)[1..];
         if !is_final && args.iter().any(|&arg| function.ty(arg) == VALUE && known[arg] == Kinds::EMPTY) {
@@ -254,10 +259,12 @@ impl Inference<'_> {
         }
         let mut params: List = args.iter().map(|&arg| known[arg].canonical()).collect();
         if self.facts[id].version_count >= MOST_VERSIONS && !self.known.contains_key(&(id, params.clone())) {
-            let typeless = params.iter_mut().zip(args).filter(|(kinds, arg)| function.ty(**arg) == VALUE && !kinds.stays_whole());
+            let typeless =
+                params.iter_mut().zip(args).filter(|(kinds, arg)| function.ty(**arg) == VALUE && !kinds.stays_whole());
             typeless.for_each(|(kinds, _)| *kinds = Kinds::ANY);
         }
-        let is_typeless = self.facts[id].uses_dialect || !params.iter().any(|kinds| kinds.stays_whole())
+        let is_typeless = self.facts[id].uses_dialect
+            || !params.iter().any(|kinds| kinds.stays_whole())
             || params.iter().any(|kinds| kinds.may_be(Kinds::NUMBER));
         let has_room = self.facts[id].version_count < 2 * MOST_VERSIONS;
         let callee = match self.known.get(&(id, params.clone())) {

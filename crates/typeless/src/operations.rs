@@ -155,10 +155,14 @@ impl Op {
             Self::FromFloat | Self::ToFloat | Self::Divide => Kinds::FLOAT,
             Self::FromWords => Kinds::ANY,
             Self::Add | Self::Subtract | Self::Multiply | Self::FloorDivide | Self::Modulo => int | float,
-            Self::Power => int | float | Kinds::FLOAT.when(both(Kinds::INTEGRAL) && right.may_be(Kinds::INT) && !is_natural),
+            Self::Power => {
+                int | float | Kinds::FLOAT.when(both(Kinds::INTEGRAL) && right.may_be(Kinds::INT) && !is_natural)
+            }
             Self::And | Self::Or | Self::Xor => Kinds::BOOL.when(both(Kinds::BOOL)) | int.when(either(Kinds::INT)),
             Self::ShiftLeft | Self::ShiftRight => Kinds::INT,
-            Self::Negate | Self::Plus | Self::Absolute => Kinds::INT.when(left.may_be(Kinds::INTEGRAL)) | left & Kinds::FLOAT,
+            Self::Negate | Self::Plus | Self::Absolute => {
+                Kinds::INT.when(left.may_be(Kinds::INTEGRAL)) | left & Kinds::FLOAT
+            }
             Self::FromBool | Self::Not | Self::Equal | Self::NotEqual => Kinds::BOOL,
             Self::Less | Self::LessOrEqual | Self::Greater | Self::GreaterOrEqual => Kinds::BOOL,
         }

@@ -77,7 +77,8 @@ fn declare(module: &mut Module, version: &Version) -> (Symbol, SignatureId) {
         let kind = kinds.only().map_or("any".into(), |kind| format!("{kind:?}").to_lowercase());
         name = format!("{name}.{kind}");
     }
-    let (params, results) = (split_types(&declared.params, &version.params), split_types(&declared.results, &version.results));
+    let (params, results) =
+        (split_types(&declared.params, &version.params), split_types(&declared.results, &version.results));
     let signature = declarations.signature(&Signature { params, results, fixed_params: None });
     let mut names = std::iter::once(name.clone()).chain((1..).map(|number| format!("{name}.{number}")));
     let name = names.find(|name| declarations.find_symbol(name).is_none()).unwrap_or_default();
@@ -90,7 +91,8 @@ fn is_split(ty: Type, kinds: Kinds) -> bool {
 }
 
 fn split_types(declared: &[AbiType], kinds: &[Kinds]) -> Vec<AbiType> {
-    let (split, kept): (Vec<_>, Vec<_>) = declared.iter().zip(kinds).partition(|(each, kinds)| is_split(each.ty, **kinds));
+    let (split, kept): (Vec<_>, Vec<_>) =
+        declared.iter().zip(kinds).partition(|(each, kinds)| is_split(each.ty, **kinds));
     let parts = split.into_iter().flat_map(|(_, kinds)| Parts::held_types(kinds.in_parts())).map(AbiType::from);
     kept.into_iter().map(|(&each, _)| each).chain(parts).collect()
 }
@@ -135,10 +137,12 @@ impl Splitter<'_> {
     fn split_params(&mut self, block: Block) -> SmallVec<[Kinds; 8]> {
         let params = Values::from_slice(self.function.params(block));
         let kinds: SmallVec<[Kinds; 8]> = params.iter().map(|&param| self.version.kinds[param]).collect();
-        let splits: SmallVec<[bool; 8]> = params.iter().zip(&kinds).map(|(&param, &kinds)| is_split(self.function.ty(param), kinds)).collect();
+        let splits: SmallVec<[bool; 8]> =
+            params.iter().zip(&kinds).map(|(&param, &kinds)| is_split(self.function.ty(param), kinds)).collect();
         self.function.retain_params(block, |position| !splits[position]);
         for position in (0..params.len()).filter(|&position| splits[position]) {
-            let parts = Parts::new(self.function, kinds[position].in_parts(), |function, _, ty| function.add_param(block, ty));
+            let parts =
+                Parts::new(self.function, kinds[position].in_parts(), |function, _, ty| function.add_param(block, ty));
             self.parts[params[position]] = Some(parts);
         }
         kinds
@@ -180,7 +184,8 @@ impl Splitter<'_> {
             }
             (Op::FromWords, &[bits, kind]) => self.join_words(inst, [bits, kind]),
             _ => {
-                let operands: SmallVec<[Parts; 2]> = operands.iter().map(|&operand| self.parts_of(inst, operand)).collect();
+                let operands: SmallVec<[Parts; 2]> =
+                    operands.iter().map(|&operand| self.parts_of(inst, operand)).collect();
                 if op.result() != VALUE {
                     let typed = self.read(inst, op, operands[0]);
                     return self.function.replace(inst, typed);
@@ -241,7 +246,8 @@ impl Splitter<'_> {
         let mut kept = SmallVec::<[(Value, Value); 2]>::new();
         for position in order {
             let old = old_results.iter().find(|each| each.0 == position).map(|each| each.1);
-            let (ty, kinds) = (old.map_or(callee.result_types[position], |old| self.function.ty(old)), callee.results[position]);
+            let (ty, kinds) =
+                (old.map_or(callee.result_types[position], |old| self.function.ty(old)), callee.results[position]);
             if is_split(ty, kinds) {
                 let parts = Parts::new(self.function, kinds.in_parts(), |function, _, ty| next_result(function, ty));
                 old.inspect(|&old| self.parts[old] = Some(parts));

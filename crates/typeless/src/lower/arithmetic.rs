@@ -67,7 +67,8 @@ impl Lowering<'_, '_> {
             Op::Multiply => builder.smul_overflow(left, right),
             Op::Negate => builder.ssub_overflow(zero, left),
             Op::Absolute => {
-                let ((negated, overflows), is_negative) = (builder.ssub_overflow(zero, left), builder.icmp_slt(left, zero));
+                let ((negated, overflows), is_negative) =
+                    (builder.ssub_overflow(zero, left), builder.icmp_slt(left, zero));
                 (builder.select(is_negative, negated, left), overflows)
             }
             Op::And => return builder.and(left, right),
@@ -99,7 +100,8 @@ impl Lowering<'_, '_> {
         let positive = self.builder.function().as_signed(right).filter(|&divisor| divisor > 0);
         let builder = &mut *self.builder;
         if let Some(divisor) = positive.filter(|divisor| divisor.count_ones() == 1) {
-            let (opcode, operand) = if op == Op::Modulo { (Opcode::And, divisor - 1) } else { (Opcode::Sshr, divisor.ilog2().into()) };
+            let (opcode, operand) =
+                if op == Op::Modulo { (Opcode::And, divisor - 1) } else { (Opcode::Sshr, divisor.ilog2().into()) };
             let operand = builder.iconst_i64(operand);
             return builder.operation(opcode, None, &[left, operand]);
         }
@@ -163,8 +165,10 @@ impl Lowering<'_, '_> {
         let bias = self.builder.iconst_i64(LARGEST_EXACT);
         let [biased_left, biased_right] = [left, right].map(|operand| self.builder.iadd(operand.int(), bias));
         let both = self.builder.or(biased_left, biased_right);
-        let (are_small, has_float) = (self.compare_with(IntCondition::Ult, both, 2 * LARGEST_EXACT), self.either_is(left, right, Kinds::FLOAT));
+        let (are_small, has_float) =
+            (self.compare_with(IntCondition::Ult, both, 2 * LARGEST_EXACT), self.either_is(left, right, Kinds::FLOAT));
         let is_quick = self.builder.or(are_small, has_float);
-        self.choose(is_quick, quickly, |this| [this.call(Routine::DivideIntegers, [left.int(), right.int()])[0]], true)[0]
+        self.choose(is_quick, quickly, |this| [this.call(Routine::DivideIntegers, [left.int(), right.int()])[0]], true)
+            [0]
     }
 }

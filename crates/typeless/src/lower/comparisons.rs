@@ -32,7 +32,8 @@ impl Lowering<'_, '_> {
         if !condition.is_equality() || !(left.kinds | right.kinds).may_be(Kinds::NONE) {
             return as_numbers;
         }
-        let (has_none, as_kinds) = (self.either_is(left, right, Kinds::NONE), self.builder.icmp(condition, left.kind(), right.kind()));
+        let (has_none, as_kinds) =
+            (self.either_is(left, right, Kinds::NONE), self.builder.icmp(condition, left.kind(), right.kind()));
         self.builder.select(has_none, as_kinds, as_numbers)
     }
 
@@ -44,7 +45,10 @@ impl Lowering<'_, '_> {
         let floats = [left, right].map(|operand| self.float_of(operand));
         let as_floats = |this: &mut Self| [this.builder.fcmp(on_floats, floats[0], floats[1])];
         // No integer that is rounded can meet a small number.
-        if [left, right].iter().all(|operand| !operand.kinds.may_be(Kinds::INT)) || self.is_small(left) || self.is_small(right) {
+        if [left, right].iter().all(|operand| !operand.kinds.may_be(Kinds::INT))
+            || self.is_small(left)
+            || self.is_small(right)
+        {
             return as_floats(self)[0];
         }
         let by_errors = |this: &mut Self| {
@@ -71,7 +75,8 @@ impl Lowering<'_, '_> {
         let is_int = self.is(value, Kinds::INT);
         let builder = &mut *self.builder;
         // The float may be 2^63, which no integer holds. Half of it fits, and the difference wraps to what it is.
-        let (zero, half, limit) = (builder.iconst_i64(0), builder.fconst_f64(0.5), builder.fconst_f64(LARGEST_EXACT as f64));
+        let (zero, half, limit) =
+            (builder.iconst_i64(0), builder.fconst_f64(0.5), builder.fconst_f64(LARGEST_EXACT as f64));
         let (halved, magnitude) = (builder.fmul(float, half), builder.fabs(float));
         let (halved, is_large) = (builder.float_to_sint(Type::I64, halved), builder.fcmp_ge(magnitude, limit));
         let (rounded, is_rounded) = (builder.iadd(halved, halved), builder.and(is_int, is_large));

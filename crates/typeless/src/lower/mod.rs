@@ -19,7 +19,9 @@ pub fn descriptor() -> Operation {
 }
 
 fn decode(immediates: &[Literal]) -> Option<(Op, [Kinds; 3])> {
-    let &[Literal::Int(op), Literal::Int(left), Literal::Int(right), Literal::Int(result)] = immediates else { return None };
+    let &[Literal::Int(op), Literal::Int(left), Literal::Int(right), Literal::Int(result)] = immediates else {
+        return None;
+    };
     let kinds = |bits: i64| u8::try_from(bits).ok().filter(|&bits| bits <= Kinds::ANY.0).map(Kinds);
     Some((*Op::ALL.get(usize::try_from(op).ok()?)?, [kinds(left)?, kinds(right)?, kinds(result)?]))
 }
@@ -31,7 +33,8 @@ pub fn validate(operation: &Operation, immediates: &[Literal]) -> Result<(), Str
 
 pub fn run(builder: &mut FunctionBuilder, instance: &Instance) -> Result<Results, String> {
     let (op, [left, right, result]) = decode(instance.immediates).ok_or("its immediates are not valid")?;
-    let parts = |kinds, start: usize| Parts { kinds, values: std::array::from_fn(|part| instance.operands[start + part]) };
+    let parts =
+        |kinds, start: usize| Parts { kinds, values: std::array::from_fn(|part| instance.operands[start + part]) };
     let (left, right) = (parts(left, 0), parts(right, Parts::TYPES.len()));
     Ok(Lowering { builder, result }.operation(op, left, right).into_iter().collect())
 }
@@ -107,7 +110,11 @@ impl Lowering<'_, '_> {
 
     /// A number as a float, and none as zero.
     fn float_of(&mut self, value: Parts) -> Value {
-        if value.kinds.may_be(Kinds::FLOAT) { value.float() } else { self.builder.sint_to_float(Type::F64, value.int()) }
+        if value.kinds.may_be(Kinds::FLOAT) {
+            value.float()
+        } else {
+            self.builder.sint_to_float(Type::F64, value.int())
+        }
     }
 
     /// Whether a value has one of some kinds.
@@ -115,7 +122,9 @@ impl Lowering<'_, '_> {
         let (accepted, refused) = (value.kinds & kinds, value.kinds & Kinds(!kinds.0));
         match (accepted.only(), refused.only()) {
             _ if value.kinds == Kinds::EMPTY => self.builder.iconst_i32(kinds.may_be(Kinds::NONE).into()),
-            _ if accepted == Kinds::EMPTY || refused == Kinds::EMPTY => self.builder.iconst_i32((refused == Kinds::EMPTY).into()),
+            _ if accepted == Kinds::EMPTY || refused == Kinds::EMPTY => {
+                self.builder.iconst_i32((refused == Kinds::EMPTY).into())
+            }
             (Some(kind), _) => self.compare_with(IntCondition::Eq, value.kind(), kind as i64),
             (_, Some(kind)) => self.compare_with(IntCondition::Ne, value.kind(), kind as i64),
             _ => {

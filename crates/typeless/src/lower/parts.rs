@@ -18,7 +18,11 @@ impl Parts {
     pub const TYPES: [Type; 3] = [Type::I32, Type::I64, Type::F64];
 
     /// `make` gets the position and the type of each part that is no constant, in order.
-    pub fn new(function: &mut Function, kinds: Kinds, mut make: impl FnMut(&mut Function, usize, Type) -> Value) -> Self {
+    pub fn new(
+        function: &mut Function,
+        kinds: Kinds,
+        mut make: impl FnMut(&mut Function, usize, Type) -> Value,
+    ) -> Self {
         let constants = [kinds.only().unwrap_or(Kind::None) as u64, 0, 0];
         let values = std::array::from_fn(|part| match Self::is_held(kinds)[part] {
             true => make(function, part, Self::TYPES[part]),

@@ -13,7 +13,8 @@ pub enum Routine {
 }
 
 impl Routine {
-    pub const ALL: [Self; 4] = [Self::DivideIntegers, Self::FloorDivideFloats, Self::PowerOfIntegers, Self::PowerOfFloats];
+    pub const ALL: [Self; 4] =
+        [Self::DivideIntegers, Self::FloorDivideFloats, Self::PowerOfIntegers, Self::PowerOfFloats];
 
     pub fn name(self) -> &'static str {
         self.name_and_text().0

@@ -20,7 +20,12 @@ fn lowered(source: &str, kinds: &[Option<Kind>], level: Level) -> String {
     let mut module = parse(source);
     specialize(&mut module, "f", kinds, "entry").unwrap();
     let output = compile(module, &Options { emit: Emit::Ir, level, verify: true, ..Options::default() }).unwrap();
-    String::from_utf8(output.bytes).unwrap().lines().filter(|line| !line.starts_with("declare")).collect::<Vec<_>>().join("\n")
+    String::from_utf8(output.bytes)
+        .unwrap()
+        .lines()
+        .filter(|line| !line.starts_with("declare"))
+        .collect::<Vec<_>>()
+        .join("\n")
 }
 
 fn interpret(mut module: Module, function: &str, args: &[u64]) -> Vec<u64> {
@@ -52,7 +57,11 @@ fn a_loop_on_integers_keeps_only_its_test_for_overflow() {
 #[test]
 fn a_sum_of_floats_that_starts_as_an_integer_needs_no_tag() {
     let text = lowered(LOOP, &[Some(Kind::Float); 2], Level::O1);
-    assert_eq!([text.matches("trap").count(), text.matches("icmp").count(), text.matches("brnz").count()], [0, 0, 1], "{text}");
+    assert_eq!(
+        [text.matches("trap").count(), text.matches("icmp").count(), text.matches("brnz").count()],
+        [0, 0, 1],
+        "{text}"
+    );
     assert!(!text.contains("sint_to_float"), "{text}");
 }
 
@@ -136,7 +145,10 @@ fn a_long_chain_of_calls_is_inferred() {
     define(&mut module, "f0", 1, |_, params| params[0]);
     for number in 1..=LENGTH {
         define(&mut module, &format!("f{number}"), 1, |builder, params| {
-            let (callee, one) = (builder.module().declarations.symbol(&format!("f{}", number - 1)), builder.typeless_constant(Dynamic::Int(1)));
+            let (callee, one) = (
+                builder.module().declarations.symbol(&format!("f{}", number - 1)),
+                builder.typeless_constant(Dynamic::Int(1)),
+            );
             let result = builder.call(callee, params)[0];
             builder.typeless(Op::Add, &[result, one])
         });
@@ -151,7 +163,9 @@ fn misuse_is_an_error() {
     assert!(specialize(&mut module, "g", &[], "entry").unwrap_err().message.contains("no function `g`"));
     assert!(specialize(&mut module, "f", &[None], "entry").unwrap_err().message.contains("needs 2 kinds"));
     for (declaration, expected) in [("add", "`typeless.add(i128, i128) -> i128`"), ("join", "no such operation")] {
-        let source = format!("declare operation typeless.{declaration}()\nfunction f() {{\ndialect typeless.{declaration}()\nreturn\n}}");
+        let source = format!(
+            "declare operation typeless.{declaration}()\nfunction f() {{\ndialect typeless.{declaration}()\nreturn\n}}"
+        );
         assert!(add_to(&mut text::parse(source.as_bytes()).unwrap()).unwrap_err().message.contains(expected));
     }
 }

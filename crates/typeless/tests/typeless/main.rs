@@ -40,7 +40,8 @@ fn every_operation_agrees_with_the_reference_on_edge_values() {
     for op in closed_operations() {
         let (name, count) = (op.name(), op.params().len());
         define(&mut trial.module, name, count, |builder, params| builder.typeless(op, params));
-        let mut pairs: Vec<_> = values.iter().flat_map(|&left| values.iter().map(move |&right| [left, right])).collect();
+        let mut pairs: Vec<_> =
+            values.iter().flat_map(|&left| values.iter().map(move |&right| [left, right])).collect();
         pairs.extend((0..100).map(|_| [(); 2].map(|()| Int(random.i64(..) >> random.u8(..20)))));
         pairs.extend((0..100).map(|_| [(); 2].map(|()| Float(f64::from_bits(random.u64(..))))));
         pairs.retain(|pair| count == 2 || format!("{:?}", pair[0]) == format!("{:?}", pair[1]));

@@ -55,7 +55,10 @@ impl Generator {
             0..2 => Expression::Constant(value(&mut self.random)),
             2..5 => Expression::Variable(self.random.usize(..VARIABLES)),
             5 => Expression::Select(Box::new([(); 3].map(|()| self.expression(depth - 1)))),
-            6 => Expression::Call(self.random.usize(..self.functions), Box::new([(); 2].map(|()| self.expression(depth - 1)))),
+            6 => Expression::Call(
+                self.random.usize(..self.functions),
+                Box::new([(); 2].map(|()| self.expression(depth - 1))),
+            ),
             choice => {
                 let usual = [Op::Add, Op::Subtract, Op::Multiply, Op::Less];
                 let ops: Vec<Op> = if choice < 12 { usual.into() } else { closed_operations().collect() };
@@ -78,7 +81,8 @@ impl Generator {
 
     fn function(&mut self) -> Vec<Statement> {
         let assigned = 2..VARIABLES - usize::from(self.random.u8(..8) == 0);
-        let mut body: Vec<_> = assigned.map(|number| Statement::Assign(number, Expression::Constant(value(&mut self.random)))).collect();
+        let mut body: Vec<_> =
+            assigned.map(|number| Statement::Assign(number, Expression::Constant(value(&mut self.random)))).collect();
         body.extend(self.statements(2));
         body.push(Statement::Return(self.expression(1)));
         body
@@ -91,11 +95,18 @@ impl Program {
         Self((0..generator.functions).map(|_| generator.function()).collect())
     }
 
-    pub fn evaluate(&self, reference: &mut Reference, function: usize, depth: i32, [first, second]: [Dynamic; 2]) -> Outcome {
+    pub fn evaluate(
+        &self,
+        reference: &mut Reference,
+        function: usize,
+        depth: i32,
+        [first, second]: [Dynamic; 2],
+    ) -> Outcome {
         if depth == 0 {
             return Ok(first);
         }
-        let mut frame = Frame { program: self, reference, depth, variables: [first, second, Dynamic::None, Dynamic::None] };
+        let mut frame =
+            Frame { program: self, reference, depth, variables: [first, second, Dynamic::None, Dynamic::None] };
         frame.run(&self.0[function]).map(Option::unwrap)
     }
 
@@ -103,7 +114,9 @@ impl Program {
     pub fn build(&self) -> Module {
         let mut module = Module::new();
         let signature = Signature::new(&[VALUE, Type::I32, VALUE], &[VALUE]);
-        let symbols: Vec<_> = (0..self.0.len()).map(|number| module.declare_function(&format!("f{number}"), &signature).unwrap()).collect();
+        let symbols: Vec<_> = (0..self.0.len())
+            .map(|number| module.declare_function(&format!("f{number}"), &signature).unwrap())
+            .collect();
         for (number, body) in self.0.iter().enumerate() {
             let mut builder = FunctionBuilder::new(&mut module, &format!("f{number}"));
             let [first, depth, second] = [VALUE, Type::I32, VALUE].map(|ty| builder.add_param(ty));
@@ -158,7 +171,8 @@ impl Frame<'_> {
     }
 
     fn value(&mut self, expression: &Expression) -> Outcome {
-        let mut all = |operands: &[Expression]| operands.iter().map(|each| self.value(each)).collect::<Result<Vec<_>, _>>();
+        let mut all =
+            |operands: &[Expression]| operands.iter().map(|each| self.value(each)).collect::<Result<Vec<_>, _>>();
         match expression {
             Expression::Constant(constant) => Ok(*constant),
             Expression::Variable(number) => Ok(self.variables[*number]),

@@ -36,7 +36,9 @@ fn fitted(value: Option<i128>) -> Outcome {
 
 fn order(left: Dynamic, right: Dynamic) -> Result<Option<Ordering>, Reason> {
     let whole_and_fraction = |value| match value {
-        Float(number) => Ok((!number.is_nan()).then(|| (number as i128, if number.is_finite() { number.fract() } else { 0.0 }))),
+        Float(number) => {
+            Ok((!number.is_nan()).then(|| (number as i128, if number.is_finite() { number.fract() } else { 0.0 })))
+        }
         _ => integer(value).map(|number| Some((number, 0.0))),
     };
     match (left, right, whole_and_fraction(left)?, whole_and_fraction(right)?) {

@@ -34,7 +34,9 @@ impl Trial {
     /// Adds a call, through an entry that knows the kinds of the arguments that come with `true`.
     pub fn expect(&mut self, function: &str, args: &[(Dynamic, bool)], expected: Outcome) {
         let kinds: Vec<_> = args.iter().map(|&(value, is_known)| is_known.then_some(value.kind())).collect();
-        let entry = kinds.iter().fold(format!("{function}_of"), |name, kind| format!("{name}_{}", kind.map_or(4, |kind| kind as u8)));
+        let entry = kinds
+            .iter()
+            .fold(format!("{function}_of"), |name, kind| format!("{name}_{}", kind.map_or(4, |kind| kind as u8)));
         if self.module.declarations.find_symbol(&entry).is_none() {
             specialize(&mut self.module, function, &kinds, &entry).unwrap();
         }
@@ -84,7 +86,8 @@ impl Trial {
         }
         let mut imports = Imports::new();
         imports.bind_function("pow", pow as extern "C" fn(f64, f64) -> f64);
-        let jit = Jit::compile(self.module.clone(), &Options { level, verify: true, ..Options::for_host() }, &imports).unwrap();
+        let jit = Jit::compile(self.module.clone(), &Options { level, verify: true, ..Options::for_host() }, &imports)
+            .unwrap();
         for call in &self.calls {
             let of_class = |is_float| {
                 let args = call.args.iter().filter(|arg| matches!(arg, Argument::Float(_)) == is_float);
@@ -94,7 +97,9 @@ impl Trial {
             // SAFETY: every target passes these in registers of their class, so those that are not needed do no harm.
             let outcome = unsafe {
                 let entry = std::mem::transmute::<*mut _, Entry>(jit.address(&call.entry).unwrap());
-                catch_traps(|| entry(words[0], words[1], words[2], words[3], f64::from_bits(floats[0]), f64::from_bits(floats[1])))
+                catch_traps(|| {
+                    entry(words[0], words[1], words[2], words[3], f64::from_bits(floats[0]), f64::from_bits(floats[1]))
+                })
             };
             let actual = outcome.map(|words| Dynamic::from_words(words.0).unwrap());
             self.judge(&format!("{level:?}"), call, actual.map_err(|trap| Reason::of(trap.code).unwrap()));
@@ -117,10 +122,18 @@ pub fn run_in_node(trials: &[(&Trial, Level)]) {
         return;
     }
     let (directory, mut script) = (tempfile::tempdir().unwrap(), String::from(include_str!("driver.mjs")));
-    let runs = || trials.iter().flat_map(|&(trial, level)| [(Target::Js, "mjs"), (Target::Wasm32, "wasm")].map(|form| (trial, level, form)));
+    let runs = || {
+        trials.iter().flat_map(|&(trial, level)| {
+            [(Target::Js, "mjs"), (Target::Wasm32, "wasm")].map(|form| (trial, level, form))
+        })
+    };
     for (number, (trial, level, (target, extension))) in runs().enumerate() {
         let options = Options { level, target, verify: true, ..Options::default() };
-        std::fs::write(directory.path().join(format!("{number}.{extension}")), compile(trial.module.clone(), &options).unwrap().bytes).unwrap();
+        std::fs::write(
+            directory.path().join(format!("{number}.{extension}")),
+            compile(trial.module.clone(), &options).unwrap().bytes,
+        )
+        .unwrap();
         let powers: Vec<_> = trial.powers.iter().map(|power| power.map(|float| float.to_bits().to_string())).collect();
         writeln!(script, "await load('./{number}.{extension}', {powers:?});").unwrap();
         for call in &trial.calls {
@@ -133,13 +146,16 @@ pub fn run_in_node(trials: &[(&Trial, Level)]) {
         }
     }
     std::fs::write(directory.path().join("main.mjs"), script + "finish();").unwrap();
-    let printed = String::from_utf8(output_of(Command::new("node").arg("main.mjs").current_dir(&directory)).unwrap()).unwrap();
+    let printed =
+        String::from_utf8(output_of(Command::new("node").arg("main.mjs").current_dir(&directory)).unwrap()).unwrap();
     let mut lines = printed.lines();
     for (trial, level, (target, _)) in runs() {
         for call in &trial.calls {
             let actual = match lines.next().unwrap().split_once(' ').unwrap() {
                 ("trap", code) => Err(Reason::of(TrapCode::from_number(code.parse().unwrap()).unwrap()).unwrap()),
-                (bits, kind) => Ok(Dynamic::from_words([bits, kind].map(|word| word.parse::<i64>().unwrap() as u64)).unwrap()),
+                (bits, kind) => {
+                    Ok(Dynamic::from_words([bits, kind].map(|word| word.parse::<i64>().unwrap() as u64)).unwrap())
+                }
             };
             trial.judge(&format!("{target} {level:?}"), call, actual);
         }
