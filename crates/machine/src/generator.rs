@@ -54,7 +54,6 @@ pub enum GenerateError {
 
 /// The code generator for one target, with memory that is reused between functions.
 pub struct Generator<T: Target> {
-    analyses: Analyses,
     selection: Selection<T>,
     allocator: Allocator,
     body: Body<T>,
@@ -67,17 +66,19 @@ pub struct Generator<T: Target> {
 
 impl<T: Target> Default for Generator<T> {
     fn default() -> Self {
-        let (analyses, selection, allocator, body, shrink_wrapper, layout, stream, encoder) = Default::default();
+        let (selection, allocator, body, shrink_wrapper, layout, stream, encoder) = Default::default();
         let peephole = Peephole::new::<T>();
-        Self { analyses, selection, allocator, body, shrink_wrapper, peephole, layout, stream, encoder }
+        Self { selection, allocator, body, shrink_wrapper, peephole, layout, stream, encoder }
     }
 }
 
 impl<T: Target> Generator<T> {
-    /// Generates a function's code, which [`Self::encode`] or [`Self::print`] then writes.
+    /// Generates a function's code, which [`Self::encode`] or [`Self::print`] then writes. `analyses` must be
+    /// fresh or for this function.
     pub fn generate(
         &mut self,
         function: &mut Function,
+        analyses: &mut Analyses,
         unit: &Unit<'_>,
         observer: &mut dyn Observer,
     ) -> Result<(), GenerateError> {
@@ -91,8 +92,8 @@ impl<T: Target> Generator<T> {
         observer.changed(function);
 
         observer.begin("select");
-        self.analyses.forget();
-        let (_, loops, frequencies) = self.analyses.frequencies(function);
+        let (_, loops, frequencies) =
+            if settings.optimize { analyses.frequencies(function) } else { analyses.even_frequencies(function) };
         self.selection.select(function, unit, loops, frequencies);
 
         observer.begin("allocate");
@@ -131,14 +132,18 @@ impl<T: Target> Generator<T> {
         }
 
         observer.begin("lay-out");
-        self.layout.compute(&self.body);
+        if settings.optimize {
+            self.layout.compute(&self.body);
+        } else {
+            self.layout.keep_order(&self.body);
+        }
         self.stream.build(&self.body, &self.layout.order, frame, settings.optimize);
         Ok(())
     }
 
-    /// What the peephole pass has done to all functions so far.
-    pub fn statistics(&self) -> &Statistics {
-        &self.peephole.statistics
+    /// What the peephole pass has done since the last call.
+    pub fn take_statistics(&mut self) -> Statistics {
+        std::mem::replace(&mut self.peephole, Peephole::new::<T>()).statistics
     }
 
     /// The function that was generated last, as bytes.

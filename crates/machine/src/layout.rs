@@ -50,6 +50,14 @@ impl Layout {
         self.order = order;
     }
 
+    /// Takes the blocks as they come, less those that no edge leads to.
+    pub fn keep_order<T: Target>(&mut self, body: &Body<T>) {
+        self.links.reset(body.blocks.len(), Link::default());
+        body.successors.iter().for_each(|successor| self.links[successor.block].is_reached = true);
+        self.order.clear();
+        self.order.extend(body.blocks.ids().filter(|&block| block == Block::ENTRY || self.links[block].is_reached));
+    }
+
     fn find_edges<T: Target>(&mut self, body: &Body<T>) {
         self.links.reset(body.blocks.len(), Link::default());
         self.edges.clear();

@@ -195,7 +195,7 @@ fn keep_within_budget(function: &Function, sites: &mut Vec<Site<'_>>) {
     let mut growth_left = GROWTH_BUDGET + function.value_count() as u32 / 4;
     let (mut frame_left, mut size) = (FRAME_BUDGET, function.value_count());
     sites.retain(|site| {
-        let Finished { function: callee, summary } = site.callee;
+        let Finished { function: callee, summary, .. } = site.callee;
         let is_forced = callee.inlining == Inlining::Always
             && summary.frame_size < Function::MAX_FRAME_SIZE / LARGEST_CALLER as u64;
         let fits = site.growth <= growth_left

@@ -1,4 +1,6 @@
 //! The passes in order, and the driver that runs them.
+//!
+//! A function is inlined as the early passes leave it. Only those that remain afterward get the late ones.
 
 use crate::Level::{O1, O2, O3};
 use crate::loops::{hoist, promote, release, rotate, speculate, strength, unroll, unswitch, version};
@@ -21,7 +23,7 @@ const TIDY_BLOCKS: Pass = Pass::new("tidy-blocks", O1, tidy::blocks).quiet();
 const HOIST: Pass = Pass::new("hoist", O1, hoist::run);
 const UNROLL_FULLY: Pass = Pass::new("unroll-fully", O2, unroll::fully);
 
-const PIPELINE: &[Pass] = &[
+const EARLY: &[Pass] = &[
     // Front ends leave many empty blocks, which every analysis would pay for.
     TIDY_BLOCKS,
     BUILTINS,
@@ -40,6 +42,9 @@ const PIPELINE: &[Pass] = &[
     Pass::new("if-conversion", O1, if_conversion::run).then(&[TIDY_BLOCKS]),
     // The second round takes the loop around one that has gone.
     UNROLL_FULLY.then(&[SIMPLIFY, TIDY, UNROLL_FULLY.then(&[SIMPLIFY, TIDY]), PROMOTE_SLOTS]),
+];
+
+const LATE: &[Pass] = &[
     Pass::new("rotate-loops", O2, rotate::run),
     SIMPLIFY.from(O2),
     TIDY.from(O2),
@@ -174,12 +179,21 @@ impl Fuel {
     }
 }
 
+/// What the passes so far have found out about a function, which spares later ones work.
+#[derive(Clone, Default)]
+pub(crate) struct Progress {
+    /// The cleaning passes that have nothing to do.
+    up_to_date: SmallVec<[&'static str; 2]>,
+    all_slots_escape: bool,
+}
+
 /// The optimizer for one thread, with memory that is reused between functions.
 #[derive(Default)]
 pub struct Optimizer {
     analyses: Analyses,
     scratch: Scratch,
     fuel: Fuel,
+    progress: Progress,
     spare: Function,
 }
 
@@ -192,23 +206,67 @@ impl Optimizer {
         unit: &Unit<'_>,
         observer: &mut dyn Observer,
     ) -> bool {
-        let Self { analyses, scratch, fuel, .. } = self;
-        analyses.forget();
-        fuel.limit = unit.settings.rewrite_limit.unwrap_or(u64::MAX);
-        run_passes(
-            if function.may_use_dialects() { BEFORE_LOWERING } else { PIPELINE },
-            &mut Context { id, function, unit, analyses, scratch, fuel },
-            observer,
-            &mut SmallVec::new(),
-        )
+        if function.may_use_dialects() {
+            self.resume(Progress::default());
+            return self.run_list(BEFORE_LOWERING, id, function, unit, observer);
+        }
+        self.run_early(id, function, unit, observer) | self.run_list(LATE, id, function, unit, observer)
     }
 
-    /// Hands the function that was optimized last to the schedule, for its callers to inline.
-    pub fn finish(&mut self, id: FunctionId, function: Function, declarations: &Declarations, schedule: &Schedule) {
+    /// The first part of [`Self::run`], for a function that goes to [`Self::finish_early`] next.
+    pub fn run_early(
+        &mut self,
+        id: FunctionId,
+        function: &mut Function,
+        unit: &Unit<'_>,
+        observer: &mut dyn Observer,
+    ) -> bool {
+        self.resume(Progress::default());
+        self.run_list(EARLY, id, function, unit, observer)
+    }
+
+    /// Hands a function to the schedule, for its callers to inline. Its values and blocks get new numbers.
+    pub fn finish_early(&mut self, id: FunctionId, function: Function, unit: &Unit<'_>, schedule: &Schedule) {
         self.scratch.copier.compact(&function, self.analyses.loops(&function).1.order(), &mut self.spare);
         drop(function);
-        let summary = inline::summarize(&self.spare, declarations);
-        schedule.finish(id, Finished { function: self.spare.clone(), summary });
+        let (summary, progress) = (inline::summarize(&self.spare, unit.declarations), self.progress.clone());
+        schedule.finish(id, Finished { function: self.spare.clone(), summary, progress });
+    }
+
+    /// The rest of [`Self::run`], for a function that the schedule has given back. Blocks that nothing reaches end up
+    /// empty.
+    pub fn run_late(&mut self, function: &mut Function, unit: &Unit<'_>, observer: &mut dyn Observer) -> bool {
+        self.resume(unit.schedule.map(|schedule| schedule.progress(function.symbol)).unwrap_or_default());
+        let changed = self.run_list(LATE, FunctionId::NONE, function, unit, observer);
+        self.analyses.clear_unreachable_blocks(function);
+        changed
+    }
+
+    /// The analyses of the function that it optimized last.
+    pub fn analyses(&mut self) -> &mut Analyses {
+        &mut self.analyses
+    }
+
+    fn resume(&mut self, progress: Progress) {
+        self.analyses.forget();
+        self.progress = progress;
+    }
+
+    fn run_list(
+        &mut self,
+        passes: &[Pass],
+        id: FunctionId,
+        function: &mut Function,
+        unit: &Unit<'_>,
+        observer: &mut dyn Observer,
+    ) -> bool {
+        let Self { analyses, scratch, fuel, progress, .. } = self;
+        fuel.limit = unit.settings.rewrite_limit.unwrap_or(u64::MAX);
+        scratch.aliases.is_hopeless = progress.all_slots_escape;
+        let context = &mut Context { id, function, unit, analyses, scratch, fuel };
+        let changed = run_passes(passes, context, observer, &mut progress.up_to_date);
+        progress.all_slots_escape = scratch.aliases.is_hopeless;
+        changed
     }
 
     /// How many rewrites it has made, and the name of the latest.

@@ -3,6 +3,7 @@
 //! A function comes after its callees, except in a cycle. It may look only at those before it, and waits for them if
 //! another thread is still at work on one, so the result does not depend on timing.
 
+use crate::pipeline::Progress;
 use crate::references::symbols_of;
 use std::sync::OnceLock;
 use tinsmith_graph::{Groups, IdVec};
@@ -13,6 +14,7 @@ use tinsmith_ir::{Behaviour, Declarations, Definition, Function, FunctionId, Lin
 pub(crate) struct Finished {
     pub function: Function,
     pub summary: Summary,
+    pub progress: Progress,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -39,6 +41,8 @@ struct Entry {
 pub struct Schedule {
     order: Vec<FunctionId>,
     entries: IdVec<FunctionId, Entry>,
+    /// For the functions that have been given back.
+    progress: IdVec<Symbol, Progress>,
     pub(crate) has_pure_functions: bool,
 }
 
@@ -72,7 +76,7 @@ impl Schedule {
         order.sort_by_key(|&id| heights[id]);
         order.iter().zip(0..).for_each(|(&id, position)| entries[id].position = position);
         let has_pure_functions = module.declarations.symbols.iter().any(|symbol| symbol.behaviour == Behaviour::Pure);
-        Self { order, entries, has_pure_functions }
+        Self { order, progress: IdVec::default(), entries, has_pure_functions }
     }
 
     /// The functions, in the order in which work on them has to start.
@@ -85,9 +89,18 @@ impl Schedule {
         self.finish(id, Finished::default());
     }
 
-    /// The optimized functions.
-    pub fn into_functions(self) -> IdVec<FunctionId, Function> {
-        self.entries.into_iter().map(|entry| entry.finished.into_inner().unwrap_or_default().function).collect()
+    /// Puts the functions back in their module, once all are finished.
+    pub fn give_back(&mut self, module: &mut Module) {
+        self.progress.reset(module.declarations.symbols.len(), Progress::default());
+        for (entry, place) in std::mem::take(&mut self.entries).into_iter().zip(module.functions.iter_mut()) {
+            let Finished { function, progress, .. } = entry.finished.into_inner().expect("every function is finished");
+            self.progress[function.symbol] = progress;
+            *place = function;
+        }
+    }
+
+    pub(crate) fn progress(&self, function: Symbol) -> Progress {
+        self.progress[function].clone()
     }
 
     pub(crate) fn finish(&self, id: FunctionId, finished: Finished) {

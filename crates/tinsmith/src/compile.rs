@@ -1,14 +1,12 @@
 //! Takes a module through the compiler.
 
-use crate::optimize::optimize_module;
-use crate::scratch::Reuse;
+use crate::optimize::{optimize_and_then, optimize_module};
 use crate::watch::{Report, Watcher};
 use crate::{
     Declarations, Emit, Error, Function, FunctionType, LastRewrite, Level, Module, Observer, Options,
     RegisterAllocator, Section, Statistics, Symbol, Target, dialects, linker, text, verify, views, web, whole_program,
-    workers,
 };
-use std::sync::LazyLock;
+use std::sync::OnceLock;
 use std::time::Duration;
 use tinsmith_arm64::Arm64;
 use tinsmith_jit::Compiled;
@@ -213,38 +211,27 @@ fn generate<T: tinsmith_machine::Target, Code: Send>(
         abi::lower(function, watcher.declarations, &layouts);
         watcher.changed(function);
     };
-    optimize_module(module, options, report, lower_abi)?;
-
-    let reuse = Reuse::of(module, options);
-    let Module { declarations, functions, .. } = module;
-    let unit = Unit { declarations, layouts: &layouts, settings: settings(options), tls_get_addr };
-    let names_for_dumps = LazyLock::new(|| Names::new(declarations));
-    let new_state = || (reuse.take::<Generator<T>>(), Watcher::new(options, declarations));
-    let (results, states) =
-        workers::run(options.threads, functions.iter_mut().collect(), new_state, |(generator, watcher), kept| {
-            let mut function = std::mem::replace(kept, Function::new(kept.symbol, kept.signature));
-            kept.section = function.section.take().or_else(|| own_section(kept.symbol, declarations, options));
-            let result = watcher.guard(function.symbol, |watcher| {
-                if options.level == Level::O0 {
-                    function.erase_pointers();
-                    lower_abi(&mut function, watcher);
-                }
-                generator.generate(&mut function, &unit, watcher).map_err(|error| explain(error, watcher))?;
-                watcher.begin("emit");
-                watcher.show("assembly", || generator.print(&function, &names_for_dumps, options.syntax).code);
-                Ok(write(generator, &function))
-            });
-            result.inspect_err(|_| *generator = Box::default())
-        });
-    if options.statistics {
-        let total = report.statistics.insert(Statistics::default());
-        states.iter().for_each(|(generator, _)| total.add(generator.statistics()));
-    }
-    for (generator, watcher) in states {
-        reuse.keep(generator);
-        report.merge(watcher.report);
-    }
-    results.into_iter().collect()
+    report.statistics = options.statistics.then(Statistics::default);
+    let names_for_dumps = OnceLock::new();
+    let outcome = optimize_and_then(module, options, report, lower_abi, |generator, kept, analyses, watcher| {
+        let (generator, declarations): (&mut Generator<T>, _) = (generator, watcher.declarations);
+        let mut function = std::mem::replace(kept, Function::new(kept.symbol, kept.signature));
+        kept.section = function.section.take().or_else(|| own_section(kept.symbol, declarations, options));
+        if options.level == Level::O0 {
+            function.erase_pointers();
+            lower_abi(&mut function, watcher);
+        }
+        let unit = Unit { declarations, layouts: &layouts, settings: settings(options), tls_get_addr };
+        generator.generate(&mut function, analyses, &unit, watcher).map_err(|error| explain(error, watcher))?;
+        if options.statistics {
+            watcher.report.statistics.get_or_insert_default().add(&generator.take_statistics());
+        }
+        watcher.begin("emit");
+        let names = || names_for_dumps.get_or_init(|| Names::new(declarations));
+        watcher.show("assembly", || generator.print(&function, names(), options.syntax).code);
+        Ok(write(generator, &function))
+    });
+    Ok(outcome?.results)
 }
 
 /// The section of a function that names none, under [`Options::function_sections`].

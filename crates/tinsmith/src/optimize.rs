@@ -2,8 +2,11 @@
 
 use crate::scratch::Reuse;
 use crate::watch::{Report, Watcher};
-use crate::{Error, Function, FunctionId, Level, Module, Observer, Options, Target, workers};
+use crate::{Declarations, Emit, Error, Function, FunctionId, Level, Module, Observer, Options, Target, workers};
+use std::any::Any;
+use std::sync::Mutex;
 use tinsmith_ir::VectorSupport;
+use tinsmith_ir::analysis::Analyses;
 use tinsmith_machine::Target as _;
 use tinsmith_opt::{Addressing, Optimizer, Schedule, Settings, Unit};
 
@@ -71,7 +74,7 @@ pub(crate) fn settings(options: &Options) -> Settings {
     }
 }
 
-/// `prepare` gets each function first, with `ptr` erased.
+/// `prepare` gets each function first, with `ptr` erased. At `-O0` nothing happens.
 pub(crate) fn optimize_module(
     module: &mut Module,
     options: &Options,
@@ -81,45 +84,128 @@ pub(crate) fn optimize_module(
     if options.level == Level::O0 {
         return Ok(false);
     }
-    let mut changed = report.time(options, "drop-unreachable", || tinsmith_opt::drop_unreachable(module));
-    if options.level > Level::O1 {
-        changed |= report.time(options, "constant-data", || tinsmith_opt::mark_unwritten_data(module));
+    Ok(optimize_and_then(module, options, report, prepare, |(): &mut (), _, _, _| Ok(()))?.changed)
+}
+
+/// What [`optimize_and_then`] gives.
+pub(crate) struct Outcome<Done> {
+    pub changed: bool,
+    /// One for each function that remains.
+    pub results: Vec<Done>,
+}
+
+/// As [`optimize_module`], and `then` gets each function that remains while it and its analyses are still in the cache.
+/// Each thread has a `State` for it. At `-O0`, what nothing reaches is dropped and `prepare` is not called.
+pub(crate) fn optimize_and_then<State: Default + Any + Send, Done: Send>(
+    module: &mut Module,
+    options: &Options,
+    report: &mut Report,
+    prepare: impl Fn(&mut Function, &mut Watcher<'_>) + Sync,
+    then: impl Fn(&mut State, &mut Function, &mut Analyses, &mut Watcher<'_>) -> Result<Done, Error> + Sync,
+) -> Result<Outcome<Done>, Error> {
+    let mut changed = false;
+    // The viewer and the dumps show an unoptimized module whole.
+    if options.level > Level::O0 || options.emit != Emit::Html && options.dump.is_empty() {
+        changed |= report.time(options, "drop-unreachable", || tinsmith_opt::drop_unreachable(module));
     }
-    let reuse = Reuse::of(module, options);
-    let schedule = report.time(options, "schedule", || Schedule::new(module));
-    let Module { declarations, functions, data } = &mut *module;
-    let unit = Unit { declarations, data, schedule: Some(&schedule), settings: settings(options) };
+    let crew = Crew { options, reuse: Reuse::of(module, options), optimizers: Mutex::default() };
+    let mut schedule = None;
+    if options.level > Level::O0 {
+        if options.level > Level::O1 {
+            changed |= report.time(options, "constant-data", || tinsmith_opt::mark_unwritten_data(module));
+        }
+        let schedule = schedule.insert(report.time(options, "schedule", || Schedule::new(module)));
+        changed |= run_early(module, schedule, &crew, report, prepare)?;
+        schedule.give_back(module);
+        changed |= report.time(options, "drop-unreachable", || tinsmith_opt::drop_unreachable(module));
+    }
+    let Module { declarations, functions, data } = module;
+    let unit = Unit { declarations, data, schedule: schedule.as_ref(), settings: settings(options) };
+    let results = crew.run(declarations, report, functions.iter_mut().collect(), |worker, function| {
+        let Worker { optimizer, state, watcher } = worker;
+        watcher.guard(function.symbol, |watcher| {
+            optimizer.analyses().forget();
+            let changed = options.level > Level::O0
+                && watcher.note_rewrites(optimizer, |optimizer, watcher| optimizer.run_late(function, &unit, watcher));
+            Ok((changed, then(state, function, optimizer.analyses(), watcher)?))
+        })
+    })?;
+    crew.dismiss();
+    changed |= results.iter().any(|result| result.0);
+    Ok(Outcome { changed, results: results.into_iter().map(|result| result.1).collect() })
+}
+
+/// Runs the early passes, callees first, and leaves the functions with the schedule.
+fn run_early(
+    module: &mut Module,
+    schedule: &Schedule,
+    crew: &Crew<'_>,
+    report: &mut Report,
+    prepare: impl Fn(&mut Function, &mut Watcher<'_>) + Sync,
+) -> Result<bool, Error> {
+    let Module { declarations, functions, data } = module;
+    let unit = Unit { declarations, data, schedule: Some(schedule), settings: settings(crew.options) };
     let jobs = schedule.order().iter().map(|&id| (id, std::mem::take(&mut functions[id]))).collect();
-    // Rewrites are counted in one order.
-    let threads = if options.rewrite_limit.is_some() { 1 } else { options.threads };
-    let new_state = || (reuse.take::<Optimizer>(), Watcher::new(options, declarations));
-    let (results, states) = workers::run(threads, jobs, new_state, |(optimizer, watcher), (id, mut function)| {
+    let changes = crew.run::<(), _, _>(declarations, report, jobs, |worker, (id, mut function)| {
+        let Worker { optimizer, watcher, .. } = worker;
         let result = watcher.guard(function.symbol, |watcher| {
             let had_pointers = function.erase_pointers();
             prepare(&mut function, watcher);
-            let (earlier, _) = optimizer.rewrites();
-            let changed = had_pointers | optimizer.run(id, &mut function, &unit, watcher);
-            let (number, name) = optimizer.rewrites();
-            if options.rewrite_limit.is_some() && number > earlier {
-                watcher.report.last_rewrite =
-                    Some(LastRewrite { number, name, function: watcher.function_name().into() });
-            }
-            watcher.begin("summarize");
-            optimizer.finish(id, function, declarations, &schedule);
-            Ok(changed)
+            let changed = watcher
+                .note_rewrites(optimizer, |optimizer, watcher| optimizer.run_early(id, &mut function, &unit, watcher));
+            watcher.begin("compact");
+            optimizer.finish_early(id, function, &unit, schedule);
+            Ok(had_pointers | changed)
         });
-        result.inspect_err(|_| {
-            schedule.abandon(id);
-            *optimizer = Box::default();
-        })
-    });
-    for (optimizer, watcher) in states {
-        reuse.keep(optimizer);
-        report.merge(watcher.report);
+        result.inspect_err(|_| schedule.abandon(id))
+    })?;
+    Ok(changes.contains(&true))
+}
+
+/// The threads of one compile. Their optimizers last from the early passes to the late ones.
+struct Crew<'a> {
+    options: &'a Options,
+    reuse: Reuse,
+    optimizers: Mutex<Vec<Box<Optimizer>>>,
+}
+
+struct Worker<'a, State> {
+    optimizer: Box<Optimizer>,
+    state: Box<State>,
+    watcher: Watcher<'a>,
+}
+
+impl Crew<'_> {
+    fn run<State: Default + Any + Send, Job: Send, Done: Send>(
+        &self,
+        declarations: &Declarations,
+        report: &mut Report,
+        jobs: Vec<Job>,
+        work: impl Fn(&mut Worker<'_, State>, Job) -> Result<Done, Error> + Sync,
+    ) -> Result<Vec<Done>, Error> {
+        // Rewrites are counted in one order.
+        let threads = if self.options.rewrite_limit.is_some() { 1 } else { self.options.threads };
+        let new_worker = || {
+            let optimizer = self.idle_optimizers().pop().unwrap_or_else(|| self.reuse.take());
+            Worker { optimizer, state: self.reuse.take(), watcher: Watcher::new(self.options, declarations) }
+        };
+        let (results, workers) = workers::run(threads, jobs, new_worker, |worker, job| {
+            // A pass that fails may leave its scratch memory in any state.
+            work(worker, job).inspect_err(|_| (worker.optimizer, worker.state) = Default::default())
+        });
+        for Worker { optimizer, state, watcher } in workers {
+            self.idle_optimizers().push(optimizer);
+            self.reuse.keep(state);
+            report.merge(watcher.report);
+        }
+        results.into_iter().collect()
     }
-    for result in results {
-        changed |= result?;
+
+    fn idle_optimizers(&self) -> std::sync::MutexGuard<'_, Vec<Box<Optimizer>>> {
+        self.optimizers.lock().expect("nothing panics while it holds the lock")
     }
-    *functions = schedule.into_functions();
-    Ok(changed | report.time(options, "drop-unreachable", || tinsmith_opt::drop_unreachable(module)))
+
+    fn dismiss(self) {
+        self.idle_optimizers().drain(..).for_each(|optimizer| self.reuse.keep(optimizer));
+    }
 }

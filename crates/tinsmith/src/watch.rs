@@ -4,6 +4,7 @@ use crate::text::{self, Numbering};
 use crate::{Declarations, Emit, Error, Function, LastRewrite, Observer, Options, Statistics, Symbol, verify};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::{Duration, Instant};
+use tinsmith_opt::Optimizer;
 use tinsmith_view::{Content, Snapshot, Stage};
 
 /// The stage whose result each of QBE's `-d` letters prints.
@@ -39,6 +40,7 @@ impl Report {
 
     pub fn merge(&mut self, other: Self) {
         other.times.into_iter().for_each(|(pass, time)| self.add_time(pass, time));
+        other.statistics.inspect(|more| self.statistics.get_or_insert_default().add(more));
         self.dumps.extend(other.dumps);
         self.stages.extend(other.stages);
         self.last_rewrite = other.last_rewrite.or(self.last_rewrite.take());
@@ -81,6 +83,21 @@ impl<'a> Watcher<'a> {
             Err(self.internal_error(message.unwrap_or("a panic")))
         });
         self.failure.take().map_or(result, Err)
+    }
+
+    /// Runs passes, and notes the last of their rewrites if those are limited.
+    pub fn note_rewrites<T>(
+        &mut self,
+        optimizer: &mut Optimizer,
+        run: impl FnOnce(&mut Optimizer, &mut Self) -> T,
+    ) -> T {
+        let (earlier, _) = optimizer.rewrites();
+        let result = run(optimizer, self);
+        let (number, name) = optimizer.rewrites();
+        if self.options.rewrite_limit.is_some() && number > earlier {
+            self.report.last_rewrite = Some(LastRewrite { number, name, function: self.function_name().into() });
+        }
+        result
     }
 
     pub fn internal_error(&self, message: impl ToString) -> Error {

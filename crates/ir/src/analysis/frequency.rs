@@ -61,6 +61,13 @@ impl Frequencies {
         self.cold.contains(block)
     }
 
+    pub(super) fn make_even(&mut self, function: &Function, loops: &Loops) {
+        self.blocks.reset(function.block_count(), 1.0);
+        self.edges.reset(function.edge_count(), 1.0);
+        self.loops.reset(loops.ids().len(), LoopFlow { entering: 1.0, leaving: 1.0 });
+        self.cold.reset(function.block_count());
+    }
+
     pub(super) fn compute(&mut self, function: &Function, cfg: &Cfg, loops: &Loops) {
         self.blocks.reset(function.block_count(), 0.0);
         self.edges.reset(function.edge_count(), 0.0);

@@ -90,6 +90,22 @@ impl Analyses {
         (cfg, loops, self.frequencies.get(function, |frequencies| frequencies.compute(function, cfg, loops)))
     }
 
+    /// As [`Self::frequencies`], but every block and edge counts as running once, which takes no estimating.
+    pub fn even_frequencies(&mut self, function: &Function) -> (&Cfg, &Loops, &Frequencies) {
+        self.loops(function);
+        self.frequencies.revision = None;
+        self.frequencies.result.make_even(function, &self.loops.result);
+        (&self.cfg.result, &self.loops.result, &self.frequencies.result)
+    }
+
+    /// Empties the blocks that the entry does not reach.
+    pub fn clear_unreachable_blocks(&mut self, function: &mut Function) {
+        let cfg = self.cfg(function);
+        if cfg.reverse_postorder().len() < cfg.block_count() {
+            function.blocks().filter(|&block| !cfg.is_reachable(block)).for_each(|block| function.clear_block(block));
+        }
+    }
+
     /// Which values are live into and out of each block. It is computed on every call, because it changes with any
     /// instruction and not only with the graph.
     pub fn liveness(&mut self, function: &Function) -> &Liveness {

@@ -17,7 +17,7 @@ use control::{Label, LabelData, Phi, PhiInput};
 use operands::{DistantUse, Temporary, TemporaryData};
 use tinsmith_ir::analysis::Analyses;
 use tinsmith_ir::ssa::SsaBuilder;
-use tinsmith_ir::{AbiType, Block, Function, Graph, Location, Node, Signature, SignatureId, Value};
+use tinsmith_ir::{AbiType, Block, Function, Location, Node, Signature, SignatureId, Value};
 
 /// The function that is being read. Its memory serves every function of the file.
 #[derive(Default)]
@@ -96,15 +96,6 @@ impl<'a> Body<'a> {
         }
         Ok(())
     }
-
-    fn clear_unreachable_blocks(&mut self) {
-        let cfg = self.analyses.cfg(&self.function);
-        if cfg.reverse_postorder().len() < self.function.block_count() {
-            self.function.blocks().filter(|&block| !cfg.is_reachable(block)).for_each(|block| {
-                self.function.clear_block(block);
-            });
-        }
-    }
 }
 
 impl Reader<'_> {
@@ -124,7 +115,7 @@ impl Reader<'_> {
         self.blocks()?;
         self.body.find_variables()?;
         if self.body.variable_count == 0 {
-            self.body.clear_unreachable_blocks();
+            self.body.analyses.clear_unreachable_blocks(&mut self.body.function);
         } else {
             (self.scanner, self.body.has_variables) = (start, true);
             self.call_sites.truncate(earlier_calls);
