@@ -225,12 +225,20 @@ impl Optimizer {
         self.run_list(EARLY, id, function, unit, observer)
     }
 
-    /// Hands a function to the schedule, for its callers to inline. Its values and blocks get new numbers.
-    pub fn finish_early(&mut self, id: FunctionId, function: Function, unit: &Unit<'_>, schedule: &Schedule) {
-        self.scratch.copier.compact(&function, self.analyses.loops(&function).1.order(), &mut self.spare);
-        drop(function);
-        let (summary, progress) = (inline::summarize(&self.spare, unit.declarations), self.progress.clone());
-        schedule.finish(id, Finished { function: self.spare.clone(), summary, progress });
+    /// Hands a function to the schedule, for its callers to inline. It is compacted on the way.
+    pub fn finish_early(&mut self, id: FunctionId, mut function: Function, unit: &Unit<'_>, schedule: &Schedule) {
+        self.compact(&mut function);
+        let (summary, progress) = (inline::summarize(&function, unit.declarations), self.progress.clone());
+        schedule.finish(id, Finished { function, summary, progress });
+    }
+
+    /// Rids the function that it optimized last of what is unreachable or removed, and numbers the rest in order.
+    pub fn compact(&mut self, function: &mut Function) {
+        self.scratch.copier.compact(function, self.analyses.loops(function).1.order(), &mut self.spare);
+        // Freed first, so that the copy can take its memory.
+        *function = Function::default();
+        *function = self.spare.clone();
+        self.analyses.forget();
     }
 
     /// The rest of [`Self::run`], for a function that the schedule has given back. Blocks that nothing reaches end up

@@ -213,7 +213,7 @@ fn generate<T: tinsmith_machine::Target, Code: Send>(
     };
     report.statistics = options.statistics.then(Statistics::default);
     let names_for_dumps = OnceLock::new();
-    let outcome = optimize_and_then(module, options, report, lower_abi, |generator, kept, analyses, watcher| {
+    let outcome = optimize_and_then(module, options, report, lower_abi, |generator, kept, optimizer, watcher| {
         let (generator, declarations): (&mut Generator<T>, _) = (generator, watcher.declarations);
         let mut function = std::mem::replace(kept, Function::new(kept.symbol, kept.signature));
         kept.section = function.section.take().or_else(|| own_section(kept.symbol, declarations, options));
@@ -222,7 +222,9 @@ fn generate<T: tinsmith_machine::Target, Code: Send>(
             lower_abi(&mut function, watcher);
         }
         let unit = Unit { declarations, layouts: &layouts, settings: settings(options), tls_get_addr };
-        generator.generate(&mut function, analyses, &unit, watcher).map_err(|error| explain(error, watcher))?;
+        generator
+            .generate(&mut function, optimizer.analyses(), &unit, watcher)
+            .map_err(|error| explain(error, watcher))?;
         if options.statistics {
             watcher.report.statistics.get_or_insert_default().add(&generator.take_statistics());
         }

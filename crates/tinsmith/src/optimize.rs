@@ -6,7 +6,6 @@ use crate::{Declarations, Emit, Error, Function, FunctionId, Level, Module, Obse
 use std::any::Any;
 use std::sync::Mutex;
 use tinsmith_ir::VectorSupport;
-use tinsmith_ir::analysis::Analyses;
 use tinsmith_machine::Target as _;
 use tinsmith_opt::{Addressing, Optimizer, Schedule, Settings, Unit};
 
@@ -84,7 +83,12 @@ pub(crate) fn optimize_module(
     if options.level == Level::O0 {
         return Ok(false);
     }
-    Ok(optimize_and_then(module, options, report, prepare, |(): &mut (), _, _, _| Ok(()))?.changed)
+    let outcome = optimize_and_then(module, options, report, prepare, |(): &mut (), function, optimizer, watcher| {
+        watcher.begin("compact");
+        optimizer.compact(function);
+        Ok(())
+    });
+    Ok(outcome?.changed)
 }
 
 /// What [`optimize_and_then`] gives.
@@ -94,14 +98,14 @@ pub(crate) struct Outcome<Done> {
     pub results: Vec<Done>,
 }
 
-/// As [`optimize_module`], and `then` gets each function that remains while it and its analyses are still in the cache.
+/// As [`optimize_module`], and `then` gets each function that remains while the optimizer still has its analyses.
 /// Each thread has a `State` for it. At `-O0`, what nothing reaches is dropped and `prepare` is not called.
 pub(crate) fn optimize_and_then<State: Default + Any + Send, Done: Send>(
     module: &mut Module,
     options: &Options,
     report: &mut Report,
     prepare: impl Fn(&mut Function, &mut Watcher<'_>) + Sync,
-    then: impl Fn(&mut State, &mut Function, &mut Analyses, &mut Watcher<'_>) -> Result<Done, Error> + Sync,
+    then: impl Fn(&mut State, &mut Function, &mut Optimizer, &mut Watcher<'_>) -> Result<Done, Error> + Sync,
 ) -> Result<Outcome<Done>, Error> {
     let mut changed = false;
     // The viewer and the dumps show an unoptimized module whole.
@@ -127,7 +131,7 @@ pub(crate) fn optimize_and_then<State: Default + Any + Send, Done: Send>(
             optimizer.analyses().forget();
             let changed = options.level > Level::O0
                 && watcher.note_rewrites(optimizer, |optimizer, watcher| optimizer.run_late(function, &unit, watcher));
-            Ok((changed, then(state, function, optimizer.analyses(), watcher)?))
+            Ok((changed, then(state, function, optimizer, watcher)?))
         })
     })?;
     crew.dismiss();
