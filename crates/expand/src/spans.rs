@@ -76,11 +76,18 @@ impl Span {
 
     fn both_ends(self, function: &mut Function, detour: &Detour, mut block: Block, chunk: Chunk, has_loop: bool) {
         let editor = &mut detour.editor(function, block);
-        let last = editor.binary_constant(Isub, self.length, chunk.size());
+        let known = editor.function.as_int(self.length);
+        let last = match known {
+            Some(length) => editor.function.constant(Type::I64, length - chunk.size()),
+            None => editor.binary_constant(Isub, self.length, chunk.size()),
+        };
         let head = self.read(editor, chunk, None);
         let tail = if self.node.op == Opcode::Fill { head.clone() } else { self.read(editor, chunk, Some(last)) };
-        if has_loop {
-            let long = self.fork(function, detour, &mut block, Ugt, 2 * chunk.size());
+        if has_loop && known.is_none_or(|length| length > 2 * chunk.size()) {
+            let long = match known {
+                Some(_) => std::mem::replace(&mut block, detour.new_block(function)),
+                None => self.fork(function, detour, &mut block, Ugt, 2 * chunk.size()),
+            };
             let (body, editor) = (detour.new_block(function), &mut detour.editor(function, long));
             let [start, step] = self.direction(editor, chunk, last);
             let limit = editor.binary_constant(Isub, last, 1);
