@@ -70,12 +70,7 @@ pub fn lay_out(
     alignment: u64,
 ) -> Result<Aggregate, String> {
     check_alignment(alignment)?;
-    let variants = match &shape {
-        AggregateShape::Struct(fields) => std::slice::from_ref(fields),
-        AggregateShape::Union(variants) => variants,
-        AggregateShape::Opaque(_) => &[],
-    };
-    for field in variants.iter().flatten() {
+    for field in shape.variants().iter().flatten() {
         match field.ty {
             FieldType::Scalar(ty) => {
                 require!(ty != Type::Void, "a field cannot be `void`");
