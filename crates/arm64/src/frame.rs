@@ -176,3 +176,9 @@ pub fn resolved(frame: &Frame, mut inst: Inst) -> Inst {
     (inst.registers[usize::from(field::N)], inst.tail) = (base, Tail::Immediate(i64::from(height) + i64::from(offset)));
     inst
 }
+
+/// The distance of one of the locals from the canonical frame address.
+pub fn offset(frame: &Frame, object: FrameObject) -> i32 {
+    let heights = Heights::of(frame);
+    (heights.locals + frame.height(object)) as i32 - heights.incoming as i32
+}

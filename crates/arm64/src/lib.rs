@@ -132,6 +132,14 @@ impl Target for Arm64 {
         frame::epilogue(stream, frame);
     }
 
+    fn frame_offset(frame: &Frame, object: FrameObject) -> i32 {
+        frame::offset(frame, object)
+    }
+
+    fn dwarf_number(register: Register) -> u8 {
+        registers::dwarf_number(register)
+    }
+
     fn frame_rules(frame: &Frame, add: impl FnMut(Unwind)) {
         frame::rules(frame, add);
     }

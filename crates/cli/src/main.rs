@@ -72,7 +72,7 @@ fn build<T>(
     let size = sources.iter().map(|source| source.text.len()).sum();
     let threads = Threads::claim(tuning.jobs, &jobserver, size);
     let start = Instant::now();
-    let mut module = progress::show("reading", start, || match options.checked {
+    let mut module = progress::show("reading", start, || match options.checked || options.debug {
         true => tinsmith::read_with_lines(sources),
         false => tinsmith::read_on_threads(sources, threads.count),
     })?;

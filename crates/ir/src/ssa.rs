@@ -74,6 +74,17 @@ impl SsaBuilder {
         self.latest.reset(variable_count, (Block::NONE, Value::NONE));
         self.assignments.clear();
         self.reads.clear();
+        self.resolver.added.clear();
+    }
+
+    /// The assignments that have been noted: each variable, with the block and the value.
+    pub fn assignments(&self) -> &[(Variable, (Block, Value))] {
+        &self.assignments
+    }
+
+    /// The parameters that [`Self::finish`] has added, each with its variable.
+    pub fn added_params(&self) -> &[(Variable, Value)] {
+        &self.resolver.added
     }
 
     /// Notes an assignment in a reachable block.
@@ -139,6 +150,7 @@ struct Resolver {
     enclosing: Vec<Block>,
     /// Joins whose parameter has no arguments yet.
     unfinished: Vec<Block>,
+    added: Vec<(Variable, Value)>,
 }
 
 impl Resolver {
@@ -225,6 +237,7 @@ impl Resolver {
         if self.blocks[join].param == Value::NONE {
             self.blocks[join].param = function.add_param(join, ty);
             self.unfinished.push(join);
+            self.added.push((self.blocks[join].variable, self.blocks[join].param));
         }
         self.blocks[join].param
     }

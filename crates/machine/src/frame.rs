@@ -89,6 +89,11 @@ impl Frame {
         self.slots[slot] = self.slots[slot].filter(|known| known.size > data.size).or(Some(data));
     }
 
+    /// Whether a slot has room in the frame.
+    pub(crate) fn has_slot(&self, slot: Slot) -> bool {
+        self.slots.get(slot).is_some_and(Option::is_some)
+    }
+
     /// Adds a slot that the IR does not have.
     pub(crate) fn add_slot(&mut self, data: SlotData) -> Slot {
         self.slots.push(Some(data))

@@ -3,14 +3,15 @@
 use crate::abi::{CallLayouts, tail_calls};
 use crate::assembly::Names;
 use crate::body::Body;
+use crate::debug::{self, Generated, Recorder};
 use crate::emit::{Encoder, Finished, Printer};
-use crate::frame::Frame;
+use crate::frame::{Frame, STACK_ALIGNMENT};
 use crate::layout::Layout;
 use crate::output::{AssemblyCode, MachineCode};
 use crate::peephole::{Peephole, Statistics};
 use crate::select::Selection;
 use crate::shrink_wrap::ShrinkWrapper;
-use crate::stream::Stream;
+use crate::stream::{Label, Stream};
 use crate::{CheckError, Class, RegisterSet, Settings, Syntax, Target, legalize};
 use tinsmith_ir::analysis::Analyses;
 use tinsmith_ir::{Declarations, Function, Linkage, Observer, Symbol};
@@ -62,13 +63,24 @@ pub struct Generator<T: Target> {
     layout: Layout,
     stream: Stream<T>,
     encoder: Encoder,
+    recorder: Recorder<T>,
 }
 
 impl<T: Target> Default for Generator<T> {
     fn default() -> Self {
         let (selection, allocator, body, shrink_wrapper, layout, stream, encoder) = Default::default();
         let peephole = Peephole::new::<T>();
-        Self { selection, allocator, body, shrink_wrapper, peephole, layout, stream, encoder }
+        Self {
+            selection,
+            allocator,
+            body,
+            shrink_wrapper,
+            peephole,
+            layout,
+            stream,
+            encoder,
+            recorder: Recorder::default(),
+        }
     }
 }
 
@@ -85,6 +97,7 @@ impl<T: Target> Generator<T> {
         let settings = unit.settings;
         observer.begin("legalize");
         if !settings.optimize {
+            function.pin_locals(&unit.declarations.debug, STACK_ALIGNMENT);
             legalize::unread_slots::drop_stored_symbols(function);
         }
         tail_calls::read_arguments_first(function, unit);
@@ -98,7 +111,13 @@ impl<T: Target> Generator<T> {
 
         observer.begin("allocate");
         let Selection { program, frame, .. } = &mut self.selection;
-        frame.has_frame_pointer = frame.is_dynamic() || frame.has_calls && !settings.omit_frame_pointer;
+        if !settings.optimize {
+            debug::reserve_homes(function, frame);
+        }
+        // GDB steps past a prologue of x86 only if it sets up a frame pointer.
+        let is_stepped_into = !settings.optimize && function.has_locals();
+        frame.has_frame_pointer =
+            frame.is_dynamic() || (frame.has_calls || is_stepped_into) && !settings.omit_frame_pointer;
         let registers = registers::<T>(frame, settings);
         program.call_clobbers = T::ALLOCATABLE - T::PRESERVED;
         // No convention preserves all of a vector register.
@@ -121,7 +140,11 @@ impl<T: Target> Generator<T> {
             return Err(GenerateError::FrameTooLarge(size));
         }
         self.body.build(&mut self.selection, allocation, unit);
-        let frame = &self.selection.frame;
+        let (info, frame) = (&unit.declarations.debug, &self.selection.frame);
+        let is_described = info.is_wanted && function.debug.is_some();
+        if is_described {
+            self.recorder.note_allocated(function, &mut self.body, settings.optimize);
+        }
         self.shrink_wrapper.run(&mut self.body, settings.optimize && !frame.is_large() && frame.variadic.is_none());
 
         observer.begin("peephole");
@@ -137,7 +160,21 @@ impl<T: Target> Generator<T> {
         } else {
             self.layout.keep_order(&self.body);
         }
-        self.stream.build(&self.body, &self.layout.order, frame, settings.optimize);
+        self.stream.build(&self.body, &self.layout.order, frame, settings.optimize, is_described);
+        self.recorder.code = None;
+        if is_described {
+            observer.begin("describe");
+            let (selection, body) = (&self.selection, &self.body);
+            let generated = Generated {
+                info,
+                params: &unit.layouts[function.signature].params,
+                selection,
+                allocation,
+                body,
+                is_optimized: settings.optimize,
+            };
+            self.recorder.finish(function, &mut self.stream, &generated);
+        }
         Ok(())
     }
 
@@ -148,19 +185,19 @@ impl<T: Target> Generator<T> {
 
     /// The function that was generated last, as bytes.
     pub fn encode(&mut self, function: &Function) -> MachineCode {
-        let Self { stream, body, selection, encoder, .. } = self;
-        encoder.encode(&Finished { function, stream, body, literals: &selection.literals })
+        let Self { stream, body, selection, encoder, recorder, .. } = self;
+        let code = encoder.encode(&Finished { function, stream, body, literals: &selection.literals, points: &[] });
+        let mut debug = recorder.code.take();
+        debug.iter_mut().flat_map(|it| &mut it.points).for_each(|point| *point = encoder.label_offset(Label(*point)));
+        MachineCode { debug, ..code }
     }
 
     /// The function that was generated last, as text.
     pub fn print(&self, function: &Function, names: &Names, syntax: Syntax) -> AssemblyCode {
-        let Self { stream, body, selection, .. } = self;
-        Printer::new(names, syntax, function.symbol).print(&Finished {
-            function,
-            stream,
-            body,
-            literals: &selection.literals,
-        })
+        let Self { stream, body, selection, recorder, .. } = self;
+        let points = recorder.code.as_ref().map_or(&[][..], |debug| &debug.points);
+        let finished = Finished { function, stream, body, literals: &selection.literals, points };
+        AssemblyCode { debug: recorder.code.clone(), ..Printer::new(names, syntax, function.symbol).print(&finished) }
     }
 }
 

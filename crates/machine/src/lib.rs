@@ -14,6 +14,7 @@
 pub mod abi;
 pub mod assembly;
 pub mod body;
+pub mod debug;
 pub mod emit;
 pub mod frame;
 mod generator;

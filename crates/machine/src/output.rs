@@ -1,5 +1,6 @@
 //! A compiled function, in terms that belong to no object format.
 
+use crate::debug::DebugCode;
 use crate::traps::TrapSite;
 use tinsmith_ir::{SourceLocation, Symbol};
 
@@ -168,6 +169,8 @@ pub struct MachineCode {
     pub lines: Vec<(u32, SourceLocation)>,
     /// The instructions that trap on purpose, in the order of their offsets.
     pub traps: Vec<TrapSite>,
+    /// What a debugger needs to know, if that is asked for. It takes the place of `lines`.
+    pub debug: Option<Box<DebugCode>>,
 }
 
 /// A function as text for GNU as.
@@ -178,4 +181,6 @@ pub struct AssemblyCode {
     pub code: String,
     /// The lines for a read-only section, with their own alignment and labels. Often empty.
     pub literals: String,
+    /// What a debugger needs to know, if that is asked for. It takes the place of `.loc`.
+    pub debug: Option<Box<DebugCode>>,
 }

@@ -97,7 +97,7 @@ impl<T: Target> Stream<T> {
         self.items.push(Item::Unwind(rule));
     }
 
-    pub(crate) fn build(&mut self, body: &Body<T>, order: &[Block], frame: &Frame, optimize: bool) {
+    pub(crate) fn build(&mut self, body: &Body<T>, order: &[Block], frame: &Frame, optimize: bool, debug: bool) {
         self.items.clear();
         (self.label_count, self.location) = (body.blocks.len(), Location::NONE);
         self.find_loop_tops(body, if optimize && T::LOOP_ALIGNMENT > 0 { order } else { &[] });
@@ -125,6 +125,10 @@ impl<T: Target> Stream<T> {
             }
             if data.has_prologue {
                 T::prologue(self, frame);
+            }
+            if debug {
+                // A debugger needs to be told where the prologue ends, and what holds after a join.
+                self.location = Location::NONE;
             }
             has_frame_rules = data.is_framed;
             let next = order.get(position + 1).copied().unwrap_or_default();

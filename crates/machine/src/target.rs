@@ -73,7 +73,7 @@ pub struct Settings {
 /// An instruction set with its calling convention. The items are in the order of their use.
 pub trait Target: Sized + 'static {
     /// A machine instruction. Its register fields are filled in after allocation.
-    type Inst: Copy + Send;
+    type Inst: Copy + PartialEq + Send;
 
     /// What object files need to know.
     const DESCRIPTION: Description;
@@ -148,6 +148,11 @@ pub trait Target: Sized + 'static {
     fn epilogue(stream: &mut Stream<Self>, frame: &Frame);
     /// The unwinding rules between prologue and epilogue.
     fn frame_rules(frame: &Frame, add: impl FnMut(Unwind));
+
+    /// The distance of something in the frame from the canonical frame address.
+    fn frame_offset(frame: &Frame, object: FrameObject) -> i32;
+    /// The number by which debug information names a register.
+    fn dwarf_number(register: Register) -> u8;
 
     /// Appends an instruction, with pseudo-instructions expanded and frame addresses resolved.
     fn expand(stream: &mut Stream<Self>, inst: Self::Inst, frame: &Frame);

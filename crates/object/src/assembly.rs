@@ -3,7 +3,7 @@
 //! Whatever comes from the user's program is quoted and escaped, so it cannot end a line or start a directive.
 
 use crate::sections::{self, Member, STACK_NOTE, Section, SectionKind};
-use crate::{ObjectError, dwarf};
+use crate::{ObjectError, debug, dwarf};
 use tinsmith_ir::{Data, DataItem, Id, Linkage, Module, Symbol};
 use tinsmith_machine::assembly::{Names, is_spellable};
 use tinsmith_machine::output::{AssemblyCode, Description};
@@ -37,7 +37,8 @@ pub fn write_assembly(
     let code_size: usize = functions.iter().map(|function| function.code.len() + function.literals.len()).sum();
     let text = Vec::with_capacity(code_size + (functions.len() + module.data.len()) * DEFINITION_SIZE);
     let mut writer = Writer { module, names, text };
-    for (number, path) in (1u32..).zip(module.declarations.files.iter()) {
+    let has_debug = module.declarations.debug.is_wanted;
+    for (number, path) in (1u32..).zip(module.declarations.files.iter()).filter(|_| !has_debug) {
         writer.put("\t.file ").number(number).put(" ").string(dwarf::file_name(path).as_bytes()).put("\n");
     }
     for (symbol, name) in names.aliases() {
@@ -66,31 +67,38 @@ pub fn write_assembly(
         }
         writer.put("\n");
     }
+    if has_debug {
+        debug::write_text(&mut writer, description, functions).expect("every entry that is referred to exists");
+    }
     writer.section(&Section::new(STACK_NOTE.into(), ""));
     writer.text
 }
 
-struct Writer<'a> {
-    module: &'a Module,
-    names: &'a Names,
+pub(crate) struct Writer<'a> {
+    pub module: &'a Module,
+    pub names: &'a Names,
     text: Vec<u8>,
 }
 
 impl Writer<'_> {
     #[inline]
-    fn put(&mut self, text: &str) -> &mut Self {
+    pub fn put(&mut self, text: &str) -> &mut Self {
         self.text.extend_from_slice(text.as_bytes());
         self
     }
 
     #[inline]
-    fn number(&mut self, number: impl itoa::Integer) -> &mut Self {
+    pub fn number(&mut self, number: impl itoa::Integer) -> &mut Self {
         self.put(itoa::Buffer::new().format(number))
     }
 
     #[inline]
-    fn symbol(&mut self, symbol: Symbol) -> &mut Self {
+    pub fn symbol(&mut self, symbol: Symbol) -> &mut Self {
         self.put(self.names.definition(symbol))
+    }
+
+    pub fn offset(&mut self, offset: i64) -> &mut Self {
+        if offset == 0 { self } else { self.put(if offset > 0 { "+" } else { "" }).number(offset) }
     }
 
     fn string(&mut self, bytes: &[u8]) -> &mut Self {
@@ -106,7 +114,7 @@ impl Writer<'_> {
         self.put("\"")
     }
 
-    fn section(&mut self, section: &Section) {
+    pub fn section(&mut self, section: &Section) {
         self.put("\t.section ").string(section.name.as_bytes()).put(",\"");
         self.text.extend(section.flag_letters().map(|letter| letter as u8));
         self.put("\",@").put(section.kind.types().1).put("\n");
@@ -144,10 +152,7 @@ impl Writer<'_> {
                 DataItem::Zeros(count) => _ = self.put("\t.zero ").number(count).put("\n"),
                 DataItem::Address { symbol, offset, size } => {
                     self.put(["\t.byte ", "\t.short ", "\t.long ", "\t.quad "][size.ilog2() as usize]).symbol(symbol);
-                    if offset != 0 {
-                        self.put(if offset > 0 { "+" } else { "" }).number(offset);
-                    }
-                    self.put("\n");
+                    self.offset(offset).put("\n");
                 }
             }
         }
@@ -155,7 +160,7 @@ impl Writer<'_> {
     }
 
     /// Writes a string if most of the bytes are text, and otherwise numbers.
-    fn bytes(&mut self, bytes: &[u8]) {
+    pub fn bytes(&mut self, bytes: &[u8]) {
         let printable = bytes.iter().filter(|byte| (b' '..=b'~').contains(byte)).count();
         if printable * 3 >= bytes.len() * 2 {
             for line in bytes.chunks(CHARACTERS_PER_LINE) {

@@ -11,16 +11,16 @@ use gimli::{Encoding, Format, LineEncoding, LittleEndian, Register};
 use tinsmith_ir::{FileId, Id, IdVec};
 use tinsmith_machine::output::{RelocationKind, Unwind};
 
-const ADDRESS_SIZE: u8 = 8;
+pub(crate) const ADDRESS_SIZE: u8 = 8;
 const UNWIND_ENCODING: Encoding = Encoding { format: Format::Dwarf32, version: 1, address_size: ADDRESS_SIZE };
 /// Version 3 is the latest line table that Hare's backtraces read.
 const LINE_ENCODING: Encoding = Encoding { version: 3, ..UNWIND_ENCODING };
 
 /// A section that `gimli` is writing. Its symbols are our sections.
 #[derive(Clone)]
-struct Draft {
-    bytes: EndianVec<LittleEndian>,
-    relocations: Vec<Relocation>,
+pub(crate) struct Draft {
+    pub bytes: EndianVec<LittleEndian>,
+    pub relocations: Vec<Relocation>,
 }
 
 impl RelocateWriter for Draft {
@@ -40,7 +40,7 @@ impl RelocateWriter for Draft {
 }
 
 impl Draft {
-    fn new() -> Self {
+    pub fn new() -> Self {
         Self { bytes: EndianVec::new(LittleEndian), relocations: Vec::new() }
     }
 
@@ -49,9 +49,7 @@ impl Draft {
         let field = |relocation: &Relocation| {
             let section = match relocation.target {
                 RelocationTarget::Symbol(index) => SectionId::new(index),
-                RelocationTarget::Section(wanted) => {
-                    earlier.iter().find(|(id, _)| *id == wanted).expect("gimli lists a section before its users").1
-                }
+                RelocationTarget::Section(wanted) => find(earlier, wanted),
             };
             let kind = match relocation.eh_pe {
                 Some(_) => layout.conventions.field(RelocationKind::Relative32),
@@ -66,6 +64,10 @@ impl Draft {
         };
         Table { bytes: self.bytes.take(), fields: self.relocations.iter().map(field).collect() }
     }
+}
+
+pub(crate) fn find(earlier: &[(gimli::SectionId, SectionId)], wanted: gimli::SectionId) -> SectionId {
+    earlier.iter().find(|(id, _)| *id == wanted).expect("gimli lists a section before its users").1
 }
 
 fn address(place: Place) -> Address {
@@ -145,7 +147,9 @@ pub(crate) fn add_line_table(layout: &mut Layout) -> Result<()> {
         Ok(())
     };
     drafts.for_each_mut(&mut add)?;
-    add(gimli::SectionId::DebugAranges, &mut address_ranges(&ranges)?)
+    let mut draft = Draft::new();
+    address_ranges(&mut draft, 0, &ranges)?;
+    add(gimli::SectionId::DebugAranges, &mut draft)
 }
 
 fn line_program(layout: &Layout, covered: &[SectionId], directory: &[u8], name: &[u8]) -> LineProgram {
@@ -172,20 +176,18 @@ fn line_program(layout: &Layout, covered: &[SectionId], directory: &[u8], name: 
     program
 }
 
-/// The contents of `.debug_aranges`, which `gimli` has no writer for.
-fn address_ranges(ranges: &[(Address, u64)]) -> Result<Draft> {
+/// Appends the ranges of the unit at an offset to `.debug_aranges`, which `gimli` has no writer for.
+pub(crate) fn address_ranges(draft: &mut Draft, unit: usize, ranges: &[(Address, u64)]) -> Result<()> {
     const VERSION: u16 = 2;
-    let mut draft = Draft::new();
     let length = draft.write_initial_length(Format::Dwarf32)?;
     let start = draft.len();
     draft.write_u16(VERSION)?;
-    draft.write_offset(0, gimli::SectionId::DebugInfo, 4)?;
+    draft.write_offset(unit, gimli::SectionId::DebugInfo, 4)?;
     // No segment selector, and padding up to the size of an entry.
     draft.write(&[ADDRESS_SIZE, 0, 0, 0, 0, 0])?;
     for &(begin, length) in ranges.iter().chain(&[(Address::Constant(0), 0)]) {
         draft.write_address(begin, ADDRESS_SIZE)?;
         draft.write_u64(length)?;
     }
-    draft.write_initial_length_at(length, (draft.len() - start) as u64, Format::Dwarf32)?;
-    Ok(draft)
+    draft.write_initial_length_at(length, (draft.len() - start) as u64, Format::Dwarf32)
 }

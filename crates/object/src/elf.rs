@@ -6,7 +6,7 @@
 use crate::layout::{Anchor, Field, Layout, Place, Table};
 use crate::sections::{STACK_NOTE, Section, SectionId, SectionKind, check_name};
 use crate::targets::Sequel;
-use crate::{ObjectError, dwarf};
+use crate::{ObjectError, debug, dwarf};
 use object::write::elf::{Encoder, FileHeader, FileHeaderLayout, Rel, SectionHeader, Sym};
 use object::{LittleEndian, elf};
 use tinsmith_ir::{Definition, IdVec, Linkage, Module, Symbol, SymbolData};
@@ -23,7 +23,11 @@ pub fn write_elf(
 ) -> Result<Vec<u8>, ObjectError> {
     let mut layout = Layout::new(module, description, functions)?;
     layout.add_unwind_table()?;
-    dwarf::add_line_table(&mut layout)?;
+    if module.declarations.debug.is_wanted {
+        debug::add_sections(&mut layout)?;
+    } else {
+        dwarf::add_line_table(&mut layout)?;
+    }
     if !layout.sections.iter().any(|section| section.name == STACK_NOTE) {
         layout.add_table(Section::new(STACK_NOTE.into(), ""), 1, Table::default());
     }

@@ -5,6 +5,7 @@
 
 mod archive;
 mod assembly;
+mod debug;
 mod dwarf;
 mod elf;
 mod error;

@@ -1,5 +1,6 @@
 //! Copies instructions, within a function or from another one.
 
+use crate::debug::import::{self, Copied};
 use tinsmith_ir::{Block, Case, Edge, Function, Graph, Id, IdVec, Location, Node, Opcode, Slot, Value};
 
 /// What each value and block of the original has become. Others stand for themselves.
@@ -177,5 +178,11 @@ impl Copier {
         into.reset(source.symbol, source.signature);
         (into.section, into.inlining) = (source.section.clone(), source.inlining);
         self.copy_body(source, into, order.iter().copied());
+        import::compacted(source, into, &self.copied());
+    }
+
+    /// What the other function's values, slots and locations have become.
+    pub fn copied(&self) -> Copied<'_> {
+        Copied { values: &self.values, slots: &self.slots, locations: &self.locations }
     }
 }

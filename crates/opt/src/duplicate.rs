@@ -4,6 +4,7 @@
 //! each copy assign and the outside uses read.
 
 use crate::copier::Copier;
+use crate::debug::rename::{self, Copies};
 use crate::pipeline::Context;
 use smallvec::SmallVec;
 use tinsmith_graph::Groups;
@@ -72,6 +73,7 @@ pub fn repair(Context { function, analyses, scratch, .. }: &mut Context<'_>) {
     }
     ssa.finish(function, analyses);
     readers.into_iter().for_each(|reader| function.resolve_uses(reader));
+    rename::after_repair(function, analyses, &Copies { variables, variable_count: count as usize, ssa });
     definitions.drain(..).for_each(|(_, (value, _))| variables[value] = Variable::NONE);
 }
 

@@ -6,6 +6,7 @@
 use crate::Level;
 use crate::alias::{self, Object};
 use crate::copier::Copier;
+use crate::debug::import;
 use crate::pipeline::Context;
 use crate::pure_calls;
 use crate::schedule::{Finished, Summary, function_id};
@@ -227,6 +228,7 @@ fn inline(function: &mut Function, declarations: &Declarations, copier: &mut Cop
     if function[call].op.is_tail_call() {
         // The callee's returns and tail calls become the caller's.
         copier.copy_body(callee, function, callee.blocks());
+        import::inlined(callee, function, &copier.copied(), location, declarations);
         let jump = function.jump_node(copier.block(Block::ENTRY), &args);
         return function.set_terminator(block, jump);
     }
@@ -262,6 +264,7 @@ fn inline(function: &mut Function, declarations: &Declarations, copier: &mut Cop
 
     let first_copy = function.value_count();
     copier.copy_body(callee, function, callee.blocks());
+    import::inlined(callee, function, &copier.copied(), location, declarations);
     // The callee's promise holds only where it is called.
     for copy in function.values().skip(first_copy) {
         if function[copy].flags.has(Flags::READABLE) {

@@ -8,6 +8,7 @@ mod builtins;
 mod constant_data;
 mod constants;
 mod copier;
+mod debug;
 mod duplicate;
 mod if_conversion;
 mod inline;

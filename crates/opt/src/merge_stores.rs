@@ -8,10 +8,11 @@
 //!
 //! The stores have one base, and nothing between them touches memory.
 
+use crate::debug::note_dropped_store;
 use crate::pipeline::Context;
 use crate::simplify::bytes;
 use smallvec::SmallVec;
-use tinsmith_ir::{Editor, Effects, Function, Node, Opcode, Type, Value};
+use tinsmith_ir::{Declarations, Editor, Effects, Function, Node, Opcode, Type, Value};
 
 const LONGEST_RUN: usize = 32;
 
@@ -25,7 +26,8 @@ struct Store {
     value: Value,
 }
 
-struct Merger {
+struct Merger<'a> {
+    declarations: &'a Declarations,
     run: SmallVec<[Store; LONGEST_RUN]>,
     /// The loads since the last write before the run, in order.
     loads: SmallVec<[Value; LONGEST_RUN]>,
@@ -35,7 +37,13 @@ struct Merger {
 
 pub fn run(Context { function, unit, analyses, .. }: &mut Context<'_>) -> bool {
     let has_vectors = unit.settings.vectors.bytes >= Type::I64x2.bytes();
-    let mut merger = Merger { run: SmallVec::new(), loads: SmallVec::new(), has_vectors, changed: false };
+    let mut merger = Merger {
+        declarations: unit.declarations,
+        run: SmallVec::new(),
+        loads: SmallVec::new(),
+        has_vectors,
+        changed: false,
+    };
     for &block in analyses.cfg(function).reverse_postorder() {
         let mut cursor = function.first(block);
         while let Some(inst) = cursor {
@@ -48,7 +56,7 @@ pub fn run(Context { function, unit, analyses, .. }: &mut Context<'_>) -> bool {
     merger.changed
 }
 
-impl Merger {
+impl Merger<'_> {
     #[inline]
     fn visit(&mut self, function: &mut Function, inst: Value) {
         let node = function[inst];
@@ -101,10 +109,12 @@ impl Merger {
 
     fn merge(&self, function: &mut Function, stores: &[Store], ty: Type) -> bool {
         let latest = stores.iter().max_by_key(|store| store.turn).expect("there are stores to merge").inst;
+        let earliest = stores.iter().min_by_key(|store| store.turn).map_or(latest, |store| store.inst);
         let mut editor = Editor::before(function, latest);
         let value = constant(&mut editor, stores, ty).or_else(|| self.wide_load(editor.function, stores, ty));
         let Some(value) = value.or_else(|| reassembled(&mut editor, stores, ty)) else { return false };
         editor.store(editor.function[latest].first(), stores[0].start as i32, value);
+        note_dropped_store(function, self.declarations, earliest, latest);
         stores.iter().for_each(|store| function.remove(store.inst));
         true
     }

@@ -7,8 +7,8 @@ use crate::loops::{hoist, promote, release, rotate, speculate, strength, unroll,
 use crate::schedule::Finished;
 use crate::{Level, Schedule, Settings};
 use crate::{
-    alias, builtins, constants, copier, duplicate, if_conversion, inline, merge_stores, pure_calls, simplify, sink,
-    slots, switches, tail_calls, threading, tidy,
+    alias, builtins, constants, copier, debug, duplicate, if_conversion, inline, merge_stores, pure_calls, simplify,
+    sink, slots, switches, tail_calls, threading, tidy,
 };
 use smallvec::SmallVec;
 use tinsmith_ir::analysis::Analyses;
@@ -208,6 +208,7 @@ impl Optimizer {
     ) -> bool {
         if function.may_use_dialects() {
             self.resume(Progress::default());
+            debug::bind::start(function, unit.declarations, &mut self.analyses);
             return self.run_list(BEFORE_LOWERING, id, function, unit, observer);
         }
         self.run_early(id, function, unit, observer) | self.run_list(LATE, id, function, unit, observer)
@@ -222,6 +223,7 @@ impl Optimizer {
         observer: &mut dyn Observer,
     ) -> bool {
         self.resume(Progress::default());
+        debug::bind::start(function, unit.declarations, &mut self.analyses);
         self.run_list(EARLY, id, function, unit, observer)
     }
 
@@ -234,6 +236,7 @@ impl Optimizer {
 
     /// Rids the function that it optimized last of what is unreachable or removed, and numbers the rest in order.
     pub fn compact(&mut self, function: &mut Function) {
+        debug::rename::drop_unavailable(function, &mut self.analyses);
         self.scratch.copier.compact(function, self.analyses.loops(function).1.order(), &mut self.spare);
         // Freed first, so that the copy can take its memory.
         *function = Function::default();

@@ -32,7 +32,7 @@ pub struct Scratch {
     states: IdVec<Value, State>,
 }
 
-pub fn run(Context { function, analyses, scratch, .. }: &mut Context<'_>) -> bool {
+pub fn run(Context { function, unit, analyses, scratch, .. }: &mut Context<'_>) -> bool {
     let (flow, states) = (analyses.flow(function), &mut scratch.sink.states);
     states.reset(function.value_count(), State::default());
     find_steps(function, flow, states);
@@ -54,7 +54,7 @@ pub fn run(Context { function, analyses, scratch, .. }: &mut Context<'_>) -> boo
                     Some((place, anchor)) => {
                         let front = std::mem::replace(&mut states[anchor].front, inst);
                         if function.next(inst) != Some(front) {
-                            function.move_before(front, inst);
+                            crate::debug::delay(function, unit.declarations, front, inst);
                             changed = true;
                         }
                         (place, anchor)

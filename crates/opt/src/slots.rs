@@ -9,6 +9,7 @@
 //!
 //! A function that calls `setjmp` keeps its slots, whose values have to survive `longjmp`.
 
+use crate::debug::bind::Assignments;
 use crate::pipeline::Context;
 use std::ops::Range;
 use tinsmith_ir::ssa::SsaBuilder;
@@ -65,14 +66,20 @@ pub fn promote(Context { function, unit, analyses, scratch, .. }: &mut Context<'
         return changed;
     }
     ssa.start(scratch.pieces.len());
+    let mut assignments = Assignments::of_promotion(function, unit.declarations, scratch.pieces.len(), |slot| {
+        let variables = scratch.slots[slot].pieces.clone().map(Variable::new);
+        variables.map(|variable| (variable, scratch.pieces[variable].start..scratch.pieces[variable].end))
+    });
     for &access in &scratch.accesses {
         let pieces = scratch.slots[access.slot].pieces.clone();
         if !pieces.is_empty() {
             rewrite(function, ssa, access, &scratch.pieces, pieces);
+            assignments.iter_mut().for_each(|all| all.note(function, ssa, access.inst));
         }
     }
     ssa.finish(function, analyses);
     function.resolve_all();
+    assignments.into_iter().for_each(|all| all.bind(function, Some(ssa), analyses));
     for (slot, _) in scratch.slots.entries().filter(|(_, state)| !state.pieces.is_empty()) {
         function.slots[slot].size = 0;
     }

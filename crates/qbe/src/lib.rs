@@ -34,12 +34,14 @@ pub fn read(text: &[u8]) -> std::result::Result<Module, SourceError> {
     read_with_lines(text, None)
 }
 
-/// As [`read`]. Given the text's path, it locates each instruction that no `dbgfile` precedes on its own line.
+/// As [`read`]. Given the text's path, it locates instructions on their own lines: all of them if the text has no
+/// `dbgloc`, and otherwise those that no `dbgfile` precedes.
 pub fn read_with_lines(text: &[u8], path: Option<&str>) -> std::result::Result<Module, SourceError> {
     check_text(text)?;
     let word_map = scanner::word_map::build(text);
     let mut reader = Reader::new(text, &word_map);
     reader.lines = path.map(|path| Lines::new(&mut reader.module.declarations, path, text));
+    reader.has_dbgloc = path.is_some() && memchr::memmem::find(text, b"dbgloc").is_some();
     reader.definitions(text.len()).and_then(|_| reader.finish()).map_err(|error| *error)
 }
 
@@ -71,6 +73,7 @@ struct Reader<'a> {
     source_file: Option<FileId>,
     /// The text's own lines, if instructions are to be located on them.
     lines: Option<Lines>,
+    has_dbgloc: bool,
     /// Where the callee of each call is named.
     call_sites: Vec<(FunctionId, Value, Span)>,
     /// Where each `type` and `dbgfile` starts. Only these change what the text after them means.

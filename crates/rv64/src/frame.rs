@@ -160,3 +160,9 @@ pub fn address(frame: &Frame, object: FrameObject, offset: i64) -> (Register, i6
         (SP, height)
     }
 }
+
+/// The distance of one of the locals from the canonical frame address.
+pub fn offset(frame: &Frame, object: FrameObject) -> i32 {
+    let (depths, (base, offset)) = (Depths::of(frame), address(frame, object, 0));
+    (offset - i64::from(if base == SP { depths.total } else { depths.record })) as i32
+}

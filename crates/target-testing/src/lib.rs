@@ -1,9 +1,11 @@
 //! What the unit tests of the targets share: a comparison of an encoder with GNU as, and a bench for peephole patterns.
 
 mod assembler;
+mod gdb;
 mod patterns;
 mod tools;
 
 pub use assembler::{LITERAL_BYTES, SYMBOLS, assert_agrees_with_assembler};
+pub use gdb::Gdb;
 pub use patterns::PatternTest;
 pub use tools::{is_installed, output_of};

@@ -108,6 +108,7 @@ fn admit(module: &mut Module, options: &Options, report: &mut Report) -> Result<
     if options.verify {
         verify::module(module)?;
     }
+    crate::describe::prepare(module, options)?;
     dialects::lower(module, options, report)?;
     if options.checked {
         report.time(options, "guard-arithmetic", || {

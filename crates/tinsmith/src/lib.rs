@@ -13,6 +13,7 @@
 //! ```
 
 mod compile;
+mod describe;
 mod diagnostic;
 mod dialects;
 mod engine;

@@ -2,7 +2,9 @@
 
 use crate::scratch::Reuse;
 use crate::watch::{Report, Watcher};
-use crate::{Declarations, Emit, Error, Function, FunctionId, Level, Module, Observer, Options, Target, workers};
+use crate::{
+    Declarations, Emit, Error, Function, FunctionId, Level, Module, Observer, Options, Target, describe, workers,
+};
 use std::any::Any;
 use std::sync::Mutex;
 use tinsmith_ir::VectorSupport;
@@ -29,6 +31,7 @@ impl std::fmt::Display for LastRewrite {
 /// Optimizes a module, and tells whether it changed. Local definitions that nothing reaches are dropped, which changes
 /// function and data ids. After an error, the module's functions are lost.
 pub fn optimize(module: &mut Module, level: Level) -> Result<bool, Error> {
+    describe::keep(module)?;
     let had_i128 = level > Level::O0 && tinsmith_expand::i128::split(module)?;
     Ok(had_i128 | optimize_module(module, &Options { level, ..Options::default() }, &mut Report::default(), |_, _| {})?)
 }
@@ -36,6 +39,9 @@ pub fn optimize(module: &mut Module, level: Level) -> Result<bool, Error> {
 /// Optimizes one function of a module without looking at the others, and tells whether it changed. If it has an
 /// `i128`, those of the whole module become pairs of `i64` first.
 pub fn optimize_function(module: &mut Module, id: FunctionId, level: Level) -> Result<bool, Error> {
+    if module.functions[id].has_locals() {
+        describe::keep(module)?;
+    }
     let had_i128 = level > Level::O0 && module.functions[id].has_i128() && tinsmith_expand::i128::split(module)?;
     let Module { declarations, functions, data } = module;
     let (function, options) = (&mut functions[id], Options { level, ..Options::default() });

@@ -154,3 +154,9 @@ pub fn address(frame: &Frame, object: FrameObject, offset: i32) -> Address {
     let (base, base_depth) = if frame.has_frame_pointer { (RBP, 16) } else { (RSP, depths.total) };
     Address::at(Base::Register(base), offset.wrapping_add(base_depth.wrapping_sub(depth) as i32))
 }
+
+/// The distance of one of the locals from the canonical frame address.
+pub fn offset(frame: &Frame, object: FrameObject) -> i32 {
+    let base_depth = if frame.has_frame_pointer { 16 } else { Depths::of(frame).total };
+    address(frame, object, 0).offset - base_depth as i32
+}

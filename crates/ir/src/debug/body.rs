@@ -37,7 +37,7 @@ pub struct CallData {
 }
 
 /// Where a local lives for the whole of a function.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Home {
     /// In a slot, at an offset.
     Slot(Slot, u32),
@@ -119,6 +119,8 @@ pub struct Context {
 pub struct Body {
     /// The function of the source program.
     pub scope: Scope,
+    /// Whether the front end has left it undescribed, so that it goes by its symbol's name.
+    pub is_inferred: bool,
     /// The slot that the static links of nested functions point to, or [`Slot::NONE`].
     pub record: Slot,
     /// The inlined calls.
@@ -163,6 +165,12 @@ impl Body {
         context.scope.some().unwrap_or_else(|| self.function_of(context.call))
     }
 
+    /// Whether it says nothing but which function this is.
+    #[inline]
+    pub fn is_plain(&self) -> bool {
+        self.contexts.is_empty() && self.locals.is_empty()
+    }
+
     /// Whether any location has had bindings.
     #[inline]
     pub fn has_bindings(&self) -> bool {
@@ -173,6 +181,11 @@ impl Body {
     #[inline]
     pub fn bindings(&self, list: Bindings) -> &[Binding] {
         &self.pool[list.start as usize..list.end as usize]
+    }
+
+    /// The bindings of all lists, old ones included.
+    pub fn all_bindings(&self) -> &[Binding] {
+        &self.pool
     }
 
     /// A list of the last [`Bindings::MOST`] of these.
@@ -211,6 +224,21 @@ impl Function {
         if let Some(&source) = self.locations.get(self.location(inst)).filter(|_| self.context(inst) != context) {
             let location = self.add_location_in(source, context);
             self.set_location(inst, location);
+        }
+    }
+
+    /// Whether the function knows of any variable.
+    #[inline]
+    pub fn has_locals(&self) -> bool {
+        self.debug.as_ref().is_some_and(|debug| !debug.locals.is_empty())
+    }
+
+    /// Notes that memory may not be as the source program has it, from `first` to `last` or the end of their block.
+    pub fn mark_stale(&mut self, first: Option<Value>, last: Value) {
+        let mut cursor = first;
+        while let Some(inst) = cursor {
+            self.set_context(inst, Context { is_stale: true, ..self.context(inst) });
+            cursor = self.next(inst).filter(|_| inst != last);
         }
     }
 }

@@ -54,6 +54,10 @@ impl Info {
             unit.0 += units;
             self.variables.push((variable, unit));
         }
+        if !other.record_places.is_empty() {
+            self.record_places.grow(shift.variables as usize, None);
+            other.record_places.into_iter().for_each(|place| _ = self.record_places.push(place));
+        }
         shift
     }
 }

@@ -32,12 +32,14 @@
 mod body;
 pub(crate) mod homes;
 mod link;
+mod prepare;
 mod types;
 pub(crate) mod verify;
 
 pub use body::{Binding, Bindings, Body, Call, CallData, Context, Held, HeldConstant, Home, Local, LocalData};
 pub use homes::Storage;
 pub(crate) use link::Shift;
+pub use prepare::RecordPlace;
 pub use types::{Bound, Encoding, Enumerator, Member, SourceType, TypeId};
 
 use crate::verify::require;
@@ -160,10 +162,14 @@ pub struct SourceVariable {
 /// What the source program declares. The `describe_` methods of [`Module`] add to it.
 #[derive(Clone, Debug, Default)]
 pub struct Info {
+    /// Whether the compile that is under way writes it out.
+    pub is_wanted: bool,
     pub(crate) units: IdVec<Unit, UnitData>,
     pub(crate) types: IdVec<TypeId, SourceType>,
     pub(crate) scopes: IdVec<Scope, ScopeData>,
     pub(crate) variables: IdVec<VariableId, (SourceVariable, Unit)>,
+    pub(crate) type_sizes: IdVec<TypeId, u64>,
+    pub(crate) record_places: IdVec<VariableId, Option<RecordPlace>>,
     /// The unit of what is described next.
     pub(crate) unit: Unit,
 }

@@ -1,11 +1,12 @@
 //! Checks what the `describe_` methods cannot: a function's own tables, and types that contain themselves.
 
-use super::{Body, Call, CallData, Context, Held, Home, Info, LocalData, Scope, VariableKind};
+use super::{Body, Call, CallData, Context, Held, Home, Info, LocalData, Scope, TypeId, VariableKind};
 use crate::verify::require;
-use crate::{Declarations, Function, Slot, Type};
+use crate::{Declarations, Function, IdVec, Slot, Type};
 
-pub fn check_types(info: &Info) -> Result<(), String> {
-    info.sizes().map(drop).map_err(|ty| match info.types[ty].name() {
+/// Gives their sizes.
+pub fn check_types(info: &Info) -> Result<IdVec<TypeId, u64>, String> {
+    info.sizes().map_err(|ty| match info.types[ty].name() {
         "" => format!("`{ty}` contains itself"),
         name => format!("the type `{name}` contains itself"),
     })

@@ -287,12 +287,14 @@ impl Function {
         inst
     }
 
-    /// Moves an instruction in front of another.
+    /// Moves an instruction in front of another. If the function has locals it takes that one's location too, since its
+    /// own tells what they hold somewhere else.
     #[inline]
     pub fn move_before(&mut self, next: Value, inst: Value) {
         self.remove(inst);
-        let Place { block, previous, .. } = self.places[next];
-        self.places[inst] = Place { block, previous, next, ..self.places[inst] };
+        let Place { block, previous, location, .. } = self.places[next];
+        let location = if self.has_locals() { location } else { self.places[inst].location };
+        self.places[inst] = Place { block, previous, next, location };
         self.link(inst, block, previous, next);
     }
 

@@ -59,6 +59,7 @@ impl Encoder {
         let items = &finished.stream.items;
         self.relax(finished.stream);
         let mut output = MachineCode {
+            debug: None,
             code: self.fill_gaps::<T>(items),
             literals: Vec::new(),
             literal_alignment: Literals::ALIGNMENT,
@@ -74,6 +75,12 @@ impl Encoder {
         }
         self.add_literals(finished, &mut output);
         output
+    }
+
+    /// The offset of a label in the function that was encoded last.
+    #[inline]
+    pub(crate) fn label_offset(&self, label: Label) -> u32 {
+        self.offset(self.labels[label])
     }
 
     /// How far each branch of a stream goes and how large it is, in their order.

@@ -29,6 +29,8 @@ pub(crate) struct Finished<'a, T: Target> {
     pub stream: &'a Stream<T>,
     pub body: &'a Body<T>,
     pub literals: &'a Literals,
+    /// The labels that debug information refers to.
+    pub points: &'a [u32],
 }
 
 impl<T: Target> Finished<'_, T> {
@@ -46,6 +48,6 @@ pub fn both_ways<T: Target>(
     names: &Names,
     syntax: Syntax,
 ) -> (MachineCode, AssemblyCode) {
-    let finished = Finished { function, stream, body: &Body::default(), literals };
+    let finished = Finished { function, stream, body: &Body::default(), literals, points: &[] };
     (Encoder::default().encode(&finished), Printer::new(names, syntax, function.symbol).print(&finished))
 }

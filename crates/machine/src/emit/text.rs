@@ -86,6 +86,7 @@ impl<'a> Printer<'a> {
                 is_target.insert(*label);
             }
         }
+        finished.points.iter().for_each(|&label| _ = is_target.insert(Label(label)));
         let reaches = if T::ASSEMBLER_RELAXES { Vec::new() } else { Encoder::default().reaches(finished.stream) };
         let mut reaches = reaches.into_iter();
         self.text.reserve(BYTES_PER_ITEM * items.len());
@@ -113,7 +114,7 @@ impl<'a> Printer<'a> {
             }
         }
         self.text(leave_syntax).text("\t.cfi_endproc\n");
-        AssemblyCode { code: self.text, literals }
+        AssemblyCode { code: self.text, literals, debug: None }
     }
 
     fn print_literals<T: Target>(&mut self, finished: &Finished<'_, T>, is_target: &mut BitSet<Label>) -> String {

@@ -15,7 +15,7 @@ fn written_slot(function: &Function, inst: Value) -> Option<Slot> {
 pub(crate) fn drop_stored_symbols(function: &mut Function) {
     let stores: Vec<(Value, Slot)> =
         function.values().filter_map(|inst| Some((inst, written_slot(function, inst)?))).collect();
-    if stores.is_empty() {
+    if stores.is_empty() || function.has_locals() {
         return;
     }
     let mut is_read = IdVec::filled(function.slots.len(), false);

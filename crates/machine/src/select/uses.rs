@@ -7,6 +7,11 @@ use tinsmith_ir::analysis::Loops;
 use tinsmith_ir::{Effects, Flags, Function, Immediate, Node, Opcode, SlotData, Value};
 
 impl<T: Target> Selection<T> {
+    /// The register of a value, if an instruction has asked for one.
+    pub fn register_of(&self, value: Value) -> Option<crate::Virtual> {
+        self.values[value].register.some()
+    }
+
     /// Hare's compiler writes a little past the ends of some slots, which QBE's frames happen to survive.
     #[inline]
     fn make_room_for(&mut self, function: &Function, write: &Node) {

@@ -30,6 +30,10 @@ impl Batches {
         checks.require_constant(IntCondition::Uge, turns, size.into());
         let function = &mut *checks.editor.function;
         let [setup, body, finish] = [(); 3].map(|()| new_block(function, shape.header));
+        // Memory is not as in any one turn.
+        for terminator in [setup, body, finish].map(|block| function.terminator(block)) {
+            function.mark_stale(Some(terminator).filter(|_| function.debug.is_some()), terminator);
+        }
         let covered = at_end(function, setup).binary_constant(Opcode::And, turns, u64::from(size).wrapping_neg());
         let initial: Values = function.args(shape.entry.edge).into();
         checks.decide(shape, (setup, &[]), (shape.header, &initial));

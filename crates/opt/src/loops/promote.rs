@@ -12,6 +12,7 @@ use super::hoist::is_always_readable;
 use super::induction::Induction;
 use super::shape::{Shape, at_end};
 use crate::alias::{Access, Aliases, accessed_type};
+use crate::debug;
 use crate::pipeline::Context;
 use smallvec::SmallVec;
 use tinsmith_ir::{Block, Edge, Function, Node, Opcode, Value};
@@ -64,6 +65,10 @@ pub fn fixed_addresses(context: &mut Context<'_>) -> bool {
             let exit = exit.as_mut().filter(|_| others.is_empty() && is_stored_in_every_turn);
             let pays = exit.is_some() || same.iter().any(|each| !each.is_store);
             if count < MOST_PROMOTED && is_readable && pays && others.iter().all(|other| !other.is_store) {
+                let is_delayed = exit.is_some() && debug::may_write_variable(function, unit.declarations, store.inst);
+                for &block in shape.blocks.iter().filter(|_| is_delayed) {
+                    function.mark_stale(function.first(block), Value::NONE);
+                }
                 promote(function, shape, function[store.inst], &same, exit);
                 uses.retain(|each| function.block_of(each.inst).is_some() && function[each.inst].op != Opcode::Forward);
                 count += 1;

@@ -5,7 +5,7 @@
 
 use super::{Rewriter, bytes};
 use crate::alias::{Access, Aliases};
-use crate::constant_data;
+use crate::{constant_data, debug};
 use smallvec::SmallVec;
 use std::ops::Range;
 use tinsmith_ir::{Block, Definition, Edge, Effects, Flags, Function, Graph, IdVec, Node, Opcode, Value};
@@ -153,6 +153,7 @@ impl Memory {
         }
         self.known.retain(|known| {
             if known.unread_store != Value::NONE && access.covers(&known.access) {
+                debug::note_dropped_store(rewriter.function, rewriter.unit.declarations, known.unread_store, inst);
                 rewriter.function.remove(known.unread_store);
                 rewriter.changed = true;
             }

@@ -153,7 +153,9 @@ impl Reader<'_> {
         self.body.start_reading()?;
         loop {
             let first = self.scanner.skip_lines();
-            if let (Some(lines), None) = (&self.lines, self.source_file) {
+            if let Some(lines) = &self.lines
+                && !(self.has_dbgloc && self.source_file.is_some())
+            {
                 self.body.location = self.body.function.add_location(lines.locate(self.scanner.position()));
             }
             match first {

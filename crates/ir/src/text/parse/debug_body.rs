@@ -194,10 +194,7 @@ impl<'a> BodyParser<'a, '_> {
             verify::check_context(&self.declarations.debug, body, context).map_err(error)?;
         }
         let own_line = || Some(self.globals.lines.as_ref()?.locate(start));
-        match at {
-            None if context != Context::default() => Err(error("an instruction with a context needs `at`".into())),
-            _ => Ok(at.or_else(own_line).map_or(Location::NONE, |at| self.function.add_location_in(at, context))),
-        }
+        Ok(at.or_else(own_line).map_or(Location::NONE, |at| self.function.add_location_in(at, context)))
     }
 
     /// Looks up the names that the description has mentioned, once all are assigned.
