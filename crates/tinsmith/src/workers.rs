@@ -10,6 +10,10 @@ pub(crate) fn run<Job: Send, State: Send, Done: Send>(
     work: impl Fn(&mut State, Job) -> Done + Sync,
 ) -> (Vec<Done>, Vec<State>) {
     let helpers = threads.min(jobs.len()).saturating_sub(1);
+    if helpers == 0 {
+        let mut state = new_state();
+        return (jobs.into_iter().map(|job| work(&mut state, job)).collect(), vec![state]);
+    }
     let queue = Mutex::new(jobs.into_iter().enumerate());
     let worker = || {
         let mut state = new_state();

@@ -11,8 +11,8 @@ use tinsmith_ir::TrapCode;
 
 /// What a denied access raises, and what the trap instruction does.
 const SIGNALS: [c_int; 3] = [SIGSEGV, SIGBUS, if cfg!(target_arch = "aarch64") { SIGTRAP } else { SIGILL }];
-/// How far below the stack pointer an instruction that makes a frame may write.
-const REACH_BELOW_STACK: usize = 4096;
+/// How far from the stack pointer an instruction that makes a frame may reach.
+const REACH: usize = 4096;
 
 static PREVIOUS_ACTIONS: OnceLock<[sigaction; SIGNALS.len()]> = OnceLock::new();
 
@@ -61,8 +61,8 @@ fn as_trap(signal: c_int, address: usize, registers: &Registers<'_>, catcher: &C
     let code = code_map::classify(instruction)?;
     let accessed = matches!(signal, SIGSEGV | SIGBUS).then_some(address);
     // All between the two stack pointers would be accessible if the stack had not ended.
-    let frames =
-        (*registers.stack_pointer as usize).saturating_sub(REACH_BELOW_STACK)..catcher.landing.stack_pointer.get();
+    let top = *registers.stack_pointer as usize;
+    let frames = top.saturating_sub(REACH)..top.saturating_add(REACH).max(catcher.landing.stack_pointer.get());
     let code = if accessed.is_some_and(|address| frames.contains(&address)) { TrapCode::StackOverflow } else { code? };
     Some(Fault { code, instruction: Some(instruction), accessed })
 }
