@@ -55,6 +55,11 @@ impl Engine {
         Self { options: Options { pic: true, ..options }, namespace: RwLock::default() }
     }
 
+    /// The options that it compiles with.
+    pub fn options(&self) -> &Options {
+        &self.options
+    }
+
     fn read(&self) -> RwLockReadGuard<'_, Namespace> {
         self.namespace.read().unwrap_or_else(PoisonError::into_inner)
     }

@@ -20,6 +20,7 @@ mod engine;
 mod error;
 mod jit;
 mod linker;
+mod named_options;
 mod optimize;
 pub mod options;
 mod save;

@@ -7,6 +7,7 @@ mod indirect;
 mod lowering;
 mod memory;
 mod module;
+mod named;
 mod operations;
 mod overflow;
 mod traps;
@@ -298,6 +299,11 @@ impl<'m> FunctionBuilder<'m> {
             SsaBuilder::default().remove_variables(&mut self.function, self.variables.len(), &mut analyses);
         }
         Ok(self.module.push_function(self.function))
+    }
+
+    /// Whether there has been a misuse, which [`Self::finalize`] will return.
+    pub fn has_failed(&self) -> bool {
+        self.error.is_some()
     }
 
     fn check_declaration(&self) -> Result<(), String> {

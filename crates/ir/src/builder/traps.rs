@@ -98,7 +98,7 @@ impl FunctionBuilder<'_> {
         inst
     }
 
-    fn trapping_division(&mut self, op: Opcode, left: Value, right: Value) -> Value {
+    pub(super) fn trapping_division(&mut self, op: Opcode, left: Value, right: Value) -> Value {
         if self.type_of(left).is_vector() {
             return self.fail(op.name(), "a division of vectors cannot trap".into());
         }
