@@ -1,6 +1,7 @@
 //! Atomic operations as plain ones, for memory that only one thread can reach.
 
-use tinsmith_ir::{AtomicUpdate, Editor, IntCondition, Node, Opcode, Value};
+use crate::atomics::updated;
+use tinsmith_ir::{Editor, IntCondition, Node, Opcode, Value};
 
 /// Does an atomic access with a `load` and a `store`, and gives its result if it has one. A `fence` becomes nothing.
 pub fn expand(editor: &mut Editor<'_>, node: Node) -> Option<Value> {
@@ -12,11 +13,7 @@ pub fn expand(editor: &mut Editor<'_>, node: Node) -> Option<Value> {
             let is_expected = editor.insert(Node::icmp(IntCondition::Eq, old, operand));
             editor.select(is_expected, node.third(), old)
         }
-        (Opcode::AtomicRmw, Some(old)) => {
-            let update = node.atomic_update();
-            let new = update.opcode().map_or(operand, |op| editor.binary(op, old, operand));
-            if update == AtomicUpdate::Nand { editor.binary_constant(Opcode::Xor, new, u64::MAX) } else { new }
-        }
+        (Opcode::AtomicRmw, Some(old)) => updated(editor, node.atomic_update(), old, operand),
         _ => return old,
     };
     editor.insert(Node::store(address, 0, new).with_flags(node.flags));

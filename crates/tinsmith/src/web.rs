@@ -58,7 +58,7 @@ pub(crate) fn compile(
     let Options { single_threaded, builtins, stack_size, target, .. } = *options;
     let settings = Settings { format, single_threaded, builtins, stack_size };
     let refuse = |cause: WebError| Error::Web { target, cause };
-    let signatures = report.time(options, "lower-abi", || lower::prepare(module)).map_err(refuse)?;
+    let signatures = report.time(options, "lower-abi", || lower::prepare(module, format)).map_err(refuse)?;
     let lower_abi = |function: &mut Function, watcher: &mut Watcher<'_>| {
         watcher.show_function("input", function);
         watcher.begin("lower-abi");

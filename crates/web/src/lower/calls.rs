@@ -6,8 +6,8 @@ use super::tail_calls::refusal;
 use crate::{Settings, WebError};
 use smallvec::SmallVec;
 use tinsmith_ir::{
-    Block, Declarations, Definition, Editor, Function, Node, Opcode, Passing, Signature, SignatureId, SymbolData, Type,
-    Value,
+    Block, Declarations, Definition, Editor, Flags, Function, Node, Opcode, Passing, Signature, SignatureId,
+    SymbolData, Type, Value,
 };
 
 pub type Values = SmallVec<[Value; 8]>;
@@ -137,18 +137,28 @@ pub fn rebuild_call(
         return;
     }
     let types = signature.results.iter().map(|result| carrier(result.ty));
-    let call =
-        editor.function.call_node(node.op, types.clone().next().unwrap_or(Type::Void), node.signature(), &operands);
     // A callee that only reads does write the buffer for its result.
-    let call = editor.insert(if buffer.is_some() { call } else { call.with_flags(node.flags) });
-    let results =
-        types.zip(0..).map(|(ty, index)| if index == 0 { call } else { editor.insert(Node::result(ty, call, index)) });
-    let results: Values = buffer.into_iter().chain(results).collect();
-    replace_results(function, inst, &results);
+    let node = if buffer.is_some() { node.with_flags(Flags::NONE) } else { node };
+    let results = insert_call(&mut editor, node, &operands, types);
+    replace_results(function, inst, buffer.as_ref().map_or(&results, std::slice::from_ref));
+}
+
+/// Inserts a call with the opcode, signature and flags of `model`, and gives its results.
+pub fn insert_call(
+    editor: &mut Editor<'_>,
+    model: Node,
+    operands: &[Value],
+    mut types: impl Iterator<Item = Type>,
+) -> Values {
+    let first = types.next();
+    let call = editor.function.call_node(model.op, first.unwrap_or(Type::Void), model.signature(), operands);
+    let call = editor.insert(call.with_flags(model.flags));
+    let later = types.zip(1..).map(|(ty, index)| editor.insert(Node::result(ty, call, index)));
+    first.map(|_| call).into_iter().chain(later).collect()
 }
 
 /// Removes a call, and forwards each of its results to the new one at its position, or to zero.
-fn replace_results(function: &mut Function, call: Value, new: &[Value]) {
+pub fn replace_results(function: &mut Function, call: Value, new: &[Value]) {
     let later = function.later_results(call).map(|result| (result, function[result].result_index()));
     let old: SmallVec<[_; 4]> = later.chain([(call, 0)]).collect();
     for (old, index) in old {

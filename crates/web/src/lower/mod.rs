@@ -12,6 +12,7 @@ mod pointers;
 mod signatures;
 mod switches;
 mod tail_calls;
+mod vector_words;
 
 pub(crate) use needs::{Features, Reference};
 pub(crate) use operations::{MEMORY_END, compare_with_themselves};
@@ -19,17 +20,17 @@ pub use pointers::narrow_pointers;
 pub use signatures::Signatures;
 
 use crate::plan::frame::Frame;
-use crate::{Settings, WebError};
+use crate::{Format, Settings, WebError};
 use tinsmith_graph::Cfg;
 use tinsmith_ir::{Declarations, Function, Module, Observer};
 
 /// Does what concerns the whole module before optimization. Each function then has to go through
 /// [`Signatures::lower`].
-pub fn prepare(module: &mut Module) -> Result<Signatures, WebError> {
+pub fn prepare(module: &mut Module, format: Format) -> Result<Signatures, WebError> {
     tail_calls::prepare(module)?;
     constructors::add_callers(module);
     narrow_pointers(module);
-    Ok(Signatures::new(&mut module.declarations))
+    Ok(Signatures::new(&mut module.declarations, format))
 }
 
 /// A function that is ready to be written. Its addresses are `i32`s, so it is not valid IR.

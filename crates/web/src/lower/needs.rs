@@ -60,13 +60,14 @@ pub fn survey(function: Function, order: &[Block], declarations: &Declarations) 
             _ => {}
         });
     }
+    let name = || declarations.symbols[function.symbol].name();
+    WebError::check_size(frame.size, Function::MAX_FRAME_SIZE, "bytes", || format!("the frame of `{}`", name()))?;
     references.sort_unstable();
     references.dedup();
     for &(Reference::Call(symbol, _) | Reference::Address(symbol)) in &references {
         let callee = &declarations.symbols[symbol];
         if callee.returns_twice && !callee.is_defined() {
-            let function = declarations.symbols[function.symbol].name().into();
-            return Err(WebError::ReturnsTwice { function, callee: callee.name().into() });
+            return Err(WebError::ReturnsTwice { function: name().into(), callee: callee.name().into() });
         }
     }
     Ok(Lowered { function, frame, references, features })

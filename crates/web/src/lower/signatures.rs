@@ -9,6 +9,8 @@
 
 use super::calls::{Values, convert, rebuild_call};
 use super::tail_calls::reused_copies;
+use super::vector_words::VectorWords;
+use crate::Format;
 use tinsmith_ir::Type::{I32, I64, Ptr};
 use tinsmith_ir::{
     AbiType, Block, Declarations, Editor, Function, IdVec, Node, Opcode, Passing, Signature, SignatureId, SlotData,
@@ -19,7 +21,11 @@ use tinsmith_ir::{
 const MOST_DIRECT_PARAMS: usize = 998;
 
 /// The signatures of a module as the front end wrote them.
-pub struct Signatures(IdVec<SignatureId, Signature>);
+pub struct Signatures {
+    originals: IdVec<SignatureId, Signature>,
+    /// What comes first, where the format has no vectors.
+    vectors: Option<VectorWords>,
+}
 
 /// How many parameters are passed as such, and whether the address of the rest follows them.
 pub fn direct_params(signature: &Signature) -> (usize, bool) {
@@ -46,7 +52,8 @@ fn offsets(params: &[AbiType]) -> impl Iterator<Item = i32> {
 
 impl Signatures {
     /// Replaces every signature by its lowered form.
-    pub(super) fn new(declarations: &mut Declarations) -> Self {
+    pub(super) fn new(declarations: &mut Declarations, format: Format) -> Self {
+        let vectors = (format == Format::Js).then(|| VectorWords::new(&mut declarations.signatures)).flatten();
         let lower = |signature: &mut Signature| {
             let ((count, has_rest), address) = (direct_params(signature), AbiType::from(Ptr));
             let scalar = |param: &AbiType| match param.passing {
@@ -60,12 +67,13 @@ impl Signatures {
             let lowered = Signature { params: params.collect(), results, fixed_params: None };
             std::mem::replace(signature, lowered)
         };
-        Self(declarations.signatures.iter_mut().map(lower).collect())
+        Self { originals: declarations.signatures.iter_mut().map(lower).collect(), vectors }
     }
 
     /// Rewrites the parameters, calls and returns of a function in which `ptr` is erased.
     pub fn lower(&self, function: &mut Function, declarations: &Declarations) {
-        let own = &self.0[function.signature];
+        self.vectors.iter().for_each(|vectors| vectors.lower(function));
+        let own = &self.originals[function.signature];
         let mut lowering =
             Lowering { signatures: self, declarations, result_buffer: Value::NONE, variable_args: Value::NONE };
         let mut changed = is_changed(own);
@@ -88,7 +96,8 @@ impl Signatures {
                     let low = Editor::before(function, inst).unary(Opcode::Trunc, I32, lowering.variable_args);
                     function[inst] = Node::store(node.first(), 0, low);
                 }
-                Opcode::VaArg => {
+                // The pair of words for an `i128` is an aggregate, so its address is what is passed.
+                Opcode::VaArg | Opcode::VaArgPair => {
                     let mut editor = Editor::before(function, inst);
                     let low = editor.load(I32, node.first(), 0);
                     let next = editor.binary_constant(Opcode::Iadd, low, node.ty.bytes().max(8).into());
@@ -136,7 +145,7 @@ impl Lowering<'_> {
 
     /// Where the callee is known to have another signature, as QBE IL allows, the call takes that one.
     fn call(&self, function: &mut Function, inst: Value) -> bool {
-        let (node, originals) = (function[inst], &self.signatures.0);
+        let (node, originals) = (function[inst], &self.signatures.originals);
         let own = &originals[node.signature()];
         let declared = function.callee(inst).and_then(|callee| self.declarations.symbols[callee].signature);
         let other =

@@ -3,10 +3,10 @@
 //! An aggregate goes into the copy that the function itself was given for another. A call with variable arguments
 //! becomes a plain one: its callee can make no tail call, so the stack still cannot grow without bound.
 
-use super::calls::Values;
+use super::calls::{Values, insert_call};
 use super::signatures::direct_params;
 use crate::WebError;
-use tinsmith_ir::{AbiType, Declarations, Function, Module, Node, Opcode, Passing, Signature, Type, Value};
+use tinsmith_ir::{AbiType, Declarations, Editor, Function, Module, Opcode, Passing, Signature, Value};
 
 pub fn prepare(Module { declarations, functions, .. }: &mut Module) -> Result<(), WebError> {
     for function in functions.iter_mut() {
@@ -32,16 +32,10 @@ pub fn refusal(declarations: &Declarations, function: &Function, operation: &str
 }
 
 fn call_and_return(function: &mut Function, tail: Value, signature: &Signature) {
-    let (node, operands) = (function[tail], Values::from(function.operands(tail)));
-    let first_type = signature.results.first().map_or(Type::Void, |result| result.ty);
-    let call =
-        function.call_node(Opcode::call(node.op.is_direct_call(), false), first_type, node.signature(), &operands);
-    let call = function.insert_before(tail, call);
-    let result = |(result, index): (&AbiType, u32)| match index {
-        0 => call,
-        _ => function.insert_before(tail, Node::result(result.ty, call, index)),
-    };
-    let results: Values = signature.results.iter().zip(0..).map(result).collect();
+    let (mut node, operands) = (function[tail], Values::from(function.operands(tail)));
+    node.op = Opcode::call(node.op.is_direct_call(), false);
+    let types = signature.results.iter().map(|result| result.ty);
+    let results = insert_call(&mut Editor::before(function, tail), node, &operands, types);
     function[tail] = function.return_node(&results);
 }
 
