@@ -1,6 +1,6 @@
 //! What the type rules of the opcode table mean.
 
-use crate::{Type, TypeRule};
+use crate::{OpcodeRow, Type, TypeRule};
 
 impl TypeRule {
     /// Whether the rule admits a type. `operands` are the types of the instruction's operands, as far as it needs them.
@@ -72,5 +72,30 @@ impl TypeRule {
             (_, [only]) => only.clone(),
             (_, [most @ .., last]) => format!("{} or {last}", most.join(", ")),
         }
+    }
+}
+
+impl OpcodeRow {
+    /// The type for a bare number at a position among the operands, given the known types of the others and the result.
+    pub fn literal_type(
+        &self,
+        position: usize,
+        known: impl Fn(usize) -> Option<Type>,
+        result: Option<Type>,
+    ) -> Option<Type> {
+        let leader = if let TypeRule::SameAs(leader) = self.operands[position] { leader } else { position };
+        let (tie, rule) = (TypeRule::SameAs(leader), self.operands[leader]);
+        let tied = (0..self.operands.len()).filter(|&other| other == leader || self.operands[other] == tie);
+        let from_operands = tied.filter_map(&known).next();
+        let from_result = result.filter(|_| self.result == tie);
+        // Shift counts and conditions.
+        let is_free_integer = matches!(rule, TypeRule::Int | TypeRule::IntLanes) && self.result != tie;
+        let first = known(0).filter(|_| position > 0);
+        let from_lanes = result.filter(|_| self.result == TypeRule::Repeated).map(Type::lane);
+        from_operands
+            .or(from_result)
+            .or(from_lanes)
+            .or(rule.implied(first.as_slice()))
+            .or(is_free_integer.then_some(Type::I32))
     }
 }

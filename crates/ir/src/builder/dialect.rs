@@ -1,13 +1,23 @@
 //! The builder's dialect operations and context fields.
 
-use super::{FunctionBuilder, Results};
-use crate::{FieldId, Function, Literal, Node, Opcode, OperationId, Type, Value};
+use super::{BuildError, FunctionBuilder, Results};
+use crate::{FieldId, Function, Literal, Node, Opcode, OperationId, Type, Value, Variable};
 use smallvec::SmallVec;
 
 impl FunctionBuilder<'_> {
     /// The function so far, for a lowering to see what its operands are.
     pub fn function(&self) -> &Function {
         &self.function
+    }
+
+    /// The first misuse so far, which [`Self::finalize`] would return.
+    pub fn error(&self) -> Option<&BuildError> {
+        self.error.as_ref()
+    }
+
+    /// The type of a variable, if the function has it.
+    pub fn type_of_variable(&self, variable: Variable) -> Option<Type> {
+        self.variables.get(variable).copied()
     }
 
     /// Lowers each operation and each access to a field as it is added, which is the quickest way to machine code.

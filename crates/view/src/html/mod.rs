@@ -1,8 +1,8 @@
 //! Writes one self-contained page, with a row of columns for each function and a column for each stage.
 
 mod changes;
-mod layout;
-mod picture;
+pub(crate) mod layout;
+pub(crate) mod picture;
 
 use crate::{Snapshot, put};
 use changes::{Line, Presence};
@@ -151,7 +151,7 @@ fn labelled_block(word: &str) -> Option<u32> {
 }
 
 /// Text that a browser shows as it is.
-struct Escaped<'a>(&'a str);
+pub(crate) struct Escaped<'a>(pub &'a str);
 
 impl fmt::Display for Escaped<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

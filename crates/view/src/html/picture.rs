@@ -6,7 +6,7 @@ use crate::snapshot::EdgeView;
 use crate::{Snapshot, put};
 
 /// A larger graph cannot be read in a column, and its waypoints grow with the square of its size.
-const MOST_EDGES: usize = 400;
+pub const MOST_EDGES: usize = 400;
 const BLOCK_HEIGHT: f32 = 18.0;
 const ROW_HEIGHT: f32 = 42.0;
 const ARROW: f32 = 5.0;

@@ -4,7 +4,7 @@ use super::body::BodyParser;
 use super::lexer::{Kind, Parsed};
 use super::phrases::Number;
 use super::scope::read_symbol;
-use crate::{Node, OpcodeRow, Type, TypeRule, Value};
+use crate::{Node, OpcodeRow, Type, Value};
 
 /// A constant whose type comes from where it stands.
 #[derive(Clone, Copy)]
@@ -97,19 +97,6 @@ impl<'a> BodyParser<'a, '_> {
 
     /// The type that the table gives to a literal among the scratch operands.
     pub fn expected_type(&self, row: &OpcodeRow, position: usize, result: Option<Type>) -> Option<Type> {
-        let leader = if let TypeRule::SameAs(leader) = row.operands[position] { leader } else { position };
-        let (tie, rule) = (TypeRule::SameAs(leader), row.operands[leader]);
-        let tied = (0..row.operands.len()).filter(|&other| other == leader || row.operands[other] == tie);
-        let from_operands = tied.filter_map(|other| self.known_type(self.scratch.operands[other])).next();
-        let from_result = result.filter(|_| row.result == tie);
-        // Shift counts and conditions.
-        let is_free_integer = matches!(rule, TypeRule::Int | TypeRule::IntLanes) && row.result != tie;
-        let first = self.known_type(self.scratch.operands[0]).filter(|_| position > 0);
-        let from_lanes = result.filter(|_| row.result == TypeRule::Repeated).map(Type::lane);
-        from_operands
-            .or(from_result)
-            .or(from_lanes)
-            .or(rule.implied(first.as_slice()))
-            .or(is_free_integer.then_some(Type::I32))
+        row.literal_type(position, |other| self.known_type(self.scratch.operands[other]), result)
     }
 }
