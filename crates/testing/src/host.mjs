@@ -98,7 +98,7 @@ class Library {
     const exit = (status) => {
       throw new Exit(status);
     };
-    const maths = { fabs: Math.abs, sqrt: Math.sqrt, floor: Math.floor, ceil: Math.ceil, sin: Math.sin, cos: Math.cos };
+    const maths = { fabs: Math.abs, sqrt: Math.sqrt, floor: Math.floor, ceil: Math.ceil, sin: Math.sin, cos: Math.cos, pow: Math.pow };
     const env = {
       ...maths,
       ...Object.fromEntries(Object.entries(maths).map(([name, run]) => [`${name}f`, run])),
@@ -120,6 +120,8 @@ class Library {
       strlen: (text) => either(this.string(text).length),
       strcmp: (one, other) => compare(this.string(one), this.string(other)),
       strcpy: (to, from) => this.place(this.string(from), to),
+      abs: Math.abs,
+      labs: (number) => (number < 0 ? -number : number),
       exit,
       abort: () => {
         throw new Error("abort");

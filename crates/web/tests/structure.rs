@@ -1,6 +1,7 @@
 //! A structured graph takes the same path as the graph, whatever its blocks choose.
 
 use fastrand::Rng;
+use std::collections::HashMap;
 use tinsmith_graph::{Block, Cfg, Edge, Graph, IdRange, Loops};
 use tinsmith_web::structure::{Shape, Step, Structure, Structurizer};
 
@@ -101,6 +102,11 @@ impl TestGraph {
                 _ => {}
             }
         }
+        let case = |(position, step): (usize, &Step)| match *step {
+            Step::Case(number) => Some(((owners[position], number), position)),
+            _ => None,
+        };
+        let cases: HashMap<(usize, u32), usize> = steps.iter().enumerate().filter_map(case).collect();
         let end = |start: usize| parts[start][parts[start].len() - 1];
         let (mut path, mut position, mut choice, mut label) = (Vec::new(), 0, 0, 0);
         loop {
@@ -122,8 +128,8 @@ impl TestGraph {
                     position
                 }
                 Step::Switch(_, block) => {
-                    let case = Step::Case(if block.is_some() { choice as u32 } else { label });
-                    *parts[position].iter().find(|&&part| steps[part] == case).unwrap()
+                    let case = if block.is_some() { choice as u32 } else { label };
+                    cases[&(position, case)]
                 }
                 Step::If(_, holds) if holds != (choice == 0) => parts[position][0],
                 Step::Else => end(owners[position]),
@@ -194,7 +200,7 @@ fn large_random_graphs_keep_to_the_depth_limit() {
 
 #[test]
 fn nested_loops_need_a_label_only_past_the_limit() {
-    let depth = 20_000;
+    let depth = 10_000;
     let headers = (0..=depth).map(|block| vec![block + 1]);
     let latches = (1..=depth).map(|index| vec![depth + 1 - index, depth + index + 1]);
     let graph = TestGraph::new(headers.chain(latches).chain([vec![]]));

@@ -10,6 +10,7 @@ mod shipping;
 mod tail_calls;
 mod threads;
 mod views;
+mod web;
 
 use std::fs;
 use std::path::Path;

@@ -226,7 +226,7 @@ fn rounds(meter: &Meter, timed: u16) -> u16 {
 }
 
 /// The contenders take turns, so that the machine's drift falls on all alike. A peer that fails gets no figure.
-fn medians(
+pub fn medians(
     subject: &str,
     contenders: &[&Contender],
     rounds: u16,

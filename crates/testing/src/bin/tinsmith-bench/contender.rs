@@ -56,8 +56,7 @@ pub struct Contender {
 impl Tools {
     /// Only Tinsmith and QBE compile for another machine.
     pub fn contenders(&self, target: Target) -> Result<Vec<Contender>> {
-        let tinsmith = self.tinsmith.clone().unwrap_or(std::env::current_exe()?.with_file_name("tinsmith"));
-        let (tinsmith, qbe) = (locate(Some(&tinsmith), "tinsmith")?, locate(self.qbe.as_deref(), "qbe")?);
+        let (tinsmith, qbe) = (self.locate_tinsmith()?, locate(self.qbe.as_deref(), "qbe")?);
         let cranelift = locate(self.cranelift.as_deref(), "clif-peer")?;
         let (gcc, clang) = (locate(self.gcc.as_deref(), "gcc")?, locate(self.clang.as_deref(), "clang")?);
         let ours = |flags| format!("-t {target} -j1 {flags}");
@@ -73,15 +72,35 @@ impl Tools {
             ("GCC", Family::Gcc, &gcc, C_FLAGS.into()),
             ("LLVM", Family::Llvm, &clang, C_FLAGS.into()),
         ];
+        let has_target = |family| target == Target::default() || matches!(family, Family::Tinsmith | Family::Qbe);
+        Ok(self.chosen(&all)?.into_iter().filter(|contender| has_target(contender.family)).collect())
+    }
+
+    /// Those that make a module for Node of a whole program.
+    pub fn web_contenders(&self) -> Result<Vec<Contender>> {
+        let (tinsmith, clang) = (self.locate_tinsmith()?, locate(self.clang.as_deref(), "clang")?);
+        let linked = C_FLAGS.replace(" -c ", " --target=wasm32 -nostdlib ")
+            + " -Wl,--no-entry,--allow-undefined,--export=__main_argc_argv,--export=__heap_base";
+        self.chosen(&[
+            ("wasm32", Family::Tinsmith, &tinsmith, "-t wasm32 -O2".into()),
+            ("js", Family::Tinsmith, &tinsmith, "-t js -O2".into()),
+            ("Clang", Family::Llvm, &clang, linked.clone()),
+            ("Clang with SIMD", Family::Llvm, &clang, linked + " -msimd128"),
+        ])
+    }
+
+    fn locate_tinsmith(&self) -> Result<Option<PathBuf>> {
+        locate(Some(&self.tinsmith.clone().unwrap_or(std::env::current_exe()?.with_file_name("tinsmith"))), "tinsmith")
+    }
+
+    /// The columns that are installed and wanted.
+    fn chosen(&self, all: &[(&'static str, Family, &Option<PathBuf>, String)]) -> Result<Vec<Contender>> {
         if let Some(unknown) = self.without.iter().find(|name| all.iter().all(|row| row.0 != *name)) {
             return Err(format!("no column is named `{unknown}`").into());
         }
-        let wanted = all.into_iter().filter(|&(name, family, ..)| {
-            let has_target = target == Target::default() || matches!(family, Family::Tinsmith | Family::Qbe);
-            has_target && !self.without.iter().any(|unwanted| unwanted == name)
-        });
-        let installed = wanted.filter_map(|(name, family, executable, flags)| {
-            let writes_text = family == Family::Qbe || name.ends_with("text");
+        let wanted = all.iter().filter(|row| !self.without.iter().any(|unwanted| unwanted == row.0));
+        let installed = wanted.cloned().filter_map(|(name, family, executable, flags)| {
+            let writes_text = family == Family::Qbe || name.ends_with("text") || name == "js";
             Some(Contender { name, family, executable: executable.clone()?, flags, writes_text })
         });
         Ok(installed.collect())

@@ -24,7 +24,7 @@ enum Interface {
     Interpreter,
 }
 
-const INTERFACES: [(&str, Interface); 18] = [
+const INTERFACES: [(&str, Interface); 20] = [
     ("Read QBE IL", Interface::QbeReader),
     ("Read `.tin`", Interface::TinReader),
     ("Builder", Interface::Builder),
@@ -39,6 +39,8 @@ const INTERFACES: [(&str, Interface); 18] = [
     ("-O2, AArch64 text", Interface::Compiler(Level::O2, Target::Arm64, Emit::Assembly)),
     ("-O2, RISC-V object", Interface::Compiler(Level::O2, Target::Rv64, Emit::Object)),
     ("-O2, RISC-V text", Interface::Compiler(Level::O2, Target::Rv64, Emit::Assembly)),
+    ("-O2, WebAssembly", Interface::Compiler(Level::O2, Target::Wasm32, Emit::Object)),
+    ("-O2, JavaScript", Interface::Compiler(Level::O2, Target::Js, Emit::Assembly)),
     ("-O2, Graphviz", Interface::Compiler(Level::O2, Target::X64, Emit::Dot)),
     ("-O2, viewer's page", Interface::Compiler(Level::O2, Target::X64, Emit::Html)),
     ("-O2, JIT", Interface::Jit),

@@ -8,6 +8,7 @@ mod interfaces;
 mod meter;
 mod plot;
 mod table;
+mod web;
 
 use bench::Bench;
 use clap::{Parser, ValueEnum};
@@ -34,6 +35,9 @@ struct Arguments {
     /// The programs, in place of all
     #[arg(long, value_delimiter = ',', value_name = "PROGRAMS")]
     only: Vec<String>,
+    /// Times programs in Node, as WebAssembly and as JavaScript, in place of the other tables
+    #[arg(long, conflicts_with_all = ["tables", "count", "target", "plot"])]
+    web: bool,
     /// Counts instructions with valgrind, in place of timing
     #[arg(long)]
     count: bool,
@@ -91,8 +95,10 @@ fn run(arguments: &Arguments) -> Result<()> {
         return interfaces::exercise(interface, &arguments.inputs);
     }
     let work = TempDir::new()?;
-    if let Some(corpus) = &arguments.corpus {
-        compare(&Bench::new(corpus, arguments, work.path())?, arguments)?;
+    match &arguments.corpus {
+        Some(corpus) if arguments.web => publish("web", &web::run_costs(corpus, arguments, work.path())?, arguments)?,
+        Some(corpus) => compare(&Bench::new(corpus, arguments, work.path())?, arguments)?,
+        None => {}
     }
     if !arguments.inputs.is_empty() {
         publish("interfaces", &interfaces::costs(&arguments.inputs, work.path())?, arguments)?;

@@ -1,0 +1,32 @@
+//! Both targets agree with the interpreter, on generated programs and on the files in `tests/ir`.
+
+use crate::assert_all_pass;
+use std::fs;
+use tinsmith::Emit;
+use tinsmith_testing::{Trial, file_trial};
+
+#[test]
+fn generated_programs_agree() {
+    assert_all_pass("generated programs in Node", |target| {
+        (0..30).map(|seed| Trial::of_seed(seed, target, Emit::Assembly).unwrap()).collect()
+    });
+}
+
+#[test]
+fn files_do_what_they_say() {
+    assert_all_pass("the file tests in Node", |target| {
+        let files = fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../../tests/ir")).unwrap();
+        let trial = |path: std::path::PathBuf| {
+            let name = format!("tests/ir/{}", path.file_name().unwrap().display());
+            let mut trial = file_trial(&name, &fs::read_to_string(path).unwrap(), target).unwrap();
+            // The later ways repeat the four levels.
+            trial.ways.truncate(4);
+            if trial.module.declarations.symbols.iter().any(|symbol| symbol.returns_twice) {
+                assert!(trial.ways[0].compile(trial.module).unwrap_err().contains("no call can return twice"));
+                return None;
+            }
+            Some(trial)
+        };
+        files.filter_map(|entry| trial(entry.unwrap().path())).collect()
+    });
+}
