@@ -159,5 +159,11 @@ fn destination(function: &Function, flow: Flow<'_>, inst: Value, home: Block, us
     let is_same_loop = loops.innermost(block) == loops.innermost(home);
     let is_worth_it = is_colder && (is_same_loop || block == uses.block) || is_unary && is_same_loop;
     let anchor = uses.anchor.some().filter(|_| block == uses.block).unwrap_or(function.terminator(block));
-    is_worth_it.then_some((block, anchor))
+    (is_worth_it && !(block == home && would_part_from_test(function, inst, anchor))).then_some((block, anchor))
+}
+
+/// Whether `inst` would come between an overflow test and `anchor`, which reads its answer from the processor's flags.
+#[inline]
+fn would_part_from_test(function: &Function, inst: Value, anchor: Value) -> bool {
+    function[anchor].operands().iter().any(|&operand| operand != inst && function[operand].op.tested().is_some())
 }

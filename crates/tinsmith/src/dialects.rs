@@ -5,7 +5,7 @@
 
 use crate::optimize::settings;
 use crate::watch::{Report, Watcher};
-use crate::{Emit, Error, Level, Module, Options};
+use crate::{Emit, Error, Function, Level, Module, Options, Type};
 use tinsmith_opt::{Optimizer, Unit};
 
 /// Leaves only core IR, unless the output is IR and the module lacks one of its dialects.
@@ -18,7 +18,9 @@ pub(crate) fn lower(module: &mut Module, options: &Options, report: &mut Report)
     report.time(options, "lower-dialects", || {
         module.lower_dialects_after(|Module { declarations, functions, data }, id| {
             let function = &mut functions[id];
-            if options.level == Level::O0 || function.dialect_insts().all(|inst| function[inst].effects().is_needed()) {
+            if !may_optimize(function, options)
+                || function.dialect_insts().all(|inst| function[inst].effects().is_needed())
+            {
                 return Ok(());
             }
             let unit = Unit { declarations, data, schedule: None, settings: settings(options) };
@@ -29,4 +31,13 @@ pub(crate) fn lower(module: &mut Module, options: &Options, report: &mut Report)
             })
         })
     })
+}
+
+/// Guards go in before any optimization, and the optimizer takes no `i128`. Both are dealt with only after lowering.
+fn may_optimize(function: &Function, options: &Options) -> bool {
+    let has_i128 = |block| {
+        function.params(block).iter().any(|&param| function.ty(param) == Type::I128)
+            || function.insts(block).any(|inst| function.involves_i128(inst))
+    };
+    options.level > Level::O0 && !options.checked && !(function.has_i128() && function.blocks().any(has_i128))
 }

@@ -17,7 +17,7 @@ use tinsmith_ir::{Block, BuildError, Editor, Function, Graph, IdVec, Location, M
 type Pair = [Value; 2];
 type Values = SmallVec<[Value; 8]>;
 
-/// Splits all of a module, and tells whether it had any `i128`.
+/// Splits all of a module, and tells whether it had any `i128`. A function that has one must have its dialects lowered.
 ///
 /// ```
 /// use tinsmith_ir::text;
@@ -31,6 +31,9 @@ pub fn split(module: &mut Module) -> Result<bool, BuildError> {
     let is_in_signatures = module.declarations.signatures.iter().any(signatures::has_i128);
     if !is_in_signatures && !module.functions.iter().any(Function::has_i128) {
         return Ok(false);
+    }
+    if module.functions.iter().any(|function| function.has_i128() && function.dialect_insts().next().is_some()) {
+        module.check_lowered()?;
     }
     helpers::call_for_long_operations(module)?;
     let (signatures, mut analyses) = (Signatures::split(module)?, Analyses::default());
@@ -103,7 +106,7 @@ impl Splitter<'_> {
             cursor = function.next(function.later_results(inst).last().unwrap_or(inst));
             if op == Opcode::Return {
                 self.return_(function, inst);
-            } else if op.has_list() {
+            } else if op.is_call() {
                 self.call(function, inst);
             } else if function.involves_i128(inst) {
                 self.instruction(function, inst);

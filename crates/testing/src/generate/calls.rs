@@ -23,7 +23,12 @@ impl Body<'_> {
             for _ in 0..self.random.pick(&[1, 1, 1, 2]) {
                 self.builder.va_start(list);
                 for &ty in variable_args {
-                    let value = self.builder.va_arg(ty, list);
+                    let value = if ty == Type::I128 && self.random.bool() {
+                        let address = self.builder.operation(Opcode::VaArgPair, None, &[list]);
+                        self.builder.load(ty, address, 0)
+                    } else {
+                        self.builder.va_arg(ty, list)
+                    };
                     self.receive(value, ty.into(), true);
                 }
             }
