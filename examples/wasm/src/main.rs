@@ -50,6 +50,9 @@ struct Arguments {
     /// Verify the IR after every pass, and each register allocation
     #[arg(long, global = true)]
     verify: bool,
+    /// Name the compiled functions in /tmp/perf-PID.map, for `perf report`
+    #[arg(long, global = true)]
+    perf_map: bool,
 }
 
 #[derive(Subcommand)]
@@ -87,8 +90,8 @@ struct Run {
 }
 
 fn main() -> ExitCode {
-    let Arguments { command, level, cpu, threads, verify } = Arguments::parse();
-    let options = Options { level, cpu, threads: threads.get(), verify, ..Options::default() };
+    let Arguments { command, level, cpu, threads, verify, perf_map } = Arguments::parse();
+    let options = Options { level, cpu, threads: threads.get(), verify, perf_map, ..Options::default() };
     let outcome = match command {
         Command::Wast { paths } => Ok(run_scripts(&paths, &options)),
         Command::Run(run) => run_program(run, options),
