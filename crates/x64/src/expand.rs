@@ -25,9 +25,10 @@ pub fn instruction(stream: &mut Stream<X64>, mut inst: Inst, frame: &Frame) {
     match inst.op {
         Op::Nothing | Op::Barrier => {}
         Op::UpdateLoop => atomic_loops::update(stream, inst),
+        // Writing a byte waits for the register's old value, so that is cleared first, in a way that keeps the flags.
         Op::SetWhole => {
+            stream.inst(Inst::rm_immediate(Op::Mov, Size::Long, reg, 0));
             stream.inst(Inst::unary(Op::Set, Size::Byte, reg).when(condition));
-            stream.inst(Inst::reg_rm(Op::MovzxByte, Size::Long, reg, reg));
         }
         Op::Cmov if condition == Condition::FloatNotEqual => {
             stream.inst(inst.when(Condition::NotEqual));
