@@ -89,11 +89,13 @@ impl RegisterSet {
     }
 
     /// The registers of both sets.
+    #[inline]
     pub const fn union(self, other: Self) -> Self {
         Self(self.0 | other.0)
     }
 
     /// The registers that are not in `other`.
+    #[inline]
     pub const fn without(self, other: Self) -> Self {
         Self(self.0 & !other.0)
     }

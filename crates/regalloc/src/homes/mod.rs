@@ -273,8 +273,13 @@ impl Homes {
         let Input { program, registers, .. } = input;
         let class = program.values[piece.leader].class;
         let spans = self.parts[piece.parts.clone()].iter().map(|part| part.2);
-        let displacements = self.costs.displacements(spans.clone());
         let mut free = registers.of_class(class);
+        // Moving an unused value to another register and back costs as much as reloading it.
+        let is_passing_through = piece.weights.is_empty() && self.has_wished.contains(piece.leader);
+        if is_passing_through {
+            free = free & self.preferred[piece.leader]?.into();
+        }
+        let displacements = self.costs.displacements(spans.clone());
         if displacements.by_calls >= piece.weight {
             free -= program.call_clobbers;
         }
@@ -290,8 +295,7 @@ impl Homes {
         };
 
         let preferred = self.preferred[piece.leader].filter(|&register| free.contains(register));
-        if piece.weights.is_empty() && self.has_wished.contains(piece.leader) {
-            // Moving an unused value to another register and back costs as much as reloading it.
+        if is_passing_through {
             return preferred
                 .filter(|&register| cost(register) + self.costs.crowding(program, class, spans) < piece.weight);
         }
@@ -325,7 +329,7 @@ impl Homes {
         }
         let within = |sets: &[RegisterSet], parts: &Range<usize>| {
             let spans = self.parts[parts.clone()].iter().filter_map(|part| sets.get(part.2.range()));
-            spans.flatten().fold(RegisterSet::EMPTY, |all, &set| all | set)
+            spans.fold(RegisterSet::EMPTY, |all, sets| sets.iter().fold(all, |all, &set| all | set))
         };
         let here = free - within(&self.wished, &piece.parts);
         let untaken = if is_cut { here - within(&self.reserved, &piece.all_parts) } else { here };
