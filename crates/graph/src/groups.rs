@@ -40,7 +40,8 @@ impl<K: Id, V> Index<K> for Groups<K, V> {
 
     #[inline]
     fn index(&self, id: K) -> &[V] {
-        &self.items[self.starts[id.index()] as usize..self.starts[id.index() + 1] as usize]
+        let end = self.starts[id.index() + 1];
+        &self.items[self.starts[id.index()] as usize..end as usize]
     }
 }
 

@@ -61,7 +61,8 @@ pub fn repair(Context { function, analyses, scratch, .. }: &mut Context<'_>) {
     by_block.rebuild(function.block_count(), definitions);
     ssa.start(count as usize);
     let mut readers = Vec::new();
-    for &block in analyses.cfg(function).reverse_postorder() {
+    // Every use comes after some definition.
+    for &block in analyses.cfg(function).reverse_postorder().iter().skip_while(|&&block| by_block[block].is_empty()) {
         let mut cursor = function.first(block);
         while let Some(inst) = cursor {
             cursor = function.next(inst);

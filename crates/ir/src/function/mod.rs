@@ -271,9 +271,10 @@ impl Function {
     /// Adds an instruction at the end of a block.
     #[inline(always)]
     pub fn append(&mut self, block: Block, node: Node, location: Location) -> Value {
-        let previous = self.blocks[block].last;
-        let inst = self.create(node, Place { block, previous, next: Value::NONE, location });
-        self.link(inst, block, previous, Value::NONE);
+        let inst = self.nodes.next_id();
+        let previous = std::mem::replace(&mut self.blocks[block].last, inst);
+        self.set_next(block, previous, inst);
+        self.create(node, Place { block, previous, next: Value::NONE, location });
         self.revision += u32::from(node.op.is_terminator());
         inst
     }

@@ -56,7 +56,7 @@ impl Pool {
     pub fn push(&mut self, list: &mut List, value: Value) {
         if list.len == 0 || self.0.get(list.range().end) != Some(&SPARE) {
             let start = self.0.len();
-            self.0.extend_from_within(list.range());
+            list.range().for_each(|index| self.0.push(self.0[index]));
             self.0.resize(start + 2 * (list.len as usize + 1), SPARE);
             list.start = start as u32;
         }

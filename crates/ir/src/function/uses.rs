@@ -114,19 +114,24 @@ impl Function {
     pub fn resolve_uses(&mut self, inst: Value) {
         let node = &self.nodes[inst];
         let is_forward = |index| self.nodes[node.operand_or(index, inst)].op == Opcode::Forward;
-        if is_forward(0) | is_forward(1) | node.has_more_uses() {
-            self.resolve_every_use(inst);
+        let has_more_uses = node.has_more_uses();
+        if is_forward(0) | is_forward(1) {
+            self.resolve_leading_operands(inst);
+        }
+        if has_more_uses {
+            self.resolve_other_uses(inst);
         }
     }
 
+    #[inline(always)]
+    fn resolve_leading_operands(&mut self, inst: Value) {
+        let (node, nodes) = (self.nodes[inst], &mut self.nodes);
+        nodes[inst].fields = node.map_leading_operands(inst, |value| resolve_and_shorten(nodes, value)).fields;
+    }
+
     #[inline]
-    fn resolve_every_use(&mut self, inst: Value) {
+    fn resolve_other_uses(&mut self, inst: Value) {
         let node = self.nodes[inst];
-        let nodes = &mut self.nodes;
-        nodes[inst] = node.map_leading_operands(inst, |value| resolve_and_shorten(nodes, value));
-        if !node.has_more_uses() {
-            return;
-        }
         if node.op.has_list() {
             self.resolve_list(List::of(&node));
         } else if let &[third] = third_operand(&node) {
@@ -149,7 +154,10 @@ impl Function {
         for block in self.blocks() {
             let mut cursor = self.first(block);
             while let Some(inst) = cursor {
-                self.resolve_every_use(inst);
+                self.resolve_leading_operands(inst);
+                if self.nodes[inst].has_more_uses() {
+                    self.resolve_other_uses(inst);
+                }
                 cursor = self.next(inst);
             }
         }

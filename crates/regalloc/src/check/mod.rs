@@ -94,23 +94,23 @@ impl Checker {
         let mut moves = allocation.moves.iter().peekable();
         for (block, data) in program.blocks.entries() {
             let mut contents = Contents::at_start(allocation, block);
-            let mut instructions = program.instructions_of(block);
-            for position in program.start(block)..=program.exit(block) {
-                let fault = |(value, place)| CheckError { value, place, block, position };
-                while let Some((_, each)) = moves.next_if(|each| each.0 == position) {
-                    replay(&mut contents, std::slice::from_ref(each)).map_err(fault)?;
-                }
-                if let Some((_, instruction)) = instructions.next() {
-                    let (operands, places) =
-                        (&program.operands[instruction.operands()], &allocation.places[instruction.operands()]);
-                    check_uses(|place, value| contents.holds(place, value), operands, places).map_err(fault)?;
-                    contents.run(program, instruction, places);
-                } else {
-                    data.edges
-                        .clone()
-                        .try_for_each(|edge| self.check_edge(program, allocation, &contents, edge))
-                        .map_err(fault)?;
-                }
+            let fault_at = |position| move |(value, place)| CheckError { value, place, block, position };
+            let mut replay_moves_at = |contents: &mut Contents, position| {
+                std::iter::from_fn(|| moves.next_if(|each| each.0 == position))
+                    .try_for_each(|(_, each)| replay(contents, std::slice::from_ref(each)))
+            };
+            for (position, instruction) in program.instructions_of(block) {
+                replay_moves_at(&mut contents, position).map_err(fault_at(position))?;
+                let (operands, places) =
+                    (&program.operands[instruction.operands()], &allocation.places[instruction.operands()]);
+                check_uses(|place, value| contents.holds(place, value), operands, places)
+                    .map_err(fault_at(position))?;
+                contents.run(program, instruction, places);
+            }
+            let exit = program.exit(block);
+            replay_moves_at(&mut contents, exit).map_err(fault_at(exit))?;
+            for edge in data.edges {
+                self.check_edge(program, allocation, &contents, edge).map_err(fault_at(exit))?;
             }
         }
         Ok(())
