@@ -6,7 +6,7 @@
 use crate::blocks::Detour;
 use smallvec::SmallVec;
 use tinsmith_ir::IntCondition::{Uge, Ugt, Ult};
-use tinsmith_ir::Opcode::{Iadd, Imul, Isub, Splat, Ushr, Zext};
+use tinsmith_ir::Opcode::{And, Iadd, Imul, Isub, Or, Splat, Ushr, Zext};
 use tinsmith_ir::{Block, Editor, Function, IntCondition, Node, Opcode, Type, Value};
 
 /// Some bytes that move together, as `count` values of one type.
@@ -26,11 +26,14 @@ impl Chunk {
 struct Span {
     node: Node,
     length: Value,
+    shortest_kept: Option<u64>,
 }
 
 /// Expands a `move` or a `fill`, and splits its block. With `has_vectors` it uses `i8x16`, and otherwise `i64`.
-pub fn expand(function: &mut Function, inst: Value, has_vectors: bool) {
-    let span = Span { node: function[inst], length: function[inst].third() };
+///
+/// From `shortest_kept` bytes on the instruction stays, for the target to select, unless its spans overlap.
+pub fn expand(function: &mut Function, inst: Value, has_vectors: bool, shortest_kept: Option<u64>) {
+    let span = Span { node: function[inst], length: function[inst].third(), shortest_kept };
     let types = &[Type::I8x16, Type::I64, Type::I32][usize::from(!has_vectors)..];
     let largest = Chunk { ty: types[0], count: 2 };
     let chunks = std::iter::once(largest).chain(types.iter().map(|&ty| Chunk { ty, count: 1 }));
@@ -84,10 +87,14 @@ impl Span {
         let head = self.read(editor, chunk, None);
         let tail = if self.node.op == Opcode::Fill { head.clone() } else { self.read(editor, chunk, Some(last)) };
         if has_loop && known.is_none_or(|length| length > 2 * chunk.size()) {
-            let long = match known {
+            let mut long = match known {
                 Some(_) => std::mem::replace(&mut block, detour.new_block(function)),
                 None => self.fork(function, detour, &mut block, Ugt, 2 * chunk.size()),
             };
+            if let Some(shortest) = self.shortest_kept.filter(|&shortest| known.is_none_or(|length| length >= shortest))
+            {
+                self.keep(function, detour, &mut long, shortest);
+            }
             let (body, editor) = (detour.new_block(function), &mut detour.editor(function, long));
             let [start, step] = self.direction(editor, chunk, last);
             let limit = editor.binary_constant(Isub, last, 1);
@@ -108,17 +115,42 @@ impl Span {
         self.write(editor, None, &head);
     }
 
-    /// The loop's first offset and its step. It runs backward if the destination starts within the source.
+    /// Leaves the instruction itself for what it suits, and makes `block` a new one for the rest.
+    fn keep(self, function: &mut Function, detour: &Detour, block: &mut Block, shortest: u64) {
+        let mut kept = self.fork(function, detour, block, Uge, shortest);
+        if self.node.op == Opcode::Move {
+            let (editor, [to, from]) = (&mut detour.editor(function, kept), [self.node.first(), self.node.second()]);
+            let [starts_within, ends_within] =
+                [(to, from), (from, to)].map(|(one, other)| self.is_within(editor, one, other));
+            let overlaps = editor.binary(Or, starts_within, ends_within);
+            let apart = detour.new_block(function);
+            detour.branch(function, std::mem::replace(&mut kept, apart), overlaps, (*block, &[]), (apart, &[]));
+        }
+        detour.editor(function, kept).insert(self.node);
+    }
+
+    /// Whether an address is in the span that begins at `start`.
+    fn is_within(self, editor: &mut Editor<'_>, address: Value, start: Value) -> Value {
+        let distance = editor.binary(Isub, address, start);
+        editor.insert(Node::icmp(Ult, distance, self.length))
+    }
+
+    /// The loop's first offset, which aligns its stores, and its step. It runs backward if the destination starts
+    /// within the source.
     fn direction(self, editor: &mut Editor<'_>, chunk: Chunk, last: Value) -> [Value; 2] {
+        let (to, low_bits) = (self.node.first(), u64::from(chunk.ty.bytes()) - 1);
         let [forward, backward] =
             [chunk.size(), chunk.size().wrapping_neg()].map(|step| editor.function.constant(Type::I64, step));
+        let excess = editor.binary_constant(And, to, low_bits);
+        let lowest = editor.binary(Isub, forward, excess);
         if self.node.op == Opcode::Fill {
-            return [forward; 2];
+            return [lowest, forward];
         }
-        let distance = editor.binary(Isub, self.node.first(), self.node.second());
-        let before_last = editor.binary(Iadd, last, backward);
-        let is_backward = editor.insert(Node::icmp(Ult, distance, self.length));
-        [before_last, backward].map(|if_backward| editor.select(is_backward, if_backward, forward))
+        let tail = editor.binary(Iadd, to, last);
+        let below_tail = editor.binary_constant(Isub, tail, chunk.size() - low_bits);
+        let aligned = editor.binary_constant(And, below_tail, !low_bits);
+        let (highest, is_backward) = (editor.binary(Isub, aligned, to), self.is_within(editor, to, self.node.second()));
+        [editor.select(is_backward, highest, lowest), editor.select(is_backward, backward, forward)]
     }
 
     /// What is to be written at an offset.

@@ -85,6 +85,8 @@ pub trait Target: Sized + 'static {
     const FRAME_POINTER: Register;
     /// The alignment of hot loops, as a logarithm, or 0 for none.
     const LOOP_ALIGNMENT: u8;
+    /// The length from which it selects a `fill`, and a `move` between spans that do not overlap.
+    const SHORTEST_SELECTED_SPAN: Option<u64> = None;
     /// Whether GNU as makes a branch of any distance reach. If not, the printer is told the encoder's choice.
     const ASSEMBLER_RELAXES: bool;
     /// Whether one instruction gives both halves of a product.

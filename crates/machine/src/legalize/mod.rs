@@ -58,7 +58,9 @@ pub(crate) fn run<T: Target>(function: &mut Function, Settings { cpu, fp_contrac
     // Splitting a block moves all that follows, so the last goes first.
     for inst in branching.into_iter().rev() {
         match function[inst].op {
-            Opcode::Move | Opcode::Fill => spans::expand(function, inst, T::vector_support(cpu).bytes > 0),
+            Opcode::Move | Opcode::Fill => {
+                spans::expand(function, inst, T::vector_support(cpu).bytes > 0, T::SHORTEST_SELECTED_SPAN)
+            }
             _ => atomics::by_compare_exchange(function, inst),
         }
     }

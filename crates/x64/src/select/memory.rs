@@ -86,14 +86,9 @@ fn copied_address(selector: &mut Selector<'_>, value: Value) -> Memory {
 pub fn copy_to(selector: &mut Selector<'_>, to: Memory, from: Value, length: u32) {
     let from = copied_address(selector, from);
     if length > LONGEST_UNROLLED_COPY {
-        let inputs = [(RDI, address_in_register(selector, to)), (RSI, address_in_register(selector, from))];
+        let [to, from] = [to, from].map(|memory| address_in_register(selector, memory));
         let count = selector.constant(Constant::Bits(Type::I64, length.into()));
-        inputs
-            .into_iter()
-            .chain([(RCX, count)])
-            .for_each(|(register, value)| selector.fixed(register, value, Role::Use));
-        [RDI, RSI, RCX].into_iter().for_each(|register| selector.destroys(register, Role::Def));
-        return selector.emit(Inst::plain(Op::RepMovsb));
+        return repeat(selector, Op::RepMovsb, [to, from, count]);
     }
     let mut done = 0;
     while done < length {
@@ -110,6 +105,23 @@ pub fn copy_to(selector: &mut Selector<'_>, to: Memory, from: Value, length: u32
         write_register(selector, store.0, store.1, to.plus(offset), piece);
         done += bytes;
     }
+}
+
+/// A `fill`, or a `move` between spans that do not overlap.
+pub fn long_span(selector: &mut Selector<'_>, node: Node) {
+    let operands = [node.first(), node.second(), node.third()].map(|value| selector.register(value));
+    repeat(selector, if node.op == Opcode::Move { Op::RepMovsb } else { Op::RepStosb }, operands);
+}
+
+/// The operands are the destination, the source or the byte, and the length.
+fn repeat(selector: &mut Selector<'_>, op: Op, operands: [Virtual; 3]) {
+    let registers = [RDI, if op == Op::RepMovsb { RSI } else { RAX }, RCX];
+    registers.into_iter().zip(operands).for_each(|(register, value)| selector.fixed(register, value, Role::Use));
+    registers
+        .into_iter()
+        .filter(|&register| register != RAX)
+        .for_each(|register| selector.destroys(register, Role::Def));
+    selector.emit(Inst::plain(op));
 }
 
 pub fn address_in_register(selector: &mut Selector<'_>, memory: Memory) -> Virtual {

@@ -62,6 +62,7 @@ pub fn instruction(selector: &mut Selector<'_>, inst: Value) {
         Opcode::Load => memory::load(selector, inst, node),
         Opcode::Store => memory::store(selector, node),
         Opcode::Copy => memory::copy(selector, node),
+        Opcode::Move | Opcode::Fill => memory::long_span(selector, node),
         Opcode::AtomicLoad => atomics::load(selector, inst, node),
         Opcode::AtomicStore => atomics::store(selector, node),
         Opcode::AtomicRmw => atomics::update(selector, inst, node),

@@ -142,10 +142,10 @@ impl<'a> BodyParser<'a, '_> {
             }
             Immediate::Atomic => {
                 let update = match op {
-                    Opcode::AtomicRmw => self.lexer.choice("update", AtomicUpdate::ALL, AtomicUpdate::name)?,
+                    Opcode::AtomicRmw => self.lexer.choice("kind of update", AtomicUpdate::ALL, AtomicUpdate::name)?,
                     _ => AtomicUpdate::Exchange,
                 };
-                let order = self.lexer.choice("ordering", MemoryOrder::ALL, MemoryOrder::name)?;
+                let order = self.lexer.choice("memory ordering", MemoryOrder::ALL, MemoryOrder::name)?;
                 node.detail = Node::atomic_rmw(node.ty, update, order, Value::NONE, Value::NONE).detail;
             }
             // A word alone would be the name of a value to copy.
