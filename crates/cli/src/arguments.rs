@@ -77,6 +77,9 @@ pub struct RunArguments {
     /// Run the IR as it is read, in the reference interpreter, which stops at the first undefined operation
     #[arg(long, conflicts_with = "libraries")]
     pub interpret: bool,
+    /// Name the functions in /tmp/perf-PID.map, for `perf report`
+    #[arg(long, conflicts_with = "interpret")]
+    pub perf_map: bool,
     /// The arguments of `main`
     #[arg(last = true, value_name = "ARGS")]
     pub arguments: Vec<OsString>,

@@ -9,7 +9,7 @@ use std::ffi::{CString, OsStr};
 use std::io::{Write, stderr, stdout};
 use std::os::unix::ffi::OsStrExt;
 use tinsmith::interpreter::{self, Interpreter};
-use tinsmith::{Error, Imports, Jit};
+use tinsmith::{Error, Imports, Jit, Options};
 
 /// What `main` gets: the name of the first file, and the words after `--`.
 fn command_line(arguments: &RunArguments) -> impl Iterator<Item = &[u8]> {
@@ -35,15 +35,15 @@ pub fn interpret(arguments: &RunArguments) -> Result<i32, Failure> {
 
 /// Hands the process over to the program, and returns only if that cannot start.
 pub fn natively(arguments: &RunArguments) -> Result<i32, Failure> {
-    let (jit, reading_time) =
-        build(&arguments.sources(), &arguments.tuning, arguments.tuning.options(), |module, options| {
-            let mut imports = Imports::new();
-            for name in &arguments.libraries {
-                // SAFETY: the user asks for the library's code to run.
-                unsafe { imports.open_library(name) }?;
-            }
-            Jit::compile(module, options, &imports)
-        })?;
+    let options = Options { perf_map: arguments.perf_map, ..arguments.tuning.options() };
+    let (jit, reading_time) = build(&arguments.sources(), &arguments.tuning, options, |module, options| {
+        let mut imports = Imports::new();
+        for name in &arguments.libraries {
+            // SAFETY: the user asks for the library's code to run.
+            unsafe { imports.open_library(name) }?;
+        }
+        Jit::compile(module, options, &imports)
+    })?;
     print_findings(&jit.dumps, jit.statistics.as_ref(), reading_time, &jit.pass_times);
     print_last_rewrite(jit.last_rewrite.as_ref());
     let words = command_line(arguments).map(|word| CString::new(word).expect("a command line holds C strings"));

@@ -131,7 +131,7 @@ macro_rules! host_values {
 host_values! {
     Signed I8: i8, Unsigned I8: u8, Signed I16: i16, Unsigned I16: u16,
     Plain I32: i32, Plain I32: u32, Plain I64: i64, Plain I64: u64, Plain I64: isize, Plain I64: usize,
-    Plain F32: f32, Plain F64: f64,
+    Plain I128: i128, Plain I128: u128, Plain F32: f32, Plain F64: f64,
     <T> Plain Ptr: *const T, <T> Plain Ptr: *mut T,
 }
 

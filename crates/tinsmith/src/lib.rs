@@ -1,6 +1,7 @@
 //! Tinsmith is an optimizing compiler backend: typed SSA or QBE IL in, machine code out.
 //!
-//! Get a [`Module`] by building it or with [`read`], and hand it to [`compile`].
+//! Get a [`Module`] by building it or with [`read`], and hand it to [`compile`], or to an [`Engine`] to run it in this
+//! process.
 //!
 //! ```
 //! use tinsmith::{Emit, Options, Source};
@@ -51,6 +52,11 @@ pub use tinsmith_jit::{
 pub use tinsmith_machine::peephole::Statistics;
 pub use tinsmith_object::ObjectError;
 pub use tinsmith_web::WebError;
+
+/// Runs the example of the page on the JIT as a test.
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/jit.md")]
+struct JitPage;
 
 /// Runs the README's example as a test.
 #[cfg(doctest)]

@@ -9,6 +9,7 @@ mod run;
 mod shipping;
 mod tail_calls;
 mod threads;
+mod tools;
 mod views;
 mod web;
 
