@@ -30,6 +30,7 @@ struct Arithmetic<'e, 'a> {
     bias: u64,
 }
 
+/// The value of a scalar `fma`, from integer operations.
 pub fn expand(editor: &mut Editor<'_>, node: Node) -> Value {
     let (precision, bias) = if node.ty == Type::F32 { (23, 127) } else { (52, 1023) };
     let mut arithmetic = Arithmetic { editor, ty: node.ty, precision, bias };

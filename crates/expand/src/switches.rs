@@ -40,6 +40,7 @@ struct Lowering<'a> {
     location: Location,
 }
 
+/// Replaces the `switch` that ends a block.
 pub fn lower(function: &mut Function, block: Block) {
     let switch = function.terminator(block);
     let value = function.resolve(function[switch].first());

@@ -280,7 +280,7 @@ impl<'a> Interpreter<'a> {
         self.memory.allocate(Kind::Stack, size, alignment).inspect(|&address| self.stack_objects.push(address))
     }
 
-    pub fn release_after(&mut self, mark: u64) -> Outcome<()> {
+    pub(crate) fn release_after(&mut self, mark: u64) -> Outcome<()> {
         let own = &self.stack_objects[self.top().first_object..];
         let unknown = || Cause::Misuse("`release` needs a live allocation of this call".into());
         let count = own.iter().rev().position(|&address| address == mark).ok_or_else(unknown)?;

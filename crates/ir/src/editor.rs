@@ -3,6 +3,20 @@
 use crate::{Function, IntCondition, Node, Opcode, SlotData, Type, Value};
 
 /// Adds instructions in front of one that stays where it is.
+///
+/// ```
+/// use tinsmith_ir::{Block, Editor, Opcode, text, verify};
+///
+/// let mut module = text::parse(b"function twice(x:i32) -> i32 {\n y = iadd x, x\n return y\n}")?;
+/// let function = module.functions.first_mut().unwrap();
+/// let (x, sum) = (function.params(Block::ENTRY)[0], function.first(Block::ENTRY).unwrap());
+/// let shifted = Editor::before(function, sum).binary_constant(Opcode::Shl, x, 1);
+/// function.replace(sum, shifted);
+/// function.resolve_all();
+/// verify::module(&module)?;
+/// assert!(text::print_module(&module).contains("shl"));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 pub struct Editor<'a> {
     /// The function.
     pub function: &'a mut Function,

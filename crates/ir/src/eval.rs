@@ -29,6 +29,15 @@ pub enum Fault {
 }
 
 /// The result of `node` for these operands, of which the first has the type `operand_type`.
+///
+/// ```
+/// use tinsmith_ir::eval::{Fault, evaluate};
+/// use tinsmith_ir::{Node, Opcode, Type};
+///
+/// let division = Node::new(Opcode::Sdiv, Type::I8, &[]);
+/// assert_eq!(evaluate(&division, Type::I8, [0xf8, 2, 0]), Ok(0xfc));
+/// assert_eq!(evaluate(&division, Type::I8, [1, 0, 0]), Err(Fault::DivisionByZero));
+/// ```
 #[inline]
 pub fn evaluate(node: &Node, operand_type: Type, [a, b, c]: [u64; 3]) -> Result<u64, Fault> {
     let ty = node.ty;

@@ -157,6 +157,16 @@ fn intern<K: Id, V, Key: Hash + Eq + ?Sized>(
 }
 
 /// A unit of compilation.
+///
+/// ```
+/// use tinsmith_ir::{Definition, text};
+///
+/// let module = text::parse(b"function twice(x:i32) -> i32 {\n y = iadd x, x\n return y\n}")?;
+/// let symbol = module.declarations.find_symbol("twice").unwrap();
+/// let Definition::Function(id) = module.declarations.symbols[symbol].definition else { panic!() };
+/// assert_eq!(module.functions[id].symbol, symbol);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone, Debug, Default)]
 pub struct Module {
     /// Names and types.

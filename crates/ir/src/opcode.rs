@@ -178,6 +178,13 @@ pub enum Immediate {
 }
 
 /// One row of the opcode table.
+///
+/// ```
+/// use tinsmith_ir::{Effects, Opcode};
+///
+/// let row = Opcode::Udiv.row();
+/// assert_eq!((row.name, row.operands.len(), row.effects), ("udiv", 2, Effects::MAY_TRAP));
+/// ```
 #[derive(Debug)]
 pub struct OpcodeRow {
     /// The name in the text form.

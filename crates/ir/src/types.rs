@@ -3,6 +3,13 @@
 use std::fmt;
 
 /// The type of a value. Integers have no sign: operations do.
+///
+/// ```
+/// use tinsmith_ir::Type;
+///
+/// assert_eq!((Type::I16x8.lane(), Type::I16x8.lanes(), Type::I16x8.bytes()), (Type::I16, 8, 16));
+/// assert_eq!(Type::I8.signed(0xff), -1);
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Type {
     /// The type of an instruction with no result.

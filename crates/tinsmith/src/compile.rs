@@ -51,6 +51,17 @@ macro_rules! for_target {
 }
 
 /// Compiles a module.
+///
+/// ```
+/// use tinsmith::{Emit, Options, Source, Target};
+///
+/// let text = "export function square(x:i64) -> i64 {\n y = imul x, x\n return y\n}";
+/// let module = tinsmith::read([Source::new("square.tin", text)])?;
+/// let options = Options { target: Target::Arm64, ..Options::default() };
+/// assert!(String::from_utf8_lossy(&tinsmith::compile(module.clone(), &options)?.bytes).contains("mul"));
+/// assert!(tinsmith::compile(module, &Options { emit: Emit::Object, ..options })?.bytes.starts_with(b"\x7fELF"));
+/// # Ok::<(), tinsmith::Error>(())
+/// ```
 pub fn compile(mut module: Module, options: &Options) -> Result<Output, Error> {
     web::check_options(options)?;
     if options.emit == Emit::SharedLibrary && !options.pic {

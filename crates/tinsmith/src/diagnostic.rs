@@ -12,6 +12,15 @@ const MESSAGE_END: usize = 200;
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
 /// A mistake in a source, with all that it takes to show it.
+///
+/// ```
+/// use tinsmith::{Error, Source};
+///
+/// let source = Source::new("bad.tin", "function f() {\n    retrun\n}");
+/// let Err(Error::Source(diagnostic)) = tinsmith::read([source]) else { panic!() };
+/// assert_eq!((diagnostic.line, diagnostic.column), (2, 5));
+/// assert!(diagnostic.render(false).contains("did you mean `return`"));
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Diagnostic {
     /// The name of the source.

@@ -45,9 +45,36 @@ pub use source::{Language, Source, read, read_on_threads, read_with_lines};
 pub use tinsmith_expand::guards::guard_arithmetic;
 pub use tinsmith_interp as interpreter;
 pub use tinsmith_ir::*;
+/// ```
+/// use tinsmith::{Imports, Jit, Options, text};
+///
+/// static LIMIT: i32 = 9;
+/// let mut imports = Imports::new();
+/// imports.bind("limit", (&raw const LIMIT).cast()).hide_process();
+/// let text = b"declare symbol limit\n export function get() -> i32 {\n x:i32 = load @limit\n return x\n}";
+/// let jit = Jit::compile(text::parse(text)?, &Options::for_host(), &imports)?;
+/// // SAFETY: it reads `LIMIT`.
+/// assert_eq!(unsafe { jit.function::<unsafe extern "C" fn() -> i32>("get")?() }, 9);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+pub use tinsmith_jit::Imports;
+/// ```
+/// use tinsmith::{Engine, TrapCode, catch_traps, text};
+///
+/// let engine = Engine::default();
+/// engine.add(text::parse(b"export function get(p:ptr) -> i32 {\n x:i32 = load p [traps]\n return x\n}")?)?;
+/// let get: unsafe extern "C" fn(*const i32) -> i32 = engine.function("get")?;
+/// // SAFETY: the load is defined to trap, and the closures own nothing.
+/// unsafe {
+///     assert_eq!(catch_traps(|| get(&7)), Ok(7));
+///     assert_eq!(catch_traps(|| get(std::ptr::null())).unwrap_err().code, TrapCode::OutOfBounds);
+/// }
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+pub use tinsmith_jit::catch_traps;
 pub use tinsmith_jit::{
-    CodeLocation, CompiledFunction, FunctionType, HostFunction, HostResult, HostValue, Image, Imports, JitError,
-    ModuleId, SourcePosition, Trap, catch_traps, is_catching_traps, locate, raise_trap, stack_limit, trap_code_at,
+    CodeLocation, CompiledFunction, FunctionType, HostFunction, HostResult, HostValue, Image, JitError, ModuleId,
+    SourcePosition, Trap, is_catching_traps, locate, raise_trap, stack_limit, trap_code_at,
 };
 pub use tinsmith_machine::peephole::Statistics;
 pub use tinsmith_object::ObjectError;

@@ -30,6 +30,15 @@ impl std::fmt::Display for LastRewrite {
 
 /// Optimizes a module, and tells whether it changed. Local definitions that nothing reaches are dropped, which changes
 /// function and data ids. After an error, the module's functions are lost.
+///
+/// ```
+/// use tinsmith::{Level, text};
+///
+/// let mut module = text::parse(b"export function f(x:i32) -> i32 {\n y = udiv x, 8\n return y\n}")?;
+/// assert!(tinsmith::optimize(&mut module, Level::O2)?);
+/// assert!(text::print_module(&module).contains("ushr"));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 pub fn optimize(module: &mut Module, level: Level) -> Result<bool, Error> {
     describe::keep(module)?;
     let had_i128 = level > Level::O0 && tinsmith_expand::i128::split(module)?;

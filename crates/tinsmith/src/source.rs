@@ -36,6 +36,17 @@ impl Source {
 }
 
 /// Reads sources into one module. Each keeps its own local names and types, and sees what the others export.
+///
+/// ```
+/// use tinsmith::Source;
+///
+/// let module = tinsmith::read([
+///     Source::new("main.ssa", "export function w $main() {\n@start\n%x =w loadw $status\nret %x\n}"),
+///     Source::new("status.tin", "export data status { i32 0 }"),
+/// ])?;
+/// assert_eq!((module.functions.len(), module.data.len()), (1, 1));
+/// # Ok::<(), tinsmith::Error>(())
+/// ```
 pub fn read(sources: impl IntoIterator<Item = Source>) -> Result<Module, Error> {
     read_on_threads(sources, 1)
 }

@@ -10,6 +10,17 @@ pub use tinsmith_graph::{Cfg, Dominators, Frontiers, Incoming, Loop, Loops};
 use crate::Function;
 
 /// A cache of one function's analyses. Call [`Self::forget`] before using it for another.
+///
+/// ```
+/// use tinsmith_ir::analysis::Analyses;
+/// use tinsmith_ir::text;
+///
+/// let module = text::parse(b"function spin() {\n jump again\n again:\n jump again\n}")?;
+/// let mut analyses = Analyses::default();
+/// let (_, loops) = analyses.loops(module.functions.first().unwrap());
+/// assert_eq!(loops.ids().len(), 1);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Default)]
 pub struct Analyses {
     cfg: Cached<Cfg>,

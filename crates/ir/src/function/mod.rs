@@ -84,6 +84,16 @@ struct BlockData {
 }
 
 /// The definition of a function. It starts in [`Block::ENTRY`]; blocks that this does not reach count for nothing.
+///
+/// ```
+/// use tinsmith_ir::{Block, Opcode, text};
+///
+/// let module = text::parse(b"function twice(x:i32) -> i32 {\n y = iadd x, x\n return y\n}")?;
+/// let function = module.functions.first().unwrap();
+/// let opcodes: Vec<_> = function.insts(Block::ENTRY).map(|inst| function[inst].op).collect();
+/// assert_eq!(opcodes, [Opcode::Iadd, Opcode::Return]);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone, Debug, Default)]
 pub struct Function {
     /// Its name.

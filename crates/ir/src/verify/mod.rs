@@ -96,6 +96,17 @@ pub fn function(declarations: &Declarations, function: &Function) -> Result<(), 
 }
 
 /// Checks a module's types, symbols, data and functions.
+///
+/// ```
+/// use tinsmith_ir::{Block, text, verify};
+///
+/// let mut module = text::parse(b"function twice(x:i32) -> i32 {\n y = iadd x, x\n return y\n}")?;
+/// verify::module(&module)?;
+/// let function = module.functions.first_mut().unwrap();
+/// function.remove(function.first(Block::ENTRY).unwrap());
+/// assert!(verify::module(&module).is_err());
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 pub fn module(module: &Module) -> Result<(), VerifyError> {
     let declarations = &module.declarations;
     let blame = |symbol| move |message| VerifyError::of_symbol(declarations, symbol, message);
