@@ -1,26 +1,7 @@
 //! The orderings and updates of atomic instructions. They mean what they do in C11.
 
+use crate::named::named;
 use crate::{Node, Opcode, Type, Value};
-
-macro_rules! named {
-    ($(#[$doc:meta])* $name:ident { $($(#[$row_doc:meta])* $row:ident = $text:literal,)* }) => {
-        $(#[$doc])*
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-        pub enum $name {
-            $($(#[$row_doc])* $row,)*
-        }
-
-        impl $name {
-            /// Every one, in the order of declaration.
-            pub const ALL: &[Self] = &[$(Self::$row,)*];
-
-            /// The name in the text form.
-            pub const fn name(self) -> &'static str {
-                match self { $(Self::$row => $text,)* }
-            }
-        }
-    };
-}
 
 named! {
     /// How an atomic instruction orders the accesses around it, as other threads see them.

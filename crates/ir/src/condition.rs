@@ -1,22 +1,12 @@
 //! What comparisons ask.
 
+use crate::named::named;
+
 macro_rules! conditions {
     ($(#[$doc:meta])* $name:ident { $($(#[$row_doc:meta])* $row:ident = $text:literal { swapped: $swapped:ident, negated: $negated:ident },)* }) => {
-        $(#[$doc])*
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-        pub enum $name {
-            $($(#[$row_doc])* $row,)*
-        }
+        named! { $(#[$doc])* $name { $($(#[$row_doc])* $row = $text,)* } }
 
         impl $name {
-            /// Every condition, in the order of declaration.
-            pub const ALL: &[Self] = &[$(Self::$row,)*];
-
-            /// The name in the text form.
-            pub const fn name(self) -> &'static str {
-                match self { $(Self::$row => $text,)* }
-            }
-
             /// The condition that gives the same answer for exchanged operands.
             #[inline]
             pub const fn swapped(self) -> Self {

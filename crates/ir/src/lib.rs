@@ -18,6 +18,7 @@ mod lines;
 mod link;
 mod linkage;
 mod module;
+mod named;
 mod node;
 mod observer;
 mod opcode;
