@@ -49,7 +49,7 @@ impl Target for X64 {
     const PRESERVED: RegisterSet = registers::PRESERVED;
     const FRAME_POINTER: Register = registers::RBP;
     const LOOP_ALIGNMENT: u8 = 4;
-    const SHORTEST_SELECTED_SPAN: Option<u64> = Some(2048);
+    const SHORTEST_SELECTED_SPAN: Option<u64> = Some(1024);
     const ASSEMBLER_RELAXES: bool = true;
     const MULTIPLIES_WIDE: bool = true;
     const PATTERNS: &'static [Pattern<Inst>] = peephole::PATTERNS;
