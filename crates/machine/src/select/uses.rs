@@ -62,6 +62,14 @@ impl<T: Target> Selector<'_, T> {
         facts.uses == 1 || facts.uses == facts.foldable_uses
     }
 
+    /// Whether a value is a parameter of the function with so many uses that it is likely to stay in a register, as the
+    /// base of a sandbox's memory does.
+    #[inline]
+    pub fn is_common_base(&self, value: Value) -> bool {
+        const MANY_USES: u32 = 6;
+        self.output.values[value].uses >= MANY_USES && self.function.is_entry_param(value)
+    }
+
     /// Whether every use of a comparison is as the condition of a branch or a `select`.
     #[inline]
     pub fn is_only_a_condition(&self, comparison: Value) -> bool {

@@ -142,7 +142,9 @@ pub fn address(selector: &mut Selector<'_>, base: Value, offset: i32) -> Memory 
             && (selector.is_local(value) || selector.has_one_use(value) && selector.is_nearby(value))
     };
     sum.absorb(selector, |value, node| {
-        is_worth_it(value) || selector.is_only_an_address(value) && immediate(selector, node.second()).is_some()
+        is_worth_it(value)
+            || selector.is_only_an_address(value) && immediate(selector, node.second()).is_some()
+            || selector.is_common_base(node.first()) && selector.function[node.second()].op == Opcode::Zext
     });
     sum.into_memory(selector)
 }
