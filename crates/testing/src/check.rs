@@ -38,6 +38,7 @@ impl Way {
                 } else {
                     RegisterAllocator::Linear
                 },
+                checked: random.u8(..4) == 0,
                 verify: true,
                 target,
                 level,
@@ -79,6 +80,7 @@ impl fmt::Display for Way {
             (options.emit == Emit::Ir, " --emit ir"),
             (options.emit == Emit::Object, " -c"),
             (options.pic, " --pic"),
+            (options.checked, " --checked"),
             (options.single_threaded, " --single-threaded"),
             (options.omit_frame_pointer, " --omit-frame-pointer"),
             (options.register_allocator == RegisterAllocator::Coloring, " --regalloc coloring"),
