@@ -2,23 +2,50 @@
 //!
 //! A debugger finds the variables around a nested function by its static link, but only if one expression gives that
 //! throughout the function, and never from an inlined call. So in optimized code a nested function lists them itself.
+//! It does in Pascal too, where GDB's expressions ignore the link and would read the wrong frame.
 
 use super::Compiled;
 use super::instances::{Instance, instances};
 use super::unit::UnitWriter;
 use gimli::write::{AttributeValue, Expression, UnitEntryId};
 use rustc_hash::{FxHashMap, FxHashSet};
-use tinsmith_ir::debug::{Call, Local, Scope, VariableId, VariableKind};
+use tinsmith_ir::debug::{Call, Language, Local, RecordPlace, Scope, VariableId, VariableKind};
+use tinsmith_machine::debug::{DebugCode, Piece, Site};
 
 /// `gimli` and debuggers recurse over entries, so scopes that are nested deeper are left out.
 const DEEPEST_ENTRY: usize = 400;
-/// A nested function in optimized code looks at this many of the variables and scopes around it, nearest first.
+/// A nested function that lists them looks at this many of the variables and scopes around it, nearest first.
 const MOST_OUTER_VARIABLES: usize = 256;
 
 /// The function in hand, and its locals by their call and their variable.
 struct Frame<'a> {
     function: Compiled<'a>,
     locals: FxHashMap<(Call, VariableId), Local>,
+    /// The variables of earlier functions that are at a fixed distance from their frame record.
+    beside_records: &'a FxHashMap<VariableId, Step>,
+}
+
+/// Where a variable is, from the frame record of its function.
+#[derive(Clone, Copy)]
+struct Step {
+    offset: i64,
+    is_indirect: bool,
+}
+
+impl From<RecordPlace> for Step {
+    fn from(place: RecordPlace) -> Self {
+        Self { offset: place.offset.into(), is_indirect: place.is_indirect }
+    }
+}
+
+/// The variables of unoptimized code that has a frame record. Each stays in one place of the same frame.
+fn beside_record(code: &DebugCode) -> impl Iterator<Item = (VariableId, Step)> {
+    code.locals.entries().filter_map(|(id, local)| {
+        let record = code.record.filter(|_| !code.is_optimized && local.call == Call::NONE)?;
+        let [span] = &code.spans[id][..] else { return None };
+        let [Piece { site: Site::Frame(offset), .. }] = span.pieces[..] else { return None };
+        Some((local.variable, Step { offset: i64::from(offset) - i64::from(record), is_indirect: local.is_indirect }))
+    })
 }
 
 impl UnitWriter<'_> {
@@ -29,13 +56,15 @@ impl UnitWriter<'_> {
         functions.sort_by_key(|function| function.code.scope);
         // For each scope of a function's own code: its entry, how deep that is, and where the frame record is.
         let mut placed: FxHashMap<Scope, (UnitEntryId, usize, Option<i32>)> = FxHashMap::default();
+        let mut beside_records = FxHashMap::default();
         for function in functions {
+            beside_records.extend(beside_record(function.code));
             let (code, info) = (function.code, self.info);
             let around = std::iter::successors(info.scopes()[code.scope].parent, |&scope| info.scopes()[scope].parent);
             let outer = around.take(DEEPEST_ENTRY).find_map(|scope| Some((scope, *placed.get(&scope)?)));
             let (parent, depth) = outer.map_or((self.unit.root(), 0), |(_, (entry, depth, _))| (entry, depth + 1));
             let locals = code.locals.entries().map(|(id, local)| ((local.call, local.variable), id)).collect();
-            let (frame, mut entries) = (Frame { function, locals }, Vec::new());
+            let (frame, mut entries) = (Frame { function, locals, beside_records: &beside_records }, Vec::new());
             for instance in instances(info, code) {
                 let parent = entries.get(instance.parent).copied().unwrap_or(parent);
                 let is_shown = instance.depth == 0 || depth + instance.depth < DEEPEST_ENTRY;
@@ -85,7 +114,11 @@ impl UnitWriter<'_> {
             };
             self.place(child, frame, call, id);
         }
-        if is_function && (code.is_optimized || call != Call::NONE) && self.info.scopes()[scope].parent.is_some() {
+        let is_pascal = self.info.units()[self.info.scopes()[scope].unit].language == Language::PASCAL;
+        if is_function
+            && (code.is_optimized || call != Call::NONE || is_pascal)
+            && self.info.scopes()[scope].parent.is_some()
+        {
             self.outer_variables(entry, frame, instance);
         }
         entry
@@ -149,7 +182,7 @@ impl UnitWriter<'_> {
         let code = Some(frame.function.code).filter(|code| !code.is_optimized)?;
         let local = *frame.locals.get(&(Call::NONE, self.static_link_of(code.scope)?))?;
         let [span] = &code.spans[local][..] else { return None };
-        let route = [0, record.unsigned_abs()];
+        let route = [0, -i64::from(record)];
         let expression = self.follow(&span.pieces, &route[usize::from(!code.locals[local].is_indirect)..])?;
         self.set(entry, gimli::DW_AT_static_link, AttributeValue::Exprloc(expression));
         Some(())
@@ -177,7 +210,8 @@ impl UnitWriter<'_> {
                     continue;
                 }
                 let child = self.outer_variable(entry, id);
-                match (own_call, &way, info.record_place(id)) {
+                let beside = || frame.beside_records.get(&id).copied();
+                match (own_call, &way, info.record_place(id).map(Step::from).or_else(beside)) {
                     (Some(call), ..) => self.place(child, frame, call, id),
                     (None, Some((link, steps)), Some(place)) => {
                         self.set_location(child, frame.function, *link, &extended(steps, place), 0);
@@ -187,7 +221,7 @@ impl UnitWriter<'_> {
             }
             budget = budget.saturating_sub(1 + variables[scope].len());
             if scope == function {
-                let stored = self.static_link_of(function).and_then(|link| info.record_place(link));
+                let stored = self.static_link_of(function).and_then(|link| info.record_place(link)).map(Step::from);
                 way = match own_call {
                     Some(call) => link_in(self, function, call).map(|link| (link, Vec::new())),
                     None => way.zip(stored).map(|((link, steps), place)| (link, extended(&steps, place))),
@@ -211,6 +245,6 @@ impl UnitWriter<'_> {
 }
 
 /// The steps to what a record holds, given those to the place that holds the record's address.
-fn extended(steps: &[u32], place: tinsmith_ir::debug::RecordPlace) -> Vec<u32> {
+fn extended(steps: &[i64], place: Step) -> Vec<i64> {
     steps.iter().copied().chain([place.offset]).chain(place.is_indirect.then_some(0)).collect()
 }

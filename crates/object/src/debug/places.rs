@@ -8,7 +8,7 @@ use tinsmith_ir::debug::Local;
 use tinsmith_machine::debug::{Mark, Piece, Site};
 
 /// The way from a local to a variable: for each step, the offset that is added to the address that has been found.
-pub type Route<'a> = &'a [u32];
+pub type Route<'a> = &'a [i64];
 
 impl UnitWriter<'_> {
     /// Places an entry of `size` bytes at a local, or where `route` leads from it.
@@ -22,7 +22,7 @@ impl UnitWriter<'_> {
     ) {
         let (spans, mut list) = (&function.code.spans[local], Vec::new());
         let is_indirect = function.code.locals[local].is_indirect;
-        let route: smallvec::SmallVec<[u32; 4]> =
+        let route: smallvec::SmallVec<[i64; 4]> =
             is_indirect.then_some(0).into_iter().chain(route.iter().copied()).collect();
         for span in spans {
             let data =
@@ -88,7 +88,10 @@ impl UnitWriter<'_> {
                 expression.op_deref();
             }
             if offset > 0 {
-                expression.op_plus_uconst(offset.into());
+                expression.op_plus_uconst(offset.unsigned_abs());
+            } else if offset < 0 {
+                expression.op_constu(offset.unsigned_abs());
+                expression.op(gimli::DW_OP_minus);
             }
         }
         Some(expression)

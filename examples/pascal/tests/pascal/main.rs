@@ -1,5 +1,6 @@
 //! Tests of the Pascal compiler, and of the tutorial about it.
 
+mod debugger;
 mod errors;
 mod programs;
 mod tutorial;
