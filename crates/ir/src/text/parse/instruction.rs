@@ -100,7 +100,7 @@ impl<'a> BodyParser<'a, '_> {
         };
         self.spans.push((inst, span.clone()));
         if node.flags == Flags::TRAPS && takes_checks(op) {
-            let (mut editor, mut checked) = (Editor::before(&mut self.function, inst), node.with_flags(Flags::NONE));
+            let (mut editor, mut checked) = (Editor::before(self.function, inst), node.with_flags(Flags::NONE));
             if op.is_division() {
                 checked = editor.check_division(checked);
             } else if editor.function.ty(node.first()).is_float() {

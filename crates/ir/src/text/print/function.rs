@@ -163,7 +163,7 @@ impl<'a> FunctionPrinter<'a> {
                 None => self.values(operands),
             },
             Immediate::Lane => self.values(operands).text(separator).number(detail),
-            Immediate::Bits if let Some(bits) = self.function.bits_of_i128(&node) => self.out.number(bits as i128),
+            Immediate::Bits if let Some(bits) = self.function.bits_of_i128(node) => self.out.number(bits as i128),
             Immediate::Bits => self.out.constant(node.ty.lane(), node.bits()),
             Immediate::SymbolOffset => {
                 self.out.text("@").symbol_name(self.declarations, node.symbol()).offset(node.offset().into())
