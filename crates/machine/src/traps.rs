@@ -62,12 +62,9 @@ impl<T: Target> Stream<T> {
         if hazard.0 & Hazard::BRANCHES == 0 {
             return self.trap_site(inst, code, at, frame);
         }
-        let is_same = |stub: &&Stub| (stub.code, stub.location, stub.is_framed) == (code, at, is_framed);
-        let label = self.stubs.last().filter(is_same).map(|stub| stub.label).unwrap_or_else(|| {
-            let label = self.new_label();
-            self.stubs.push(Stub { label, code, location: at, is_framed });
-            label
-        });
+        // Sharing a stub among branches with one location would make the code depend on debug information.
+        let label = self.new_label();
+        self.stubs.push(Stub { label, code, location: at, is_framed });
         T::branch(self, inst, false, label);
     }
 

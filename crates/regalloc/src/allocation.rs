@@ -73,6 +73,11 @@ impl Allocation {
         self.entries.get(block).map_or(RegisterSet::ALL, registers)
     }
 
+    /// The live values that are in registers where a block starts.
+    pub fn values_at_start(&self, block: Block) -> impl Iterator<Item = (Register, Virtual)> {
+        self.residents(&self.entries[block]).iter().map(|resident| (resident.register, resident.value))
+    }
+
     /// Keeps the moves, within blocks and on edges, that `is_needed` accepts.
     pub(crate) fn retain_moves(&mut self, is_needed: impl Fn(&Move) -> bool) {
         self.moves.retain(|each| is_needed(&each.1));

@@ -55,6 +55,8 @@ impl Gdb {
         let mut emulator = self.foreign.as_ref().map(|name| {
             let root = format!("/usr/{name}-linux-gnu");
             let mut command = Command::new(format!("qemu-{name}"));
+            // With SVE, GDB does not find the float registers that a callee has saved.
+            command.envs((name == "aarch64").then_some(("QEMU_CPU", "neoverse-n1")));
             command.args(["-L", &root, "-g"]).args([&socket, &executable]).stdin(Stdio::null()).stdout(Stdio::null());
             let mut emulator = command.stderr(Stdio::null()).spawn().expect("QEMU runs");
             while !socket.exists() {

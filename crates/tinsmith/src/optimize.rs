@@ -123,8 +123,9 @@ pub(crate) fn optimize_and_then<State: Default + Any + Send, Done: Send>(
     then: impl Fn(&mut State, &mut Function, &mut Optimizer, &mut Watcher<'_>) -> Result<Done, Error> + Sync,
 ) -> Result<Outcome<Done>, Error> {
     let mut changed = false;
-    // The viewer and the dumps show an unoptimized module whole.
-    if options.level > Level::O0 || options.emit != Emit::Html && options.dump.is_empty() {
+    // The viewer, the dumps and a debugger show an unoptimized module whole.
+    let is_shown = options.emit == Emit::Html || !options.dump.is_empty() || module.declarations.debug.has_variables();
+    if options.level > Level::O0 || !is_shown {
         changed |= report.time(options, "drop-unreachable", || tinsmith_opt::drop_unreachable(module));
     }
     let crew = Crew { options, reuse: Reuse::of(module, options), optimizers: Mutex::default() };

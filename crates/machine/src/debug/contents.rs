@@ -9,7 +9,7 @@ use crate::body::{Body, Located};
 use crate::select::Exit;
 use tinsmith_graph::BitSet;
 use tinsmith_ir::debug::{self, Context, Held};
-use tinsmith_ir::{Block, Edge, Function, Id, IdVec, Location, Value};
+use tinsmith_ir::{Block, Edge, Function, Id, IdVec, Location, Opcode, Value};
 use tinsmith_regalloc::{Instruction, Move, Place, Role, Virtual};
 
 /// Past this many pairs of a place and a value, the oldest is forgotten.
@@ -69,6 +69,15 @@ pub fn register_of<T: Target>(function: &Function, generated: &Generated<'_, T>,
     }
 }
 
+/// The operand and the operation with a constant that a debugger can compute a value from, where it is dead or folded.
+pub fn as_step(function: &Function, value: Value) -> Option<(Value, (Opcode, u64))> {
+    use Opcode::*;
+    let node = Some(function[value]).filter(|it| matches!(it.op, Iadd | Isub | Imul | Shl | And | Or | Xor))?;
+    let bits = function.as_int(function.resolve(node.second())).filter(|_| node.ty.is_int())?;
+    let bits = if node.op == Shl { bits % u64::from(8 * node.ty.bytes()) } else { bits };
+    Some((function.resolve_held(node.first()), (node.op, bits)))
+}
+
 impl<T: Target> Contents<T> {
     /// Gives each instruction a copy of its location, by which it is known later. One that has none goes by its
     /// neighbors in the block, if any of them has one.
@@ -102,7 +111,7 @@ impl<T: Target> Contents<T> {
                 if !std::mem::take(&mut due[block]) {
                     continue;
                 }
-                self.enter(block);
+                self.enter(block, generated);
                 self.advance(self.end_of(block), generated);
                 for edge in data.edges {
                     due[program.edges[edge].target] |= self.follow_edge(edge, block, generated);
@@ -112,7 +121,7 @@ impl<T: Target> Contents<T> {
         if due.contains(&true) {
             self.entries.iter_mut().for_each(|entry| *entry = None);
         }
-        self.enter(Block::ENTRY);
+        self.enter(Block::ENTRY, generated);
     }
 
     fn list_steps(&mut self, Generated { selection, allocation, .. }: &Generated<'_, T>) {
@@ -154,22 +163,20 @@ impl<T: Target> Contents<T> {
         }
     }
 
-    /// An instruction that has changed alone still does the same. One that writes no register may be a store that has
-    /// joined its neighbor.
+    /// Instructions that have changed still write what they did, unless one that writes has gone. One that writes no
+    /// register may be a store that has joined its neighbor.
     fn judge(&mut self, cluster: &[usize], debug: &mut debug::Body, generated: &Generated<'_, T>) {
-        let may_store = |index: usize| match self.steps[index].1 {
+        let only_reads = |index: usize| match self.steps[index].1 {
             Step::Instruction(instruction) => operands(instruction, generated).all(|operand| operand.0 == Role::Use),
             Step::Move(_) => false,
         };
-        for pair in cluster.windows(2).filter(|pair| may_store(pair[0]) && may_store(pair[1])) {
+        for pair in cluster.windows(2).filter(|pair| only_reads(pair[0]) && only_reads(pair[1])) {
             for location in (pair[0] + 1..=pair[1]).map(|index| Location::new(self.first_location + index)) {
                 debug.set_context(location, Context { is_stale: true, ..debug.context(location) });
             }
         }
-        if let [only] = *cluster
-            && self.fates[only] == Fate::Changed
-        {
-            self.fates[only] = Fate::Kept;
+        if cluster.iter().all(|&index| self.fates[index] == Fate::Changed || only_reads(index)) {
+            cluster.iter().filter(|&&index| !only_reads(index)).for_each(|&index| self.fates[index] = Fate::Kept);
         }
     }
 
@@ -177,10 +184,12 @@ impl<T: Target> Contents<T> {
         let program = &generated.selection.program;
         self.followed.reset(program.values.len());
         for binding in debug.all_bindings() {
-            if let Held::Value(value) = binding.held
-                && let Some(register) = register_of(function, generated, function.resolve_held(value))
-            {
-                self.followed.insert(register);
+            let Held::Value(value) = binding.held else { continue };
+            let value = function.resolve_held(value);
+            for source in std::iter::once(value).chain(as_step(function, value).map(|step| step.0)) {
+                register_of(function, generated, source)
+                    .into_iter()
+                    .for_each(|register| _ = self.followed.insert(register));
             }
         }
         for (edge, data) in program.edges.entries().rev() {
@@ -196,10 +205,14 @@ impl<T: Target> Contents<T> {
         self.starts.get(Block(block.0 + 1)).copied().unwrap_or(self.steps.len())
     }
 
-    fn enter(&mut self, block: Block) {
-        self.pairs.clear();
-        self.pairs.extend(self.entries[block].iter().flatten());
-        self.cursor = self.starts[block];
+    fn enter(&mut self, block: Block, generated: &Generated<'_, T>) {
+        let mut pairs = std::mem::take(&mut self.pairs);
+        pairs.clear();
+        pairs.extend(self.entries[block].iter().flatten());
+        for (register, value) in generated.allocation.values_at_start(block) {
+            self.add(&mut pairs, Place::Register(register), value);
+        }
+        (self.pairs, self.cursor) = (pairs, self.starts[block]);
     }
 
     /// Meets the state at the end of a block with the one at an edge's target, and tells whether that has changed.
@@ -308,7 +321,7 @@ impl<T: Target> Contents<T> {
         let Some(&(block, _)) = self.steps.get(index) else { return };
         // The cursor at a block's start may have come there from the end of the block before it.
         if self.cursor <= self.starts[block] || self.cursor > index {
-            self.enter(block);
+            self.enter(block, generated);
         }
         self.advance(index, generated);
         before.clone_from(&self.pairs);

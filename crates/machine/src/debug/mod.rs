@@ -111,7 +111,12 @@ impl<T: Target> Recorder<T> {
         for (id, local) in debug.locals.entries() {
             let Home::Slot(slot, offset) = local.home else { continue };
             let Some(start) = slot_offset::<T>(&generated.selection.frame, slot) else { continue };
-            let piece = Piece { offset: 0, size: Piece::WHOLE, site: Site::Frame(start.wrapping_add(offset as i32)) };
+            let piece = Piece {
+                offset: 0,
+                size: Piece::WHOLE,
+                site: Site::Frame(start.wrapping_add(offset as i32)),
+                step: None,
+            };
             let own = gaps.iter().filter(|gap| gap.call.is_none_or(|call| call == local.call));
             let starts = std::iter::once(0).chain(own.clone().map(|gap| gap.end));
             let ends = own.map(|gap| gap.start).chain([points.len() as u32]);

@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 use tinsmith_ir::debug::{Call, CallData, Local, LocalData, Scope};
-use tinsmith_ir::{IdVec, SourceLocation, Symbol};
+use tinsmith_ir::{IdVec, Opcode, SourceLocation, Symbol};
 
 /// The debug information of one compiled function.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -83,6 +83,9 @@ pub struct Piece {
     pub size: u8,
     /// Where they are.
     pub site: Site,
+    /// If they are computed from what is there: an operation whose low bits need only the low bits of that, and its
+    /// second operand.
+    pub step: Option<(Opcode, u64)>,
 }
 
 impl Piece {

@@ -1,12 +1,12 @@
 //! Joins what variables hold with where values are, into the spans of each variable.
 
-use super::contents::{Contents, Pairs, register_of};
+use super::contents::{Contents, Pairs, as_step, register_of};
 use super::{Generated, Mark, Piece, Point, Site, Span, slot_offset};
 use crate::frame::FrameObject;
 use crate::select::Constant;
 use crate::{Target, abi};
-use tinsmith_ir::debug::{Body, Call, Held, Local, VariableKind};
-use tinsmith_ir::{Block, Function, IdVec, Node, Opcode};
+use tinsmith_ir::debug::{Binding, Body, Call, Held, Local, VariableKind};
+use tinsmith_ir::{Block, Function, IdVec, Node, Opcode, Value};
 use tinsmith_regalloc::{Place, Virtual};
 
 /// The spans of all locals, as they grow.
@@ -78,7 +78,7 @@ impl<'a, T: Target> Finder<'a, T> {
             });
             if let (Some(only), None, &abi::Location::Register(register)) = (holders.next(), holders.next(), location) {
                 let site = Site::Register(T::dwarf_number(register));
-                pieces.push((only.local, Piece { offset: only.offset, size: only.size, site }));
+                pieces.push((only.local, Piece { offset: only.offset, size: only.size, site, step: None }));
             }
         }
         pieces.sort_unstable_by_key(|(local, piece)| (*local, piece.offset));
@@ -94,11 +94,10 @@ impl<'a, T: Target> Finder<'a, T> {
                 if context.is_stale && self.debug.locals[binding.local].is_indirect {
                     continue;
                 }
-                let during = self.site(binding.held, &self.pairs[1]);
-                let sites = [during.or_else(|| self.site(binding.held, &self.pairs[0])), during];
-                for (pieces, site) in self.pieces.iter_mut().zip(sites) {
-                    let piece = |site| (binding.local, Piece { offset: binding.offset, size: binding.size, site });
-                    pieces.extend(site.map(piece));
+                let during = self.piece(binding, &self.pairs[1]);
+                let found = [during.or_else(|| self.piece(binding, &self.pairs[0])), during];
+                for (pieces, piece) in self.pieces.iter_mut().zip(found) {
+                    pieces.extend(piece.map(|piece| (binding.local, piece)));
                 }
             }
         }
@@ -108,11 +107,19 @@ impl<'a, T: Target> Finder<'a, T> {
         }
     }
 
-    fn site(&self, held: Held, pairs: &Pairs) -> Option<Site> {
+    fn piece(&self, &Binding { offset, size, held, .. }: &Binding, pairs: &Pairs) -> Option<Piece> {
+        let piece = |site, step| Piece { offset, size, site, step };
         let value = match held {
-            Held::Constant(constant) => return self.constant_site(self.debug.constants[constant]),
+            Held::Constant(constant) => return Some(piece(self.constant_site(self.debug.constants[constant])?, None)),
             Held::Value(value) => self.function.resolve_held(value),
         };
+        self.site(value, pairs).map(|site| piece(site, None)).or_else(|| {
+            let (operand, step) = as_step(self.function, value)?;
+            Some(piece(self.site(operand, pairs)?, Some(step)))
+        })
+    }
+
+    fn site(&self, value: Value, pairs: &Pairs) -> Option<Site> {
         if self.function[value].op.is_constant() {
             return self.constant_site(self.function[value]);
         }

@@ -1,89 +1,62 @@
 //! Writes the entries of functions, with their blocks, their inlined calls and their variables.
-//!
-//! A debugger finds the variables around a nested function by its static link, but only if one expression gives that
-//! throughout the function, and never from an inlined call. So in optimized code a nested function lists them itself.
-//! It does in Pascal too, where GDB's expressions ignore the link and would read the wrong frame.
 
 use super::Compiled;
 use super::instances::{Instance, instances};
 use super::unit::UnitWriter;
 use gimli::write::{AttributeValue, Expression, UnitEntryId};
-use rustc_hash::{FxHashMap, FxHashSet};
-use tinsmith_ir::debug::{Call, Language, Local, RecordPlace, Scope, VariableId, VariableKind};
-use tinsmith_machine::debug::{DebugCode, Piece, Site};
+use rustc_hash::FxHashMap;
+use tinsmith_ir::debug::{Call, Local, Scope, VariableId, VariableKind};
 
 /// `gimli` and debuggers recurse over entries, so scopes that are nested deeper are left out.
 const DEEPEST_ENTRY: usize = 400;
-/// A nested function that lists them looks at this many of the variables and scopes around it, nearest first.
-const MOST_OUTER_VARIABLES: usize = 256;
 
-/// The function in hand, and its locals by their call and their variable.
-struct Frame<'a> {
-    function: Compiled<'a>,
-    locals: FxHashMap<(Call, VariableId), Local>,
-    /// The variables of earlier functions that are at a fixed distance from their frame record.
-    beside_records: &'a FxHashMap<VariableId, Step>,
+/// A compiled function, and its locals by their call and their variable.
+pub struct Frame<'a> {
+    pub function: Compiled<'a>,
+    pub locals: FxHashMap<(Call, VariableId), Local>,
 }
 
-/// Where a variable is, from the frame record of its function.
-#[derive(Clone, Copy)]
-struct Step {
-    offset: i64,
-    is_indirect: bool,
-}
-
-impl From<RecordPlace> for Step {
-    fn from(place: RecordPlace) -> Self {
-        Self { offset: place.offset.into(), is_indirect: place.is_indirect }
-    }
-}
-
-/// The variables of unoptimized code that has a frame record. Each stays in one place of the same frame.
-fn beside_record(code: &DebugCode) -> impl Iterator<Item = (VariableId, Step)> {
-    code.locals.entries().filter_map(|(id, local)| {
-        let record = code.record.filter(|_| !code.is_optimized && local.call == Call::NONE)?;
-        let [span] = &code.spans[id][..] else { return None };
-        let [Piece { site: Site::Frame(offset), .. }] = span.pieces[..] else { return None };
-        Some((local.variable, Step { offset: i64::from(offset) - i64::from(record), is_indirect: local.is_indirect }))
-    })
-}
+/// The frames of a unit's functions, in the order of their scopes.
+pub type Frames<'a> = [Frame<'a>];
 
 impl UnitWriter<'_> {
     pub fn functions(&mut self, functions: &[Compiled<'_>]) {
         self.cover(functions);
-        let mut functions = functions.to_vec();
+        let mut frames = Vec::with_capacity(functions.len());
+        for &function in functions {
+            let locals = function.code.locals.entries().map(|(id, local)| ((local.call, local.variable), id));
+            frames.push(Frame { function, locals: locals.collect() });
+        }
         // A scope comes after those around it.
-        functions.sort_by_key(|function| function.code.scope);
-        // For each scope of a function's own code: its entry, how deep that is, and where the frame record is.
-        let mut placed: FxHashMap<Scope, (UnitEntryId, usize, Option<i32>)> = FxHashMap::default();
-        let mut beside_records = FxHashMap::default();
-        for function in functions {
-            beside_records.extend(beside_record(function.code));
-            let (code, info) = (function.code, self.info);
-            let around = std::iter::successors(info.scopes()[code.scope].parent, |&scope| info.scopes()[scope].parent);
-            let outer = around.take(DEEPEST_ENTRY).find_map(|scope| Some((scope, *placed.get(&scope)?)));
-            let (parent, depth) = outer.map_or((self.unit.root(), 0), |(_, (entry, depth, _))| (entry, depth + 1));
-            let locals = code.locals.entries().map(|(id, local)| ((local.call, local.variable), id)).collect();
-            let (frame, mut entries) = (Frame { function, locals, beside_records: &beside_records }, Vec::new());
-            for instance in instances(info, code) {
-                let parent = entries.get(instance.parent).copied().unwrap_or(parent);
-                let is_shown = instance.depth == 0 || depth + instance.depth < DEEPEST_ENTRY;
-                let entry = if is_shown { self.instance(parent, &frame, &instance) } else { parent };
-                if instance.call == Call::NONE && depth + instance.depth < DEEPEST_ENTRY {
-                    placed.insert(instance.scope, (entry, depth + instance.depth, code.record));
+        frames.sort_by_key(|frame| frame.function.code.scope);
+        // The entry for each scope of a function's own code, and how deep it is.
+        let mut placed: FxHashMap<Scope, (UnitEntryId, usize)> = FxHashMap::default();
+        let (info, mut entries) = (self.info, Vec::new());
+        for frame in &frames {
+            let parent_of = |scope: &Scope| info.scopes()[*scope].parent;
+            let around = std::iter::successors(parent_of(&frame.function.code.scope), parent_of);
+            let outer = around.take(DEEPEST_ENTRY).find_map(|scope| placed.get(&scope));
+            let (parent, depth) = outer.map_or((self.unit.root(), 0), |&(entry, depth)| (entry, depth + 1));
+            entries.clear();
+            for instance in instances(info, frame.function.code) {
+                let (parent, depth) = (entries.get(instance.parent).copied().unwrap_or(parent), depth + instance.depth);
+                let is_shown = instance.depth == 0 || depth < DEEPEST_ENTRY;
+                let entry = if is_shown { self.instance(parent, frame, &instance, &frames) } else { parent };
+                if instance.call == Call::NONE && depth < DEEPEST_ENTRY {
+                    placed.insert(instance.scope, (entry, depth));
                 }
                 entries.push(entry);
-            }
-            let owner = |scope: Scope| info.scopes()[scope].owner;
-            if let Some((scope, (.., Some(record)))) = outer
-                && info.scopes()[code.scope].parent.map(owner) == Some(owner(scope))
-            {
-                self.set_static_link(entries[0], &frame, record);
             }
         }
     }
 
-    fn instance(&mut self, parent: UnitEntryId, frame: &Frame<'_>, instance: &Instance) -> UnitEntryId {
+    fn instance(
+        &mut self,
+        parent: UnitEntryId,
+        frame: &Frame<'_>,
+        instance: &Instance,
+        frames: &Frames<'_>,
+    ) -> UnitEntryId {
         let (&Instance { scope, call, .. }, code) = (instance, frame.function.code);
         let is_function = self.info.scopes()[scope].function.is_some();
         let entry = match code.calls.get(call) {
@@ -114,17 +87,13 @@ impl UnitWriter<'_> {
             };
             self.place(child, frame, call, id);
         }
-        let is_pascal = self.info.units()[self.info.scopes()[scope].unit].language == Language::PASCAL;
-        if is_function
-            && (code.is_optimized || call != Call::NONE || is_pascal)
-            && self.info.scopes()[scope].parent.is_some()
-        {
-            self.outer_variables(entry, frame, instance);
+        if is_function && self.info.scopes()[scope].parent.is_some() {
+            self.nest(entry, frame, instance, frames);
         }
         entry
     }
 
-    fn place(&mut self, entry: UnitEntryId, frame: &Frame<'_>, call: Call, variable: VariableId) {
+    pub fn place(&mut self, entry: UnitEntryId, frame: &Frame<'_>, call: Call, variable: VariableId) {
         if let Some(&local) = frame.locals.get(&(call, variable)) {
             self.set_location(entry, frame.function, local, &[], self.info.size_of(variable));
         }
@@ -169,82 +138,4 @@ impl UnitWriter<'_> {
         }
         entry
     }
-
-    fn static_link_of(&self, function: Scope) -> Option<VariableId> {
-        self.program.variables[function]
-            .iter()
-            .copied()
-            .find(|&id| self.info.variable(id).kind == VariableKind::StaticLink)
-    }
-
-    /// The link is to the record, and DWARF asks for the frame base of the function that has it.
-    fn set_static_link(&mut self, entry: UnitEntryId, frame: &Frame<'_>, record: i32) -> Option<()> {
-        let code = Some(frame.function.code).filter(|code| !code.is_optimized)?;
-        let local = *frame.locals.get(&(Call::NONE, self.static_link_of(code.scope)?))?;
-        let [span] = &code.spans[local][..] else { return None };
-        let route = [0, -i64::from(record)];
-        let expression = self.follow(&span.pieces, &route[usize::from(!code.locals[local].is_indirect)..])?;
-        self.set(entry, gimli::DW_AT_static_link, AttributeValue::Exprloc(expression));
-        Some(())
-    }
-
-    /// Lists the variables around a nested function among its own.
-    fn outer_variables(&mut self, entry: UnitEntryId, frame: &Frame<'_>, instance: &Instance) {
-        let (info, code, variables) = (self.info, frame.function.code, &self.program.variables);
-        let name_of = |id: &VariableId| info.variable(*id).name.as_str();
-        let mut taken: FxHashSet<&str> = variables[instance.scope].iter().map(name_of).collect();
-        let link_in = |this: &Self, function, call| frame.locals.get(&(call, this.static_link_of(function)?)).copied();
-        // The way to the record of the function in hand, and that function's own call, if it is among our callers.
-        let mut way = link_in(self, instance.scope, instance.call).map(|link| (link, Vec::new()));
-        let (mut own_call, mut inner, mut budget) = (Some(instance.call), instance.scope, MOST_OUTER_VARIABLES);
-        while let Some(scope) = info.scopes()[inner].parent.filter(|_| budget > 0) {
-            let function = info.scopes()[scope].owner;
-            if info.scopes()[inner].function.is_some() {
-                let caller = |call: &Call| code.calls.get(*call).map(|data| data.parent);
-                let is_its = |call: &Call| code.calls.get(*call).map_or(code.scope, |data| data.callee) == function;
-                own_call = std::iter::successors(own_call.as_ref().and_then(caller), caller).find(is_its);
-            }
-            for &id in variables[scope].iter().take(budget) {
-                let variable = info.variable(id);
-                if variable.kind == VariableKind::StaticLink || !taken.insert(&variable.name) {
-                    continue;
-                }
-                let child = self.outer_variable(entry, id);
-                let beside = || frame.beside_records.get(&id).copied();
-                match (own_call, &way, info.record_place(id).map(Step::from).or_else(beside)) {
-                    (Some(call), ..) => self.place(child, frame, call, id),
-                    (None, Some((link, steps)), Some(place)) => {
-                        self.set_location(child, frame.function, *link, &extended(steps, place), 0);
-                    }
-                    _ => {}
-                }
-            }
-            budget = budget.saturating_sub(1 + variables[scope].len());
-            if scope == function {
-                let stored = self.static_link_of(function).and_then(|link| info.record_place(link)).map(Step::from);
-                way = match own_call {
-                    Some(call) => link_in(self, function, call).map(|link| (link, Vec::new())),
-                    None => way.zip(stored).map(|((link, steps), place)| (link, extended(&steps, place))),
-                };
-            }
-            inner = scope;
-        }
-    }
-
-    fn outer_variable(&mut self, parent: UnitEntryId, id: VariableId) -> UnitEntryId {
-        let variable = self.info.variable(id);
-        if let VariableKind::Global(_) = variable.kind {
-            return self.variable(parent, id);
-        }
-        let entry = self.unit.add(parent, gimli::DW_TAG_variable);
-        self.set_name(entry, &variable.name);
-        self.set_type(entry, Some(variable.ty));
-        self.set(entry, gimli::DW_AT_artificial, AttributeValue::FlagPresent);
-        entry
-    }
-}
-
-/// The steps to what a record holds, given those to the place that holds the record's address.
-fn extended(steps: &[i64], place: Step) -> Vec<i64> {
-    steps.iter().copied().chain([place.offset]).chain(place.is_indirect.then_some(0)).collect()
 }

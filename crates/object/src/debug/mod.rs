@@ -5,6 +5,7 @@
 
 mod functions;
 mod instances;
+mod nesting;
 mod places;
 mod text;
 mod types;

@@ -4,6 +4,7 @@ use super::unit::UnitWriter;
 use super::{Base, Compiled};
 use gimli::Register;
 use gimli::write::{AttributeValue, Expression, Location, LocationList, UnitEntryId};
+use tinsmith_ir::Opcode;
 use tinsmith_ir::debug::Local;
 use tinsmith_machine::debug::{Mark, Piece, Site};
 
@@ -59,7 +60,7 @@ impl UnitWriter<'_> {
         if let [only] = *pieces
             && (only.size == Piece::WHOLE || only.offset == 0 && u64::from(only.size) >= size)
         {
-            return self.site(&mut expression, only.site).map(|()| expression);
+            return self.piece(&mut expression, only).map(|()| expression);
         }
         for piece in pieces {
             let (start, end) = (u64::from(piece.offset), size.min(u64::from(piece.offset) + u64::from(piece.size)));
@@ -68,7 +69,7 @@ impl UnitWriter<'_> {
             } else if start > done {
                 expression.op_piece(start - done);
             }
-            self.site(&mut expression, piece.site);
+            self.piece(&mut expression, *piece);
             expression.op_piece(end - start);
             done = end;
         }
@@ -80,29 +81,29 @@ impl UnitWriter<'_> {
 
     /// The memory that a route leads to from the address in these pieces.
     pub fn follow(&mut self, pieces: &[Piece], route: Route<'_>) -> Option<Expression> {
-        let [Piece { offset: 0, size: 8 | Piece::WHOLE, site }] = *pieces else { return None };
+        let [piece @ Piece { offset: 0, size: 8 | Piece::WHOLE, .. }] = *pieces else { return None };
         let mut expression = Expression::new();
-        self.push_value(&mut expression, site)?;
+        self.push_value(&mut expression, piece)?;
         for (&offset, step) in route.iter().zip(0..) {
             if step > 0 {
                 expression.op_deref();
             }
             if offset > 0 {
-                expression.op_plus_uconst(offset.unsigned_abs());
+                expression.op_plus_uconst(offset as u64);
             } else if offset < 0 {
-                expression.op_constu(offset.unsigned_abs());
-                expression.op(gimli::DW_OP_minus);
+                expression.op_consts(offset);
+                expression.op(gimli::DW_OP_plus);
             }
         }
         Some(expression)
     }
 
-    fn site(&mut self, expression: &mut Expression, site: Site) -> Option<()> {
-        match site {
-            Site::Register(register) => expression.op_reg(Register(register.into())),
-            Site::Frame(offset) => expression.op_fbreg(offset.into()),
+    fn piece(&mut self, expression: &mut Expression, piece: Piece) -> Option<()> {
+        match (piece.site, piece.step) {
+            (Site::Register(register), None) => expression.op_reg(Register(register.into())),
+            (Site::Frame(offset), None) => expression.op_fbreg(offset.into()),
             _ => {
-                self.push_value(expression, site)?;
+                self.push_value(expression, piece)?;
                 expression.op(gimli::DW_OP_stack_value);
             }
         }
@@ -115,9 +116,10 @@ impl UnitWriter<'_> {
         self.program.module.declarations.symbols[symbol].is_defined()
     }
 
-    /// Pushes the 8 bytes of a site.
-    fn push_value(&mut self, expression: &mut Expression, site: Site) -> Option<()> {
-        self.is_known(site).then(|| match site {
+    /// Pushes 8 bytes, of which a piece is the lowest.
+    fn push_value(&mut self, expression: &mut Expression, Piece { site, step, .. }: Piece) -> Option<()> {
+        match site {
+            _ if !self.is_known(site) => return None,
             Site::Register(register) => expression.op_breg(Register(register.into()), 0),
             Site::Frame(offset) => {
                 expression.op_fbreg(offset.into());
@@ -128,6 +130,20 @@ impl UnitWriter<'_> {
                 expression.op_addr(self.addresses.relative_to(Base::Symbol(symbol), offset.into()));
             }
             Site::FrameAddress(offset) => expression.op_fbreg(offset.into()),
-        })
+        }
+        if let Some((op, operand)) = step {
+            expression.op_constu(operand);
+            expression.op(match op {
+                Opcode::Iadd => gimli::DW_OP_plus,
+                Opcode::Isub => gimli::DW_OP_minus,
+                Opcode::Imul => gimli::DW_OP_mul,
+                Opcode::Shl => gimli::DW_OP_shl,
+                Opcode::And => gimli::DW_OP_and,
+                Opcode::Or => gimli::DW_OP_or,
+                Opcode::Xor => gimli::DW_OP_xor,
+                _ => unreachable!("no other operation is a step"),
+            });
+        }
+        Some(())
     }
 }

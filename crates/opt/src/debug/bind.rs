@@ -114,7 +114,10 @@ impl Assignments {
             let mut cursor = function.first(block);
             while let Some(inst) = cursor {
                 cursor = function.next(inst);
-                rebinder.rebind(function, inst, |_, list| list.extend_from_slice(&state));
+                // Where a store has been dropped, those that are left do not tell all.
+                if !function.context(inst).is_stale {
+                    rebinder.rebind(function, inst, |_, list| list.extend_from_slice(&state));
+                }
                 for &(variable, value) in &events[inst] {
                     assign(&mut state, &meanings[variable], value);
                     rebinder.forget();

@@ -101,7 +101,11 @@ pub fn add_preheaders(function: &mut Function, cfg: &Cfg, loops: &Loops) {
         }
         entries().for_each(|each| function.retain_args(each.edge, |position| varies[position]));
         let jump = function.jump_node(header, &args);
-        function.append(preheader, jump, function.location(function.terminator(header)));
+        function.append(
+            preheader,
+            jump,
+            function.first(header).map(|first| function.location(first)).unwrap_or_default(),
+        );
         entries().for_each(|each| function.set_target(each.edge, preheader));
     }
 }

@@ -51,6 +51,7 @@ pub fn fixed_addresses(context: &mut Context<'_>) -> bool {
         stores.retain(|each| each.is_store && shape.is_invariant(workshop.function, each.access.base));
         let (function, aliases) = (!stores.is_empty()).then(|| workshop.with_aliases())?;
         let (mut count, mut exit) = (0, shape.only_exit(function).map(|edge| Exit { edge, block: None }));
+        let mut is_delayed = false;
         for store in stores {
             let ty = accessed_type(function, &function[store.inst]);
             let is_same =
@@ -65,14 +66,14 @@ pub fn fixed_addresses(context: &mut Context<'_>) -> bool {
             let exit = exit.as_mut().filter(|_| others.is_empty() && is_stored_in_every_turn);
             let pays = exit.is_some() || same.iter().any(|each| !each.is_store);
             if count < MOST_PROMOTED && is_readable && pays && others.iter().all(|other| !other.is_store) {
-                let is_delayed = exit.is_some() && debug::may_write_variable(function, unit.declarations, store.inst);
-                for &block in shape.blocks.iter().filter(|_| is_delayed) {
-                    function.mark_stale(function.first(block), Value::NONE);
-                }
+                is_delayed |= exit.is_some() && debug::may_write_variable(function, unit.declarations, store.inst);
                 promote(function, shape, function[store.inst], &same, exit);
                 uses.retain(|each| function.block_of(each.inst).is_some() && function[each.inst].op != Opcode::Forward);
                 count += 1;
             }
+        }
+        for block in shape.blocks.iter().copied().chain(exit.and_then(|exit| exit.block)).filter(|_| is_delayed) {
+            function.mark_stale(function.first(block), Value::NONE);
         }
         (count > 0).then_some(())
     })

@@ -188,12 +188,12 @@ impl<'a> BodyParser<'a, '_> {
     }
 
     /// The location of an instruction that begins at `start`.
-    pub fn locate(&mut self, Site { at, context }: Site, start: usize) -> Parsed<Location> {
+    pub fn locate(&mut self, Site { at, context }: Site, start: usize, may_take_own_line: bool) -> Parsed<Location> {
         let error = |message: String| SourceError::new(self.lexer.span_from(start), message);
         if let Some(body) = &self.function.debug {
             verify::check_context(&self.declarations.debug, body, context).map_err(error)?;
         }
-        let own_line = || Some(self.globals.lines.as_ref()?.locate(start));
+        let own_line = || Some(self.globals.lines.as_ref().filter(|_| may_take_own_line)?.locate(start));
         Ok(at.or_else(own_line).map_or(Location::NONE, |at| self.function.add_location_in(at, context)))
     }
 

@@ -39,7 +39,7 @@ impl<'a> BodyParser<'a, '_> {
             self.operand()?
         };
         self.check_result_count(1, "a copy")?;
-        self.location = self.site(&SITE_ATTRIBUTES).and_then(|site| self.locate(site, start))?;
+        self.location = self.site(&SITE_ATTRIBUTES).and_then(|site| self.locate(site, start, true))?;
         let (name, ty) = (self.scratch.results[0].0, self.stated_type());
         let value = self.value_of(operand, ty)?;
         let ty = ty.or(self.known_type(Operand::Value(value))).ok_or_else(|| needs_type(name))?;
@@ -77,8 +77,11 @@ impl<'a> BodyParser<'a, '_> {
             Immediate::Edges => self.branch(op)?,
             _ => self.operation(op, word)?,
         };
+        let is_open_call = self.open_calls.pop_if(|call| call.index() == self.function.value_count()).is_some();
         let site = self.instruction_attributes(&mut node)?;
-        let location = self.locate(site, start)?;
+        // A described function has code for a line with only a jump, and must have the same code with and without lines.
+        let may_take_own_line = op != Opcode::Jump || self.function.debug.is_none();
+        let location = self.locate(site, start, may_take_own_line)?;
         self.location = location;
         let signature = (op.is_call() && !op.is_tail_call()).then(|| &self.declarations.signatures[node.signature()]);
         let operation =
@@ -99,6 +102,7 @@ impl<'a> BodyParser<'a, '_> {
             self.function.append(self.block, node, location)
         };
         self.spans.push((inst, span.clone()));
+        self.open_calls.extend(is_open_call.then_some(inst));
         if node.flags == Flags::TRAPS && takes_checks(op) {
             let (mut editor, mut checked) = (Editor::before(self.function, inst), node.with_flags(Flags::NONE));
             if op.is_division() {

@@ -1,0 +1,75 @@
+//! Debug information changes no code, and other tools find nothing wrong with it.
+
+use crate::agreement::seeds;
+use crate::annotate::program;
+use crate::sessions::{MIXED, PASCAL, read};
+use crate::{Program, options, source};
+use object::{Object, ObjectSection, SectionKind};
+use std::process::Command;
+use tinsmith::{Emit, Level, Module, Options, Source, Target};
+use tinsmith_target_testing::is_installed;
+use tinsmith_testing::{generate, runnable_targets};
+
+const MACHINES: [Target; 3] = [Target::X64, Target::Arm64, Target::Rv64];
+
+fn code(module: Module, options: &Options) -> Vec<Vec<u8>> {
+    let bytes = tinsmith::compile(module, options).unwrap().bytes;
+    let file = object::File::parse(&*bytes).unwrap();
+    assert_eq!(file.section_by_name(".debug_rnglists").is_some(), options.debug);
+    file.sections().filter(|it| it.kind() == SectionKind::Text).map(|it| it.data().unwrap().to_vec()).collect()
+}
+
+/// Compares the code of a module that is compiled with debug information with that of one that is not.
+fn assert_same_code(what: &str, with: &Module, without: &Module, target: Target, level: Level) {
+    let debug = Options { verify: false, ..options(target, level, Emit::Object) };
+    let is_same = code(with.clone(), &debug) == code(without.clone(), &Options { debug: false, ..debug });
+    assert!(is_same, "the code of {what} differs on {target} at {level:?}");
+}
+
+#[test]
+fn debug_information_does_not_change_the_code() {
+    for seed in seeds(0..24) {
+        let (target, level) =
+            (MACHINES[seed as usize % 3], [Level::O2, Level::O0, Level::O3, Level::O1][seed as usize % 4]);
+        let described = program(seed);
+        assert_same_code(&format!("seed {seed}"), &described, &described, target, level);
+        let text = tinsmith::compile(generate(seed), &options(target, Level::O0, Emit::Ir)).unwrap().bytes;
+        let sources = || [Source::new("plain.tin", text.clone())];
+        let (with, without) = (tinsmith::read_with_lines(sources()).unwrap(), tinsmith::read(sources()).unwrap());
+        assert_same_code(&format!("the text of seed {seed}"), &with, &without, target, level);
+    }
+    for (text, target) in [PASCAL, MIXED].into_iter().flat_map(|text| MACHINES.map(|target| (text, target))) {
+        let (with, without) = (read("text.tin", text), tinsmith::read([source("text.tin", text)]).unwrap());
+        for level in [Level::O0, Level::O2] {
+            assert_same_code(text, &with, &without, target, level);
+        }
+    }
+}
+
+#[test]
+fn the_tables_do_not_depend_on_the_number_of_threads() {
+    let on =
+        |threads| tinsmith::compile(program(1), &Options { threads, ..options(Target::X64, Level::O2, Emit::Object) });
+    assert!(on(1).unwrap().bytes == on(3).unwrap().bytes);
+}
+
+#[test]
+fn llvm_and_readelf_find_nothing_wrong() {
+    let mixed = MIXED.replace("declare function in_c(i32) -> i32", "function in_c(x:i32) -> i32 {\n return x\n}");
+    let linked = tinsmith::read_with_lines([source("pascal.tin", PASCAL), source("mixed.tin", &mixed)]).unwrap();
+    let is_ready = is_installed("checking DWARF", ["llvm-dwarfdump", "readelf"]);
+    for target in runnable_targets("checking DWARF").into_iter().filter(|_| is_ready) {
+        let fixed = [Level::O0, Level::O2].map(|level| (linked.clone(), level));
+        for (module, level) in fixed.into_iter().chain(seeds(2..3).map(|seed| (program(seed), Level::O3))) {
+            for emit in [Emit::Object, Emit::Assembly] {
+                let program = Program::build(module.clone(), &options(target, level, emit), &[], &[]);
+                let verdict = Command::new("llvm-dwarfdump").arg("--verify").arg(&program.path).output().unwrap();
+                let verdict = String::from_utf8_lossy(&verdict.stdout);
+                assert!(verdict.ends_with("No errors.\n") && !verdict.contains("warning"), "{target}: {verdict}");
+                let dump =
+                    Command::new("readelf").args(["--wide", "--debug-dump"]).arg(&program.path).output().unwrap();
+                assert_eq!(String::from_utf8_lossy(&dump.stderr), "", "{target} at {level:?}");
+            }
+        }
+    }
+}
