@@ -3,7 +3,9 @@
 use super::{
     Body, Call, Context, Home, Info, Language, SourceFunction, SourceVariable, VariableId, VariableKind, verify,
 };
-use crate::{Block, Flags, Function, Module, Node, Opcode, Slot, SlotData, Symbol, Type, Value, VerifyError};
+use crate::{
+    Block, Flags, Function, Module, Node, Opcode, Slot, SlotData, SourceLocation, Symbol, Type, Value, VerifyError,
+};
 use rustc_hash::FxHashSet;
 
 /// Where a variable is in the frame record of its function.
@@ -42,7 +44,7 @@ impl Info {
 }
 
 impl Module {
-    /// Describes each function that has locations and no description by its symbol's name, and notes what the frame
+    /// Describes each function that has no description by its symbol's name, and notes what the frame
     /// records hold, since their functions may be optimized away. A compile with debug information starts with this.
     pub fn complete_description(&mut self) -> Result<(), VerifyError> {
         self.declarations.debug.type_sizes = verify::check_types(&self.declarations.debug)
@@ -50,7 +52,11 @@ impl Module {
         let mut has_unit = false;
         for id in self.functions.ids() {
             let function = &self.functions[id];
-            let Some(&at) = function.locations.first().filter(|_| function.debug.is_none()) else { continue };
+            // One without locations may get some from what is inlined into it.
+            let nowhere = self.declarations.files.ids().next().map(|file| SourceLocation { file, line: 0, column: 0 });
+            let Some(at) = function.locations.first().copied().or(nowhere).filter(|_| function.debug.is_none()) else {
+                continue;
+            };
             let name = self.declarations.symbols[function.symbol].name().to_owned();
             if !std::mem::replace(&mut has_unit, true) {
                 self.describe_unit(Language::C, "", at.file)?;

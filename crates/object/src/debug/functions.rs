@@ -76,15 +76,10 @@ impl UnitWriter<'_> {
         };
         self.set_extent(entry, frame.function, &instance.stretches);
         for &id in &self.program.variables[scope] {
-            let child = match self.abstract_parameters.get(&id) {
-                _ if self.info.variable(id).kind == VariableKind::StaticLink => continue,
-                Some(&origin) if call != Call::NONE => {
-                    let child = self.unit.add(entry, gimli::DW_TAG_formal_parameter);
-                    self.set(child, gimli::DW_AT_abstract_origin, AttributeValue::UnitRef(origin));
-                    child
-                }
-                _ => self.variable(entry, id),
-            };
+            if self.info.variable(id).kind == VariableKind::StaticLink {
+                continue;
+            }
+            let child = self.variable(entry, id);
             self.place(child, frame, call, id);
         }
         if is_function && self.info.scopes()[scope].parent.is_some() {
@@ -122,20 +117,14 @@ impl UnitWriter<'_> {
         entry
     }
 
-    fn abstract_function(&mut self, scope: Scope) -> UnitEntryId {
+    /// The entry that inlined calls refer to. Each of those has its own entries for its variables.
+    pub fn abstract_function(&mut self, scope: Scope) -> UnitEntryId {
         if let Some(&known) = self.abstract_functions.get(&scope) {
             return known;
         }
         let entry = self.declare_function(self.unit.root(), scope);
         self.set(entry, gimli::DW_AT_inline, AttributeValue::Inline(gimli::DW_INL_inlined));
         self.abstract_functions.insert(scope, entry);
-        for &id in
-            self.program.variables[scope].iter().filter(|&&id| self.info.variable(id).kind == VariableKind::Parameter)
-        {
-            let parameter = self.variable(entry, id);
-            self.abstract_parameters.insert(id, parameter);
-            self.variables.insert(id, None);
-        }
         entry
     }
 }

@@ -24,6 +24,11 @@ fn frame_of<'a>(frames: &'a Frames<'a>, function: Scope) -> Option<&'a Frame<'a>
 impl UnitWriter<'_> {
     pub fn nest(&mut self, entry: UnitEntryId, frame: &Frame<'_>, instance: &Instance, frames: &Frames<'_>) {
         let is_fixed = !frame.function.code.is_optimized && instance.call == Call::NONE;
+        if instance.call == Call::NONE {
+            // GDB finds a nested function by its name only if that is external, and has an entry at the top.
+            self.set(entry, gimli::DW_AT_external, AttributeValue::FlagPresent);
+            self.abstract_function(instance.scope);
+        }
         if is_fixed {
             self.set_static_link(entry, frame, frames);
         }

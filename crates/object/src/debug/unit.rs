@@ -22,9 +22,8 @@ pub struct UnitWriter<'a> {
     pub due_types: Vec<TypeId>,
     /// The entry of each variable, or `None` if it has several, for the arrays that it bounds.
     pub variables: FxHashMap<VariableId, Option<UnitEntryId>>,
-    /// The abstract entry of each function that is inlined, and of each of its parameters.
+    /// The abstract entry of each function that is inlined.
     pub abstract_functions: FxHashMap<Scope, UnitEntryId>,
-    pub abstract_parameters: FxHashMap<VariableId, UnitEntryId>,
 }
 
 /// A name as DWARF can hold it.
@@ -48,20 +47,9 @@ impl<'a> UnitWriter<'a> {
         root.set(gimli::DW_AT_language, AttributeValue::Data2(data.language.0));
         root.set(gimli::DW_AT_name, AttributeValue::String(name));
         root.set(gimli::DW_AT_comp_dir, AttributeValue::String(directory));
-        let (files, types, due_types, variables, abstract_functions, abstract_parameters) = Default::default();
+        let (files, types, due_types, variables, abstract_functions) = Default::default();
         let info = &declarations.debug;
-        Self {
-            program,
-            info,
-            addresses,
-            unit,
-            files,
-            types,
-            due_types,
-            variables,
-            abstract_functions,
-            abstract_parameters,
-        }
+        Self { program, info, addresses, unit, files, types, due_types, variables, abstract_functions }
     }
 
     /// The first unit also has the types that no variable uses.

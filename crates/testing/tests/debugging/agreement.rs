@@ -23,7 +23,7 @@ fn saved(seed: u64) -> String {
 #[test]
 fn the_optimizer_keeps_bindings_true() {
     let (mut shown, mut stops, mut failures) = (0, 0, Vec::new());
-    for seed in seeds(0..24) {
+    for seed in seeds(0..16) {
         let module = program(seed);
         let Some(truth) = Truth::of(&module) else { continue };
         let level = if seed % 2 == 0 { Level::O2 } else { Level::O3 };

@@ -22,7 +22,7 @@ fn check(test: &str, module: &Module, level: Level, c: &[(&str, &str)], session:
 }
 
 const NESTED: &str = "
-    (gdb) break pascal.tin:<<inner>>
+    (gdb) break Inner
     (gdb) continue
     Inner () at pascal.tin:<<inner>>
     (gdb) backtrace

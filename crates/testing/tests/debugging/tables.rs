@@ -8,7 +8,7 @@ use object::{Object, ObjectSection, SectionKind};
 use std::process::Command;
 use tinsmith::{Emit, Level, Module, Options, Source, Target};
 use tinsmith_target_testing::is_installed;
-use tinsmith_testing::{generate, runnable_targets};
+use tinsmith_testing::{generate, output_of, runnable_targets};
 
 const MACHINES: [Target; 3] = [Target::X64, Target::Arm64, Target::Rv64];
 
@@ -51,6 +51,17 @@ fn the_tables_do_not_depend_on_the_number_of_threads() {
     let on =
         |threads| tinsmith::compile(program(1), &Options { threads, ..options(Target::X64, Level::O2, Emit::Object) });
     assert!(on(1).unwrap().bytes == on(3).unwrap().bytes);
+}
+
+#[test]
+fn a_function_without_locations_has_those_of_what_is_inlined() {
+    let text = "dbgfile \"a.c\"
+        function w $inner(w %x) {\n@start\ndbgloc 7\n%y =w mul %x, %x\nret %y\n}
+        export function w $main(w %x) {\n@start\n%y =w call $inner(w %x)\nret %y\n}";
+    let module = tinsmith::read_with_lines([Source::new("a.ssa", text)]).unwrap();
+    let program = Program::build(module, &options(Target::default(), Level::O2, Emit::Assembly), &[], &[]);
+    let dump = output_of(Command::new("readelf").arg("--debug-dump=info").arg(&program.path)).unwrap();
+    assert!(String::from_utf8_lossy(&dump).contains("DW_TAG_inlined_subroutine"));
 }
 
 #[test]
