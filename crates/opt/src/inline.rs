@@ -27,7 +27,7 @@ struct Thresholds {
 }
 
 const AT_O1: Thresholds = Thresholds { cold: 2, usual: 14, hot: 50, per_constant_argument: 8, only_call: 120 };
-const AT_O2: Thresholds = Thresholds { cold: 2, usual: 45, hot: 80, per_constant_argument: 16, only_call: 1000 };
+const AT_O2: Thresholds = Thresholds { cold: 2, usual: 36, hot: 60, per_constant_argument: 12, only_call: 200 };
 
 /// Frequencies of a call, for one call of the caller. Below the usual one, its threshold shrinks in proportion.
 const USUAL: f32 = 0.4;

@@ -45,9 +45,7 @@ const EARLY: &[Pass] = &[
 ];
 
 const LATE: &[Pass] = &[
-    Pass::new("rotate-loops", O2, rotate::run),
-    SIMPLIFY.from(O2),
-    TIDY.from(O2),
+    Pass::new("rotate-loops", O2, rotate::run).then(&[SIMPLIFY, TIDY]),
     // The loop passes that follow need the preheaders that it leaves, and invariants outside their loops.
     HOIST,
     Pass::new("pure-calls", O1, pure_calls::run).then(&[SIMPLIFY, TIDY, HOIST]),
@@ -86,10 +84,6 @@ struct Pass {
 impl Pass {
     const fn new(name: &'static str, level: Level, run: fn(&mut Context<'_>) -> bool) -> Self {
         Self { name, level, run, after_change: &[], is_cleaning: false, is_quiet: false }
-    }
-
-    const fn from(self, level: Level) -> Self {
-        Self { level, ..self }
     }
 
     const fn cleaning(self) -> Self {
@@ -179,21 +173,12 @@ impl Fuel {
     }
 }
 
-/// What the passes so far have found out about a function, which spares later ones work.
-#[derive(Clone, Default)]
-pub(crate) struct Progress {
-    /// The cleaning passes that have nothing to do.
-    up_to_date: SmallVec<[&'static str; 2]>,
-    all_slots_escape: bool,
-}
-
 /// The optimizer for one thread, with memory that is reused between functions.
 #[derive(Default)]
 pub struct Optimizer {
     analyses: Analyses,
     scratch: Scratch,
     fuel: Fuel,
-    progress: Progress,
     spare: Function,
 }
 
@@ -207,7 +192,7 @@ impl Optimizer {
         observer: &mut dyn Observer,
     ) -> bool {
         if function.may_use_dialects() {
-            self.resume(Progress::default());
+            self.analyses.forget();
             debug::bind::start(function, unit.declarations, &mut self.analyses);
             return self.run_list(BEFORE_LOWERING, id, function, unit, observer);
         }
@@ -222,7 +207,7 @@ impl Optimizer {
         unit: &Unit<'_>,
         observer: &mut dyn Observer,
     ) -> bool {
-        self.resume(Progress::default());
+        self.analyses.forget();
         debug::bind::start(function, unit.declarations, &mut self.analyses);
         self.run_list(EARLY, id, function, unit, observer)
     }
@@ -230,8 +215,8 @@ impl Optimizer {
     /// Hands a function to the schedule, for its callers to inline. It is compacted on the way.
     pub fn finish_early(&mut self, id: FunctionId, mut function: Function, unit: &Unit<'_>, schedule: &Schedule) {
         self.compact(&mut function);
-        let (summary, progress) = (inline::summarize(&function, unit.declarations), self.progress.clone());
-        schedule.finish(id, Finished { function, summary, progress });
+        let summary = inline::summarize(&function, unit.declarations);
+        schedule.finish(id, Finished { function, summary, all_slots_escape: self.scratch.aliases.is_hopeless });
     }
 
     /// Rids the function that it optimized last of what is unreachable or removed, and numbers the rest in order.
@@ -247,7 +232,8 @@ impl Optimizer {
     /// The rest of [`Self::run`], for a function that the schedule has given back. Blocks that nothing reaches end up
     /// empty.
     pub fn run_late(&mut self, function: &mut Function, unit: &Unit<'_>, observer: &mut dyn Observer) -> bool {
-        self.resume(unit.schedule.map(|schedule| schedule.progress(function.symbol)).unwrap_or_default());
+        self.analyses.forget();
+        self.scratch.aliases.is_hopeless = unit.schedule.is_some_and(|each| each.all_slots_escape(function.symbol));
         let changed = self.run_list(LATE, FunctionId::NONE, function, unit, observer);
         self.analyses.clear_unreachable_blocks(function);
         changed
@@ -258,11 +244,6 @@ impl Optimizer {
         &mut self.analyses
     }
 
-    fn resume(&mut self, progress: Progress) {
-        self.analyses.forget();
-        self.progress = progress;
-    }
-
     fn run_list(
         &mut self,
         passes: &[Pass],
@@ -271,13 +252,9 @@ impl Optimizer {
         unit: &Unit<'_>,
         observer: &mut dyn Observer,
     ) -> bool {
-        let Self { analyses, scratch, fuel, progress, .. } = self;
+        let Self { analyses, scratch, fuel, .. } = self;
         fuel.limit = unit.settings.rewrite_limit.unwrap_or(u64::MAX);
-        scratch.aliases.is_hopeless = progress.all_slots_escape;
-        let context = &mut Context { id, function, unit, analyses, scratch, fuel };
-        let changed = run_passes(passes, context, observer, &mut progress.up_to_date);
-        progress.all_slots_escape = scratch.aliases.is_hopeless;
-        changed
+        run_passes(passes, &mut Context { id, function, unit, analyses, scratch, fuel }, observer, &mut SmallVec::new())
     }
 
     /// How many rewrites it has made, and the name of the latest.

@@ -3,10 +3,9 @@
 //! A function comes after its callees, except in a cycle. It may look only at those before it, and waits for them if
 //! another thread is still at work on one, so the result does not depend on timing.
 
-use crate::pipeline::Progress;
 use crate::references::symbols_of;
 use std::sync::OnceLock;
-use tinsmith_graph::{Groups, IdVec};
+use tinsmith_graph::{BitSet, Groups, IdVec};
 use tinsmith_ir::{Behaviour, Declarations, Definition, Function, FunctionId, Linkage, Module, Symbol};
 
 /// An optimized function, and what its callers want to know of it.
@@ -14,7 +13,8 @@ use tinsmith_ir::{Behaviour, Declarations, Definition, Function, FunctionId, Lin
 pub(crate) struct Finished {
     pub function: Function,
     pub summary: Summary,
-    pub progress: Progress,
+    /// What slot promotion has found, which spares the late passes an analysis.
+    pub all_slots_escape: bool,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -41,8 +41,8 @@ struct Entry {
 pub struct Schedule {
     order: Vec<FunctionId>,
     entries: IdVec<FunctionId, Entry>,
-    /// For the functions that have been given back.
-    progress: IdVec<Symbol, Progress>,
+    /// The functions that have been given back with [`Finished::all_slots_escape`].
+    escaping: BitSet<Symbol>,
     pub(crate) has_pure_functions: bool,
 }
 
@@ -76,7 +76,7 @@ impl Schedule {
         order.sort_by_key(|&id| heights[id]);
         order.iter().zip(0..).for_each(|(&id, position)| entries[id].position = position);
         let has_pure_functions = module.declarations.symbols.iter().any(|symbol| symbol.behaviour == Behaviour::Pure);
-        Self { order, progress: IdVec::default(), entries, has_pure_functions }
+        Self { order, escaping: BitSet::default(), entries, has_pure_functions }
     }
 
     /// The functions, in the order in which work on them has to start.
@@ -91,16 +91,18 @@ impl Schedule {
 
     /// Puts the functions back in their module, once all are finished.
     pub fn give_back(&mut self, module: &mut Module) {
-        self.progress.reset(module.declarations.symbols.len(), Progress::default());
+        self.escaping.reset(module.declarations.symbols.len());
         for (entry, place) in std::mem::take(&mut self.entries).into_iter().zip(module.functions.iter_mut()) {
-            let Finished { function, progress, .. } = entry.finished.into_inner().expect("every function is finished");
-            self.progress[function.symbol] = progress;
-            *place = function;
+            let finished = entry.finished.into_inner().expect("every function is finished");
+            *place = finished.function;
+            if finished.all_slots_escape {
+                self.escaping.insert(place.symbol);
+            }
         }
     }
 
-    pub(crate) fn progress(&self, function: Symbol) -> Progress {
-        self.progress[function].clone()
+    pub(crate) fn all_slots_escape(&self, function: Symbol) -> bool {
+        self.escaping.contains(function)
     }
 
     pub(crate) fn finish(&self, id: FunctionId, finished: Finished) {

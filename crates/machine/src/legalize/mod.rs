@@ -16,15 +16,28 @@ pub(crate) fn run<T: Target>(function: &mut Function, Settings { cpu, fp_contrac
     if fp_contract && T::has(Opcode::Fma, cpu) {
         fused::contract(function);
     }
-    if function.values().any(|value| function.ty(value).is_vector()) {
+    let is_legal = function.values().all(|value| is_always_legal(&function[value]));
+    if !is_legal && function.values().any(|value| function.ty(value).is_vector()) {
         vectors::legalize(function, T::vector_support(cpu), |editor, inst| T::legalize_vector(editor, inst, cpu));
     }
-    let mut forwarded = align_slots(function);
-    let mut are_tests_paired = false;
+    if function.slots.iter().any(|slot| slot.alignment > STACK_ALIGNMENT) {
+        align_slots(function);
+    }
+    if !is_legal {
+        expand_scalars::<T>(function, cpu);
+    }
+}
+
+fn expand_scalars<T: Target>(function: &mut Function, cpu: Cpu) {
+    let (mut forwarded, mut are_tests_paired) = (false, false);
     let mut branching = Vec::new();
     for block in function.blocks() {
         let mut cursor = function.first(block);
         while let Some(inst) = cursor {
+            if is_always_legal(&function[inst]) {
+                cursor = function.next(inst);
+                continue;
+            }
             let node = function[inst];
             if node.op.tested().is_some() && !std::mem::replace(&mut are_tests_paired, true) {
                 pairing::pair_tests(function);
@@ -66,6 +79,19 @@ pub(crate) fn run<T: Target>(function: &mut Function, Settings { cpu, fp_contrac
     }
 }
 
+/// Whether it is among the common nodes that every target selects as they are. Many functions have no others.
+#[inline]
+fn is_always_legal(node: &Node) -> bool {
+    use Opcode::*;
+    let is_common = match node.op {
+        Iconst | SymbolAddr | SlotAddr | Param | Forward | Load | Store | Iadd | Isub | Imul | And | Or | Xor => true,
+        Icmp | Select | Sext | Zext | Trunc | Call | CallIndirect | Jump | Brnz | Return | Trap => true,
+        Shl | Ushr | Sshr => node.ty >= Type::I32,
+        _ => false,
+    };
+    is_common && !node.ty.is_vector()
+}
+
 /// Expands a scalar operation that only some processors have.
 #[inline]
 fn expand_optional<T: Target>(editor: &mut Editor<'_>, inst: Value, cpu: Cpu) -> Option<Value> {
@@ -93,10 +119,7 @@ fn expand_optional<T: Target>(editor: &mut Editor<'_>, inst: Value, cpu: Cpu) ->
 }
 
 /// Gives each over-aligned slot room to spare, and rounds its address up when the function starts.
-fn align_slots(function: &mut Function) -> bool {
-    if function.slots.iter().all(|slot| slot.alignment <= STACK_ALIGNMENT) {
-        return false;
-    }
+fn align_slots(function: &mut Function) {
     let first = function.first(Block::ENTRY).expect("a block has a terminator");
     let mut aligned = vec![Value::NONE; function.slots.len()];
     for value in function.values() {
@@ -116,5 +139,5 @@ fn align_slots(function: &mut Function) -> bool {
         let address = editor.binary_constant(Opcode::Iadd, *base, i64::from(node.offset()) as u64);
         function.forward(value, address);
     }
-    true
+    function.resolve_all();
 }
