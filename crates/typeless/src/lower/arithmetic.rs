@@ -4,7 +4,7 @@ use super::{Lowering, Outcome, Parts};
 use crate::kinds::Kinds;
 use crate::runtime::Routine;
 use crate::{Op, Reason};
-use tinsmith::{IntCondition, Opcode, Type, Value};
+use tinsmith::{IntCondition, Type, Value};
 
 /// Every integer up to this magnitude is a float too.
 pub const LARGEST_EXACT: i64 = 1 << f64::MANTISSA_DIGITS;
@@ -95,37 +95,39 @@ impl Lowering<'_, '_> {
         result
     }
 
-    /// A quotient that is rounded toward zero is one too high if its remainder and the divisor differ in sign.
+    /// Negative operands are rare, and a branch around their correction keeps it off the critical path.
     fn floor_divide(&mut self, op: Op, left: Value, right: Value) -> Value {
-        let positive = self.builder.function().as_signed(right).filter(|&divisor| divisor > 0);
+        let is_modulo = op == Op::Modulo;
+        if let Some(divisor @ 1..) = self.builder.function().as_signed(right)
+            && divisor.count_ones() == 1
+        {
+            let operand = self.builder.iconst_i64(if is_modulo { divisor - 1 } else { divisor.ilog2().into() });
+            return if is_modulo { self.builder.and(left, operand) } else { self.builder.sshr(left, operand) };
+        }
+        let unsigned = |this: &mut Self| {
+            // The mask shows that a constant divisor needs only a short reciprocal.
+            let mask = this.builder.iconst_i64(i64::MAX);
+            let left = this.builder.and(left, mask);
+            [if is_modulo { this.builder.urem_trapping(left, right) } else { this.builder.udiv_trapping(left, right) }]
+        };
+        let signs = self.builder.or(left, right);
+        let are_natural = self.compare_with(IntCondition::Sge, signs, 0);
+        self.choose(are_natural, unsigned, |this| [this.floor_divide_signed(is_modulo, left, right)], true)[0]
+    }
+
+    /// A quotient that is rounded toward zero is one too high if its remainder and the divisor differ in sign.
+    fn floor_divide_signed(&mut self, is_modulo: bool, left: Value, right: Value) -> Value {
         let builder = &mut *self.builder;
-        if let Some(divisor) = positive.filter(|divisor| divisor.count_ones() == 1) {
-            let (opcode, operand) =
-                if op == Op::Modulo { (Opcode::And, divisor - 1) } else { (Opcode::Sshr, divisor.ilog2().into()) };
-            let operand = builder.iconst_i64(operand);
-            return builder.operation(opcode, None, &[left, operand]);
-        }
-        let quotient = (op == Op::FloorDivide).then(|| builder.sdiv_trapping(left, right));
-        let remainder = match quotient {
-            Some(quotient) => {
-                let multiple = builder.imul(quotient, right);
-                builder.isub(left, multiple)
-            }
-            None => builder.srem_trapping(left, right),
-        };
-        let (zero, last_bit) = (builder.iconst_i64(0), builder.iconst_i64(63));
-        let signs = if positive.is_some() {
-            remainder
-        } else {
-            let signs = builder.xor(remainder, right);
-            builder.select(remainder, signs, zero)
-        };
+        let (remainder, zero, last_bit) =
+            (builder.srem_trapping(left, right), builder.iconst_i64(0), builder.iconst_i64(63));
+        let signs = builder.xor(remainder, right);
+        let signs = builder.select(remainder, signs, zero);
         let ones_if_high = builder.sshr(signs, last_bit);
-        if let Some(quotient) = quotient {
-            return builder.iadd(quotient, ones_if_high);
-        }
-        let correction = builder.and(ones_if_high, right);
-        builder.iadd(remainder, correction)
+        let (truncated, correction) = match is_modulo {
+            true => (remainder, builder.and(ones_if_high, right)),
+            false => (builder.sdiv_trapping(left, right), ones_if_high),
+        };
+        builder.iadd(truncated, correction)
     }
 
     fn power(&mut self, base: Value, exponent: Value) -> Value {
