@@ -23,7 +23,7 @@ impl Rematerializer {
         self.chosen.reset(program.values.len());
         // The members of a bundle share their slot.
         for load in &program.stable_loads {
-            if bundles.members(bundles.leader(load.value)).count() == 1 {
+            if bundles.members(bundles.leader(load.value)).nth(1).is_none() {
                 self.chosen.insert(load.value);
             }
         }

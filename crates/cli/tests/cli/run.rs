@@ -20,6 +20,22 @@ fn runs_the_examples() {
 }
 
 #[test]
+fn typeless_values_are_built_in() {
+    let text = "
+        declare operation typeless.from_float(f64) -> i128
+        declare operation typeless.to_int(i128) -> i128
+        declare operation typeless.as_int(i128) -> i64
+        export function main() -> i32 {
+            float = dialect typeless.from_float(7.9)
+            int = dialect typeless.to_int(float)
+            wide = dialect typeless.as_int(int)
+            status:i32 = trunc wide
+            return status
+        }";
+    assert_eq!([run(text, "").0, run(text, "--interpret").0], [7, 7]);
+}
+
+#[test]
 fn the_interpreter_points_to_the_input_where_a_front_end_gives_no_location() {
     let folder = Folder::new()
         .with("main.ssa", "export function w $main() {\n@start\n\n call $stop()\n ret 0\n}")
