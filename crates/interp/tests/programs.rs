@@ -40,6 +40,8 @@ fn undefined_behaviour_is_reported() {
         ("x:i32 = load &buffer+197", "out-of-bounds access: 4 bytes at offset 197 of stack memory, which has 200"),
         ("x:i8 = load @text-1", "out-of-bounds access: 1 bytes at offset -1 of `text`, which has 5"),
         ("x:i8 = load 0", "out-of-bounds access: no object is at the address 0x0"),
+        ("atomic_store release &buffer+2, count", "an atomic access of 4 bytes is not aligned"),
+        ("fill &buffer+1, 0, 200", "out-of-bounds access: 200 bytes at offset 1 of stack memory, which has 200"),
         ("store @text, count", "a write to `text`, which is read-only"),
         ("p = call @leak()\nstore p, count", "use of stack memory after its function has returned"),
         (

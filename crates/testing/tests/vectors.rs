@@ -107,7 +107,7 @@ fn every_operation_agrees_on_edge_values() {
             let ways = cpus.iter().map(|&cpu| Way(Options { cpu, ..options.clone() })).collect();
             Trial::against_interpreter(ty.to_string(), text::parse(program(ty).as_bytes()).unwrap(), ways).unwrap()
         });
-        for failure in Checker::new(target).unwrap().check(trials.collect()).unwrap() {
+        if let Some(failure) = Checker::new(target).unwrap().check(trials.collect()).unwrap().first() {
             let lines = failure.expected.output.lines().zip(failure.actual.output.lines());
             let wrong: Vec<_> = lines.filter(|(expected, actual)| expected != actual).collect();
             panic!("{} with {}: {wrong:#?}\n{failure}", failure.name, failure.way);
