@@ -32,6 +32,8 @@ impl FunctionBuilder<'_> {
     ///
     /// let mut module = Module::default();
     /// let mut builder = FunctionBuilder::new(&mut module, "take_ticket");
+    /// let entry = builder.create_block();
+    /// builder.switch_to_block(entry);
     /// builder.add_result(Type::I32);
     /// let (counter, one) = (builder.add_param(Type::Ptr), builder.iconst_i32(1));
     /// let ticket = builder.atomic_rmw(AtomicUpdate::Add, MemoryOrder::Relaxed, counter, one);

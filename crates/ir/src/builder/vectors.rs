@@ -26,6 +26,8 @@ impl FunctionBuilder<'_> {
     ///
     /// let mut module = Module::default();
     /// let mut builder = FunctionBuilder::new(&mut module, "reverse");
+    /// let entry = builder.create_block();
+    /// builder.switch_to_block(entry);
     /// let address = builder.add_param(Type::Ptr);
     /// let bytes = builder.load(Type::I8x16, address, 0);
     /// let reversed = builder.shuffle_bytes(bytes, bytes, std::array::from_fn(|position| 15 - position as u8));
