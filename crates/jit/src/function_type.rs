@@ -13,9 +13,11 @@ enum Part {
 
 impl Part {
     /// Whether a value that is passed as this can be received as `receiver`.
-    fn suits(&self, receiver: &Self) -> bool {
+    fn suits(&self, receiver: &Self, is_result: bool) -> bool {
         let (Self::Scalar(sent), Self::Scalar(received)) = (self, receiver) else { return self == receiver };
-        let ignores_extension = received.passing == Passing::Plain && sent.passing != Passing::Env;
+        // Only RISC-V's callers rely on a narrow result being extended.
+        let extends_itself = is_result && sent.passing == Passing::Plain && !cfg!(target_arch = "riscv64");
+        let ignores_extension = extends_itself || received.passing == Passing::Plain && sent.passing != Passing::Env;
         sent.ty.erased() == received.ty.erased() && (sent.passing == received.passing || ignores_extension)
     }
 }
@@ -68,7 +70,7 @@ impl FunctionType {
     pub fn can_call(&self, callee: &Self) -> bool {
         let shape = |each: &Self| (each.parts.len(), each.param_count, each.is_variadic);
         let agree = |(position, (ours, theirs)): (usize, (&Part, &Part))| {
-            if position < self.param_count { ours.suits(theirs) } else { theirs.suits(ours) }
+            if position < self.param_count { ours.suits(theirs, false) } else { theirs.suits(ours, true) }
         };
         shape(self) == shape(callee) && self.parts.iter().zip(&callee.parts).enumerate().all(agree)
     }

@@ -10,6 +10,9 @@ use tinsmith::{Engine, Level, Module, ModuleId, Options, text};
 
 const LEVELS: [Level; 4] = [Level::O0, Level::O1, Level::O2, Level::O3];
 
+/// How often random and repeated things are tried. An emulator runs the other targets' tests.
+const ROUNDS: i64 = if cfg!(target_arch = "x86_64") { 300 } else { 40 };
+
 type Unary = unsafe extern "C-unwind" fn(i64) -> i64;
 
 fn module(text: &str) -> Module {

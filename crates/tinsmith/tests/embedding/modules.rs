@@ -1,6 +1,6 @@
 //! Adding, linking, redefining and freeing modules.
 
-use crate::{LEVELS, Unary, adder, call, engine_with, module};
+use crate::{LEVELS, ROUNDS, Unary, adder, call, engine_with, module};
 use std::sync::atomic::{AtomicBool, Ordering};
 use tinsmith::{Engine, Level, Source};
 
@@ -90,7 +90,7 @@ fn pointers_have_their_signatures_checked() {
     assert!(engine.function::<unsafe extern "C" fn(i8, f64, usize, i16) -> i8>("mix").is_err());
     assert!(engine.function::<unsafe extern "C" fn(i8, f32, usize, u16) -> i8>("mix").is_err());
     assert!(engine.function::<unsafe extern "C" fn(i8, f64, usize, u16)>("mix").is_err());
-    assert!(engine.function::<unsafe extern "C" fn() -> i8>("loose").is_err());
+    assert_eq!(engine.function::<unsafe extern "C" fn() -> i8>("loose").is_err(), cfg!(target_arch = "riscv64"));
     let message = |name| engine.function::<unsafe extern "C" fn(i32)>(name).unwrap_err().to_string();
     assert_eq!(message("many"), "`many` is `(i32, ...)`, but is used as `(i32)`");
     assert_eq!(message("number"), "`number` is data, not a function");
@@ -190,7 +190,7 @@ fn threads_compile_redefine_and_call_at_once() {
         });
         let compile = |thread| {
             scope.spawn(move || {
-                for round in 0..100 {
+                for round in 0..ROUNDS / 3 {
                     let name = format!("f{thread}");
                     let id = engine.add(adder(&name, round)).unwrap();
                     engine.redefine(adder("step", 1 + round % 2)).unwrap();

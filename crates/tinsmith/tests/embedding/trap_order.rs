@@ -1,6 +1,6 @@
 //! Random programs that trap do so where the interpreter does, and leave the same memory behind.
 
-use crate::{Guarded, LEVELS, module};
+use crate::{Guarded, LEVELS, ROUNDS, module};
 use fastrand::Rng;
 use std::fmt::Write;
 use tinsmith::interpreter::{self, Cause, Interpreter};
@@ -89,7 +89,7 @@ fn program(random: &mut Rng) -> String {
 fn the_first_trap_is_reported_with_every_earlier_store_and_no_later_one() {
     let (guarded, mut endings) = (Guarded::new(), [0; 2]);
     let memory = (guarded.end() - MEMORY_SIZE) as *mut [u8; MEMORY_SIZE];
-    for seed in 0..std::env::var("TRAP_SEEDS").map_or(300, |count| count.parse().unwrap()) {
+    for seed in 0..std::env::var("TRAP_SEEDS").map_or(ROUNDS as u64, |count| count.parse().unwrap()) {
         let mut random = Rng::with_seed(seed);
         let text = program(&mut random);
         let module = module(&text);
@@ -122,5 +122,5 @@ fn the_first_trap_is_reported_with_every_earlier_store_and_no_later_one() {
             }
         }
     }
-    assert!(endings.iter().all(|&count| count > 100), "{endings:?}");
+    assert!(endings.iter().all(|&count| count > ROUNDS / 3), "{endings:?}");
 }
