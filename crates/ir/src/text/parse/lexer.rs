@@ -68,33 +68,41 @@ impl<'a> Lexer<'a> {
     }
 
     /// Takes the next token.
+    #[inline(always)]
     pub fn advance(&mut self) -> Token<'a> {
         let taken = self.token;
-        self.previous_end = taken.span().end;
-        let skips_lines = self.ignores_lines || taken.kind == Kind::LineEnd || matches!(taken.text, b"," | b"(");
-        let mut start = self.previous_end;
-        loop {
-            match self.source[start..] {
-                [b' ' | b'\t' | b'\r', ..] => start += 1,
-                [b'\n', ..] if skips_lines => start += 1,
-                [b'/', b'/', ..] => start += length_while(&self.source[start..], |byte| byte != b'\n'),
-                _ => break,
-            }
-        }
-        let rest = &self.source[start..];
-        let (kind, length) = match rest {
-            [] => (Kind::End, 0),
-            _ if starts_word(rest) => (Kind::Word, length_while(rest, is_word_byte)),
-            [b'\n', ..] => (Kind::LineEnd, 1),
-            [b'0'..=b'9', ..] => (Kind::Number, number_length(rest)),
-            [b'"', ..] => (Kind::String, string_length(rest)),
-            [b'.', b'.', b'.', ..] => (Kind::Mark, 3),
-            [b'.', b'.', ..] | [b'-', b'>', ..] => (Kind::Mark, 2),
-            [0x80..=0xff, ..] => (Kind::Mark, length_while(rest, |byte| !byte.is_ascii())),
-            _ => (Kind::Mark, 1),
-        };
-        self.token = Token { kind, text: &rest[..length], start };
+        self.find_next();
         taken
+    }
+
+    fn find_next(&mut self) {
+        let mut start = self.token.span().end;
+        self.previous_end = start;
+        let (kind, length) = loop {
+            let rest = &self.source[start..];
+            let Some(&first) = rest.first() else { break (Kind::End, 0) };
+            // The commonest bytes are tried first, which is quicker than one `match`.
+            if first == b' ' {
+                start += 1;
+                continue;
+            }
+            if first.is_ascii_alphabetic() {
+                break (Kind::Word, length_while(rest, is_word_byte));
+            }
+            match rest {
+                [b',' | b':' | b'=', ..] => break (Kind::Mark, 1),
+                [b'\n', ..] if !self.skips_lines() => break (Kind::LineEnd, 1),
+                [b'\n' | b'\t' | b'\r', ..] => start += 1,
+                [b'/', b'/', ..] => start += length_while(rest, |byte| byte != b'\n'),
+                _ => break rarer_token(rest),
+            }
+        };
+        self.token = Token { kind, text: &self.source[start..start + length], start };
+    }
+
+    #[inline]
+    fn skips_lines(&self) -> bool {
+        self.ignores_lines || self.token.kind == Kind::LineEnd || matches!(self.token.text, b"," | b"(")
     }
 
     /// Moves to the next `}` that starts a line, or to the end of the text.
@@ -154,6 +162,18 @@ impl<'a> Lexer<'a> {
             _ => (self.token.span(), format!("`{}`", String::from_utf8_lossy(self.token.text).escape_debug())),
         };
         SourceError::new(span, format!("expected {expected}, found {found}"))
+    }
+}
+
+fn rarer_token(text: &[u8]) -> (Kind, usize) {
+    match text {
+        _ if starts_word(text) => (Kind::Word, length_while(text, is_word_byte)),
+        [b'0'..=b'9', ..] => (Kind::Number, number_length(text)),
+        [b'"', ..] => (Kind::String, string_length(text)),
+        [b'.', b'.', b'.', ..] => (Kind::Mark, 3),
+        [b'.', b'.', ..] | [b'-', b'>', ..] => (Kind::Mark, 2),
+        [0x80..=0xff, ..] => (Kind::Mark, length_while(text, |byte| !byte.is_ascii())),
+        _ => (Kind::Mark, 1),
     }
 }
 

@@ -153,7 +153,14 @@ impl<'a> Lexer<'a> {
     }
 
     pub fn ty(&mut self) -> Parsed<Type> {
-        self.choice("type", &Type::ALL, Type::name)
+        // Nearly every line of printed text has one of these.
+        let ty = match self.token.text {
+            b"i32" => Type::I32,
+            b"i64" => Type::I64,
+            _ => return self.choice("type", &Type::ALL, Type::name),
+        };
+        self.advance();
+        Ok(ty)
     }
 
     /// `:i32` or nothing.
