@@ -163,6 +163,7 @@ macro_rules! host_functions {
         host_functions!(@any extern $abi fn($($param),*) -> R: $($param)*);
         host_functions!(@any unsafe extern $abi fn($($param),*) -> R: $($param)*);
         impl<R: HostResult, $($param: HostValue),*> CompiledFunction for unsafe extern $abi fn($($param),*) -> R {
+            #[allow(clippy::not_unsafe_ptr_arg_deref, reason = "only a call uses the address, and that is unsafe")]
             fn from_address(address: *const c_void) -> Self {
                 assert!(!address.is_null());
                 // SAFETY: any other address is a valid pointer, and whoever calls it vouches for the code.
