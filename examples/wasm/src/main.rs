@@ -129,7 +129,7 @@ fn run_scripts(paths: &[PathBuf], options: &Options) -> ExitCode {
             }
         }
     }
-    println!("{} passed, {} failed", tally.passed, tally.failed);
+    tally.summarize();
     ExitCode::from(u8::from(tally.failed > 0))
 }
 

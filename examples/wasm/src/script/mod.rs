@@ -6,6 +6,7 @@ use crate::error::Error;
 use crate::runtime::{Extern, Instance, Store, Value};
 use std::collections::HashMap;
 use std::fmt::Display;
+use std::io::Write;
 use std::path::Path;
 use std::rc::Rc;
 use tinsmith::Options;
@@ -41,8 +42,17 @@ pub struct Tally {
 impl Tally {
     pub fn fail(&mut self, place: impl Display, message: impl Display) {
         self.failed += 1;
-        println!("{place}: {message}");
+        report(format_args!("{place}: {message}"));
     }
+
+    pub fn summarize(&self) {
+        report(format_args!("{} passed, {} failed", self.passed, self.failed));
+    }
+}
+
+/// If nobody reads on, the exit status still tells the outcome.
+fn report(line: impl Display) {
+    _ = writeln!(std::io::stdout(), "{line}");
 }
 
 /// Runs one script in a store of its own, and prints each failure.
@@ -86,6 +96,7 @@ impl Script {
                 let (span, asserts) = (directive.span(), !matches!(directive, Module(_) | Register { .. } | Invoke(_)));
                 match self.obey(directive) {
                     Ok(()) => tally.passed += u64::from(asserts),
+                    Err(Error::Text(error)) => tally.fail(place(span), error.message()),
                     Err(error) => tally.fail(place(span), error),
                 }
             }
@@ -118,15 +129,19 @@ impl Script {
             WastDirective::AssertUnlinkable { module, message, .. } => {
                 expect_error(self.instantiate(QuoteWat::Wat(module)), |error| matches!(error, Error::Link(_)), message)
             }
-            // The words of these errors are the parsers' own.
-            WastDirective::AssertMalformed { mut module, message, .. }
-            | WastDirective::AssertInvalid { mut module, message, .. } => {
-                match module.encode().map_err(Error::from).and_then(|bytes| self.store.compile(&bytes)) {
-                    Err(Error::Text(_) | Error::Invalid(_)) => Ok(()),
-                    outcome => expect_error(outcome, |_| false, message),
-                }
+            WastDirective::AssertMalformed { mut module, message, .. } => {
+                module.encode().map_or(Ok(()), |bytes| self.expect_refusal(&bytes, message))
             }
+            WastDirective::AssertInvalid { mut module, message, .. } => self.expect_refusal(&module.encode()?, message),
             _ => Err(Error::Usage("this command is not part of WebAssembly 2.0".into())),
+        }
+    }
+
+    /// The words of the error are the validator's own.
+    fn expect_refusal(&mut self, bytes: &[u8], message: &str) -> Result<(), Error> {
+        match self.store.compile(bytes) {
+            Err(Error::Invalid(_)) => Ok(()),
+            outcome => expect_error(outcome, |_| false, message),
         }
     }
 
@@ -164,7 +179,10 @@ impl Script {
 }
 
 fn expect_results(results: &[Value], patterns: &[WastRet<'_>]) -> Result<(), Error> {
-    let matches = |(&value, pattern)| matches!(pattern, &WastRet::Core(ref pattern) if values::matches(value, pattern));
+    let matches = |(&value, pattern): (&Value, &WastRet<'_>)| match pattern {
+        WastRet::Core(pattern) => values::matches(value, pattern),
+        _ => false,
+    };
     if results.len() == patterns.len() && results.iter().zip(patterns).all(matches) {
         return Ok(());
     }

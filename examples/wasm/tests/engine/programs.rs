@@ -1,14 +1,17 @@
 //! The `run` and `show` commands.
 
 use crate::{Folder, LEVELS};
+use std::path::Path;
 use std::process::Command;
 use tinsmith_target_testing::{is_installed, output_of};
 
 const CLANG: &str = "clang-19";
+const LIBRARY: &str = "/usr/lib/wasm32-wasi/libc.a";
 
 #[test]
 fn a_c_program_reaches_its_folder_and_nothing_else() {
-    if !is_installed("a C program under WASI", [CLANG, "wasm-ld-19"]) {
+    let missing_library = (!Path::new(LIBRARY).exists()).then_some(LIBRARY);
+    if !is_installed("a C program under WASI", [CLANG, "wasm-ld-19"].into_iter().chain(missing_library)) {
         return;
     }
     let folder =

@@ -24,6 +24,7 @@ fn each_wrong_assertion_fails() {
         r#"(assert_trap (invoke "missing") "")"#,
         r#"(assert_exhaustion (invoke "trap") "call stack exhausted")"#,
         r#"(assert_invalid (module) "type mismatch")"#,
+        r#"(assert_invalid (module quote "(func") "type mismatch")"#,
         r#"(assert_malformed (module quote "(func)") "unknown operator")"#,
         r#"(assert_unlinkable (module (import "a" "b" (func))) "incompatible import type")"#,
         r#"(invoke "trap")"#,
