@@ -53,7 +53,7 @@ pub struct Layout {
     /// The undefined functions, each once for every signature that it is called with.
     pub imported_functions: Vec<(Symbol, SignatureId)>,
     pub imported_addresses: Vec<Symbol>,
-    /// The functions whose addresses are taken.
+    /// The functions whose addresses are taken. Those of one signature stand together.
     pub table: Vec<Symbol>,
     /// By rising address.
     pub runs: Vec<Run>,
@@ -178,12 +178,14 @@ impl Layout {
                 let signature = data.signature.filter(|_| !data.is_defined() && !is_called[symbol]);
                 self.imported_functions.extend(signature.map(|signature| (symbol, signature)));
                 self.table.push(symbol);
-                Address::Fixed(self.table.len() as u32)
+                Address::Fixed(0)
             } else {
                 self.imported_addresses.push(symbol);
                 Address::Imported(self.imported_addresses.len() as u32 - 1)
             };
         }
+        self.table.sort_by_key(|&symbol| symbols[symbol].signature);
+        self.table.iter().zip(1..).for_each(|(&symbol, position)| self.addresses[symbol] = Address::Fixed(position));
     }
 
     fn add_runs(&mut self, data: &Data) {

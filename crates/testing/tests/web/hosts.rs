@@ -60,7 +60,7 @@ fn pointers_are_32_bits_and_memory_grows() {
 }
 
 #[test]
-fn addresses_of_qbe_are_narrowed_at_each_access() {
+fn qbe_il_has_wide_addresses_and_sloppy_calls() {
     let program = r#"
         data $cell = { w 5, w 6 }
         export function w $far(l %high) {
@@ -74,6 +74,26 @@ fn addresses_of_qbe_are_narrowed_at_each_access() {
         @start
             ret %a
         }
+        function $keep(w %a) {
+        @start
+            storew %a, $cell
+            ret
+        }
+        function d $keep_twice(w %a) {
+        @start
+            %b =w add %a, %a
+            storew %b, $cell
+            ret d_1
+        }
+        export data $keepers = { l $keep_twice, l $keep }
+        export function w $dropping(l %offset) {
+        @start
+            %p =l add $keepers, %offset
+            %f =l loadl %p
+            call %f(w 21)
+            %x =w loadw $cell
+            ret %x
+        }
         export function w $sloppy() {
         @start
             call $three(w 1, l 2, d d_3, w 4)
@@ -85,6 +105,7 @@ fn addresses_of_qbe_are_narrowed_at_each_access() {
     let script = "
         const notes = [], m = load({ note: (x) => (notes.push(x), x) });
         assert.equal(m.far(3n << 32n), 6);
+        assert.deepEqual([m.dropping(0n), m.dropping(8n)], [42, 21]);
         assert.equal(m.sloppy(), 8);
         assert.deepEqual(notes, [7, 8n]);";
     assert_script_passes("narrowed.ssa", program, script);

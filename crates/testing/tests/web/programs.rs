@@ -2,14 +2,25 @@
 
 use crate::assert_all_pass;
 use std::fs;
-use tinsmith::Emit;
-use tinsmith_testing::{Trial, file_trial};
+use tinsmith::analysis::Analyses;
+use tinsmith::{Emit, Function};
+use tinsmith_testing::{Trial, file_trial, generate};
 
 #[test]
 fn generated_programs_agree() {
     assert_all_pass("generated programs in Node", |target| {
         (0..30).map(|seed| Trial::of_seed(seed, target, Emit::Assembly).unwrap()).collect()
     });
+}
+
+#[test]
+fn some_generated_programs_are_irreducible() {
+    let is_irreducible = |function: &Function| {
+        let mut analyses = Analyses::default();
+        let (_, loops) = analyses.loops(function);
+        loops.ids().any(|id| !loops[id].reducible)
+    };
+    assert!((0..30).filter(|&seed| generate(seed).functions.iter().any(is_irreducible)).count() >= 3);
 }
 
 #[test]

@@ -37,6 +37,8 @@ pub struct Scratch {
     open: Vec<Scope>,
     /// The cases of the open switches, by edge.
     cases: Vec<tinsmith_ir::Case>,
+    /// By the number of steps after them: the `If` and the `End` of each conditional that is all of an `else`.
+    chained: Vec<bool>,
     sequencer: Sequencer,
 }
 
@@ -63,6 +65,7 @@ pub fn function(
     let text = String::with_capacity(24 * plan.function.value_count());
     let mut body = Body { plan, declarations, layout, names, frame: &lowered.frame, text, depth: 0, scratch };
     body.survey_scopes(structure);
+    body.find_chains(&structure.steps);
     body.header(structure);
     let mut rest = &structure.steps[..];
     while !rest.is_empty() {
@@ -220,6 +223,22 @@ impl Body<'_> {
         scopes.iter_mut().filter_map(|scope| scope.label.as_mut()).zip(1..).for_each(|(label, number)| *label = number);
     }
 
+    fn find_chains(&mut self, steps: &[Step]) {
+        let (chained, mut open) = (&mut self.scratch.chained, Vec::new());
+        chained.clear();
+        chained.resize(steps.len(), false);
+        for (position, step) in steps.iter().enumerate() {
+            if matches!(step, Step::If(..)) {
+                open.push(position);
+            } else if let Some(start) = open.pop_if(|_| *step == Step::END_IF)
+                && steps[..start].last() == Some(&Step::Else)
+                && steps.get(position + 1) == Some(&Step::END_IF)
+            {
+                [start, position].into_iter().for_each(|position| chained[steps.len() - 1 - position] = true);
+            }
+        }
+    }
+
     /// Writes the first step, or a few that go together. Gives those that are left.
     fn step<'s>(&mut self, steps: &'s [Step]) -> &'s [Step] {
         match *steps {
@@ -259,6 +278,14 @@ impl Body<'_> {
                 self.test("if (", block, holds, ") {\n");
                 self.depth += 1;
             }
+            [Step::Else, Step::If(block, holds), ref rest @ ..] if self.scratch.chained[rest.len()] => {
+                self.depth -= 1;
+                self.indent();
+                self.test("} else if (", block, holds, ") {\n");
+                self.depth += 1;
+                return rest;
+            }
+            [Step::END_IF, ref rest @ ..] if self.scratch.chained[rest.len()] => {}
             [Step::Else, ..] => {
                 self.depth -= 1;
                 self.open("} else {");

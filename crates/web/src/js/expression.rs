@@ -177,6 +177,10 @@ impl Body<'_> {
                 self.access(load, load.ty, node.op == Sext);
                 self.text += if node.ty == I64 { ")" } else { "" };
             }
+            // A narrow load fills with zeros.
+            Zext if function[node.first()].op == Load && function.ty(node.first()).bytes() < 4 => {
+                self.fill_in(if node.ty == I64 { "BigInt(@0)" } else { "#0" }, node.operands());
+            }
             Load => self.access(node, node.ty, node.ty.bytes() >= 4),
             Store => self.access(node, function.ty(node.second()), true),
             Copy => {

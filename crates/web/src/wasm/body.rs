@@ -115,7 +115,7 @@ impl Body<'_> {
     }
 
     /// A local for a moment's use.
-    fn spare(&mut self, class: Class) -> u32 {
+    pub fn spare(&mut self, class: Class) -> u32 {
         let local = self.spare[class as usize].unwrap_or_else(|| self.new_local(class));
         *self.spare[class as usize].insert(local)
     }

@@ -10,7 +10,7 @@ use crate::plan::frame::STACK_ALIGNMENT;
 use smallvec::SmallVec;
 use tinsmith_ir::Type::{I8, I16, I32, I64};
 use tinsmith_ir::{IntCondition, Node, Opcode, TrapCode, Type, Value, VectorSupport};
-use wasm_encoder::{Ieee32, Ieee64, Instruction, MemArg};
+use wasm_encoder::{BlockType, Ieee32, Ieee64, Instruction, MemArg};
 
 /// An `alloca` reads the stack pointer before its operand.
 pub const RULES: Rules = Rules { depth: 32, takes_no_effects: |op| op == Opcode::Alloca };
@@ -170,6 +170,8 @@ impl Body<'_> {
         };
         if node.op.is_tail_call() {
             self.leave();
+        } else if node.op == Opcode::CallIndirect && !self.indices.with_results[index as usize].is_empty() {
+            return self.call_dropping_results(index);
         }
         let mut code = self.code();
         match node.op {
@@ -178,6 +180,22 @@ impl Body<'_> {
             Opcode::CallIndirect => code.call_indirect(0, index),
             _ => code.return_call_indirect(0, index),
         };
+    }
+
+    /// An indirect call with no results may reach a function that has some, as QBE IL allows. The callee's position in
+    /// the table tells its type.
+    fn call_dropping_results(&mut self, ty: u32) {
+        let (parts, callee) = (&self.indices.with_results[ty as usize], self.spare(Class::I32));
+        let mut code = self.code();
+        code.local_set(callee);
+        for part in parts {
+            code.local_get(callee).i32_const(part.start as i32).i32_sub().i32_const(part.length as i32).i32_lt_u();
+            code.if_(BlockType::FunctionType(ty)).local_get(callee).call_indirect(0, part.ty);
+            (0..part.results).for_each(|_| _ = code.drop());
+            code.else_();
+        }
+        code.local_get(callee).call_indirect(0, ty);
+        parts.iter().for_each(|_| _ = code.end());
     }
 
     fn arithmetic(&mut self, node: Node) {

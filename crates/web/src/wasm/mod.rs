@@ -10,7 +10,7 @@ pub use body::{Scratch, function, most_spilled_bytes};
 use crate::layout::{Address, Layout, SHORTEST_GAP, export_name, is_exported};
 use crate::{Class, WebError};
 use rustc_hash::FxHashMap;
-use tinsmith_ir::{AbiType, Definition, IdVec, Module, SignatureId, Symbol};
+use tinsmith_ir::{AbiType, Definition, IdVec, Module, Signature, SignatureId, Symbol};
 use wasm_encoder::{
     CodeSection, ConstExpr, DataSection, ElementSection, Elements, EntityType, ExportKind, ExportSection,
     FunctionSection, GlobalSection, GlobalType, ImportSection, MemorySection, MemoryType, NameMap, NameSection,
@@ -32,6 +32,15 @@ impl Class {
     }
 }
 
+/// Neighbours in the table that have one type.
+#[derive(Clone, Copy)]
+struct TablePart {
+    start: u32,
+    length: u32,
+    ty: u32,
+    results: usize,
+}
+
 /// The numbers by which code refers to types, functions and globals.
 pub struct Indices {
     types: TypeSection,
@@ -41,6 +50,8 @@ pub struct Indices {
     import_of: FxHashMap<(Symbol, u32), u32>,
     /// A function's own index, or that of its first import.
     function_of: IdVec<Symbol, Option<u32>>,
+    /// For a type with no results, the parts of the table that have its parameters and some results.
+    with_results: Vec<Vec<TablePart>>,
     stack_pointer: u32,
     trap_code: u32,
 }
@@ -70,9 +81,21 @@ impl Indices {
         for (function, index) in module.functions.iter().zip(imports.len() as u32..) {
             function_of[function.symbol] = Some(index);
         }
+        let (mut with_results, mut start) = (vec![Vec::new(); types.len() as usize], 1);
+        let signature_of = |symbol: Symbol| module.declarations.symbols[symbol].signature;
+        for part in layout.table.chunk_by(|&one, &other| signature_of(one) == signature_of(other)) {
+            if let Some(id) = signature_of(part[0])
+                && let Signature { params, results, .. } = &module.declarations.signatures[id]
+                && let Some(&without) = known.get(&(list(params), Vec::new())).filter(|_| !results.is_empty())
+            {
+                let (length, ty, results) = (part.len() as u32, type_of[id], results.len());
+                with_results[without as usize].push(TablePart { start, length, ty, results });
+            }
+            start += part.len() as u32;
+        }
         let stack_pointer = layout.imported_addresses.len() as u32;
         let trap_code = stack_pointer + u32::from(layout.stack_top.is_some());
-        Self { types, type_of, imports, import_of, function_of, stack_pointer, trap_code }
+        Self { types, type_of, imports, import_of, function_of, with_results, stack_pointer, trap_code }
     }
 
     fn function(&self, symbol: Symbol) -> u32 {
