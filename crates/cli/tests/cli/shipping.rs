@@ -187,7 +187,8 @@ fn objects_and_assembly_give_each_symbol_its_binding_and_section() {
         hidden data d [common] { zeros 4 }
         weak data e [common] { zeros 4 }
         declare weak symbol f
-        data g [read_only] { ptr @f }";
+        data g [read_only] { ptr @f }
+        export data keeps_g { ptr @g }";
     let script = "
         tinsmith -O0 -o kinds.tin main.tin; tinsmith -O0 -o direct.o kinds.tin
         tinsmith -O0 -o kinds.s kinds.tin; cc -c kinds.s
