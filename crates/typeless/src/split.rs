@@ -114,7 +114,7 @@ impl Splitter<'_> {
         analyses.forget();
         let cfg = analyses.cfg(self.function);
         let blocks = self.function.blocks();
-        blocks.clone().filter(|&block| !cfg.is_reachable(block)).for_each(|block| self.function.clear_block(block));
+        blocks.filter(|&block| !cfg.is_reachable(block)).for_each(|block| self.function.clear_block(block));
         let param_kinds: IdVec<Block, SmallVec<[Kinds; 8]>> = blocks.map(|block| self.split_params(block)).collect();
         for &block in cfg.reverse_postorder() {
             let mut cursor = self.function.first(block);
