@@ -14,6 +14,7 @@
 //! ```
 
 mod compile;
+mod crew;
 mod describe;
 mod diagnostic;
 mod dialects;

@@ -1,12 +1,9 @@
 //! Runs the optimizer over a module or one function.
 
-use crate::scratch::Reuse;
+use crate::crew::{Crew, Worker};
 use crate::watch::{Report, Watcher};
-use crate::{
-    Declarations, Emit, Error, Function, FunctionId, Level, Module, Observer, Options, Target, describe, workers,
-};
+use crate::{Emit, Error, Function, FunctionId, Level, Module, Observer, Options, Target, describe};
 use std::any::Any;
-use std::sync::Mutex;
 use tinsmith_ir::VectorSupport;
 use tinsmith_machine::Target as _;
 use tinsmith_opt::{Addressing, Optimizer, Schedule, Settings, Unit};
@@ -128,7 +125,7 @@ pub(crate) fn optimize_and_then<State: Default + Any + Send, Done: Send>(
     if options.level > Level::O0 || !is_shown {
         changed |= report.time(options, "drop-unreachable", || tinsmith_opt::drop_unreachable(module));
     }
-    let crew = Crew { options, reuse: Reuse::of(module, options), optimizers: Mutex::default() };
+    let crew = Crew::new(module, options);
     let mut schedule = None;
     if options.level > Level::O0 {
         if options.level > Level::O1 {
@@ -180,52 +177,4 @@ fn run_early(
         result.inspect_err(|_| schedule.abandon(id))
     })?;
     Ok(changes.contains(&true))
-}
-
-/// The threads of one compile. Their optimizers last from the early passes to the late ones.
-struct Crew<'a> {
-    options: &'a Options,
-    reuse: Reuse,
-    optimizers: Mutex<Vec<Box<Optimizer>>>,
-}
-
-struct Worker<'a, State> {
-    optimizer: Box<Optimizer>,
-    state: Box<State>,
-    watcher: Watcher<'a>,
-}
-
-impl Crew<'_> {
-    fn run<State: Default + Any + Send, Job: Send, Done: Send>(
-        &self,
-        declarations: &Declarations,
-        report: &mut Report,
-        jobs: Vec<Job>,
-        work: impl Fn(&mut Worker<'_, State>, Job) -> Result<Done, Error> + Sync,
-    ) -> Result<Vec<Done>, Error> {
-        // Rewrites are counted in one order.
-        let threads = if self.options.rewrite_limit.is_some() { 1 } else { self.options.threads };
-        let new_worker = || {
-            let optimizer = self.idle_optimizers().pop().unwrap_or_else(|| self.reuse.take());
-            Worker { optimizer, state: self.reuse.take(), watcher: Watcher::new(self.options, declarations) }
-        };
-        let (results, workers) = workers::run(threads, jobs, new_worker, |worker, job| {
-            // A pass that fails may leave its scratch memory in any state.
-            work(worker, job).inspect_err(|_| (worker.optimizer, worker.state) = Default::default())
-        });
-        for Worker { optimizer, state, watcher } in workers {
-            self.idle_optimizers().push(optimizer);
-            self.reuse.keep(state);
-            report.merge(watcher.report);
-        }
-        results.into_iter().collect()
-    }
-
-    fn idle_optimizers(&self) -> std::sync::MutexGuard<'_, Vec<Box<Optimizer>>> {
-        self.optimizers.lock().expect("nothing panics while it holds the lock")
-    }
-
-    fn dismiss(self) {
-        self.idle_optimizers().drain(..).for_each(|optimizer| self.reuse.keep(optimizer));
-    }
 }

@@ -7,7 +7,9 @@ use std::hint::black_box;
 use std::path::{Path, PathBuf, absolute};
 use std::process::Command;
 use tinsmith::interpreter::{self, Interpreter};
-use tinsmith::{Emit, FunctionBuilder, Imports, Jit, Level, Module, Options, Source, Target, Type, text, verify};
+use tinsmith::{
+    Emit, FunctionBuilder, Imports, Jit, Level, Module, Options, RegisterAllocator, Source, Target, Type, text, verify,
+};
 
 /// The interpreter stops after this many instructions of each program.
 const FUEL: u64 = 200_000;
@@ -20,11 +22,13 @@ enum Interface {
     Printer,
     Verifier,
     Compiler(Level, Target, Emit),
+    /// An x86-64 object at `-O2`, with a change to the options.
+    With(fn(&mut Options)),
     Jit,
     Interpreter,
 }
 
-const INTERFACES: [(&str, Interface); 20] = [
+const INTERFACES: &[(&str, Interface)] = &[
     ("Read QBE IL", Interface::QbeReader),
     ("Read `.tin`", Interface::TinReader),
     ("Builder", Interface::Builder),
@@ -43,6 +47,9 @@ const INTERFACES: [(&str, Interface); 20] = [
     ("-O2, JavaScript", Interface::Compiler(Level::O2, Target::Js, Emit::Assembly)),
     ("-O2, Graphviz", Interface::Compiler(Level::O2, Target::X64, Emit::Dot)),
     ("-O2, viewer's page", Interface::Compiler(Level::O2, Target::X64, Emit::Html)),
+    ("-O2, -g", Interface::With(|options| options.debug = true)),
+    ("-O2, --checked", Interface::With(|options| options.checked = true)),
+    ("-O2, coloring", Interface::With(|options| options.register_allocator = RegisterAllocator::Coloring)),
     ("-O2, JIT", Interface::Jit),
     ("Interpreter", Interface::Interpreter),
 ];
@@ -50,7 +57,7 @@ const INTERFACES: [(&str, Interface); 20] = [
 /// A column for each input, and the costliest interface first.
 pub fn costs(inputs: &[PathBuf], work: &Path) -> Result<Table> {
     let mut table = Table::new("Instructions", inputs.iter().map(|input| corpus::name_of(input)));
-    for (name, _) in INTERFACES {
+    for &(name, _) in INTERFACES {
         let cost = |input: &PathBuf| {
             let mut command = Command::new(std::env::current_exe()?);
             command.arg(format!("--exercise={name}")).arg("--inputs").arg(absolute(input)?);
@@ -66,7 +73,7 @@ pub fn costs(inputs: &[PathBuf], work: &Path) -> Result<Table> {
 
 /// Uses an interface on each file, and prints how many instructions of IR went through it.
 pub fn exercise(name: &str, inputs: &[PathBuf]) -> Result<()> {
-    let (_, interface) = INTERFACES.into_iter().find(|it| it.0 == name).ok_or("there is no such interface")?;
+    let &(_, interface) = INTERFACES.iter().find(|it| it.0 == name).ok_or("there is no such interface")?;
     let mut instructions = 0;
     for input in inputs {
         for file in if input.is_dir() { corpus::files(input, "ssa")? } else { vec![input.clone()] } {
@@ -100,6 +107,12 @@ impl Interface {
                 counted(|| {
                     tinsmith::compile(module, &Options { level, target, emit, threads: 1, ..Options::default() })
                 })?;
+            }
+            Self::With(change) => {
+                let mut options = Options { emit: Emit::Object, target: Target::X64, threads: 1, ..Options::default() };
+                change(&mut options);
+                let module = if options.debug { tinsmith::read_with_lines([source])? } else { module };
+                counted(|| tinsmith::compile(module, &options))?;
             }
             Self::Jit => {
                 // The code never runs, so any address will do for what it imports.

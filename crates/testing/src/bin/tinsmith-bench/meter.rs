@@ -54,8 +54,6 @@ impl Meter {
         let mut launcher = self.launcher(program);
         launcher.args(command.get_args()).current_dir(work).stdin(Stdio::null());
         launcher.stdout(File::create(&output)?).stderr(File::create(&errors)?);
-        // In a virtual machine, a peer that uses mimalloc takes erratic time to fault in huge pages.
-        launcher.env("MIMALLOC_ALLOW_THP", "0");
         let start = Instant::now();
         let child =
             launcher.spawn().map_err(|error| format!("cannot run `{}`: {error}", launcher.get_program().display()));
