@@ -142,8 +142,10 @@ pub(crate) fn optimize_and_then<State: Default + Any + Send, Done: Send>(
         let Worker { optimizer, state, watcher } = worker;
         watcher.guard(function.symbol, |watcher| {
             optimizer.analyses().forget();
-            let changed = options.level > Level::O0
-                && watcher.note_rewrites(optimizer, |optimizer, watcher| optimizer.run_late(function, &unit, watcher));
+            let changed = options.level > Level::O0 && {
+                watcher.show_function("compact", function);
+                watcher.note_rewrites(optimizer, |optimizer, watcher| optimizer.run_late(function, &unit, watcher))
+            };
             Ok((changed, then(state, function, optimizer, watcher)?))
         })
     })?;
