@@ -67,6 +67,8 @@ pub enum Held {
     Value(Value),
     /// One of [`Body::constants`].
     Constant(HeldConstant),
+    /// Nothing: the binding is void.
+    Nothing,
 }
 
 /// Says that some bytes of a local are the low bytes of a value.
@@ -188,6 +190,12 @@ impl Body {
         &self.pool
     }
 
+    /// Voids every binding of the locals that have a home.
+    pub fn unbind_housed(&mut self) {
+        let housed = self.pool.iter_mut().filter(|binding| self.locals[binding.local].home != Home::None);
+        housed.for_each(|binding| binding.held = Held::Nothing);
+    }
+
     /// A list of the last [`Bindings::MOST`] of these.
     pub fn add_bindings(&mut self, bindings: &[Binding]) -> Bindings {
         if bindings.is_empty() {
@@ -201,6 +209,7 @@ impl Body {
 
 impl Function {
     /// The id for a place in the source, with a context if the function is described. A run of equal ones shares it.
+    #[inline]
     pub fn add_location_in(&mut self, source: SourceLocation, context: Context) -> Location {
         let last = Location::new(self.locations.len().wrapping_sub(1));
         if self.locations.last() == Some(&source) && self.debug.as_ref().is_none_or(|it| it.context(last) == context) {

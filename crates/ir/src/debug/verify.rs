@@ -26,6 +26,7 @@ pub fn check_body(declarations: &Declarations, function: &Function, body: &Body)
     for binding in &body.pool {
         let is_known = match binding.held {
             Held::Value(value) => function.has_value(value),
+            Held::Nothing => true,
             Held::Constant(constant) => body.constants.get(constant).is_some(),
         };
         require!(is_known && body.locals.get(binding.local).is_some(), "a binding refers to what does not exist");

@@ -417,6 +417,7 @@ impl Function {
     }
 
     /// The id for a place in the source. A run of equal places shares one.
+    #[inline]
     pub fn add_location(&mut self, location: SourceLocation) -> Location {
         self.add_location_in(location, Default::default())
     }

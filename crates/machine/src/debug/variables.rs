@@ -110,6 +110,7 @@ impl<'a, T: Target> Finder<'a, T> {
     fn piece(&self, &Binding { offset, size, held, .. }: &Binding, pairs: &Pairs) -> Option<Piece> {
         let piece = |site, step| Piece { offset, size, site, step };
         let value = match held {
+            Held::Nothing => return None,
             Held::Constant(constant) => return Some(piece(self.constant_site(self.debug.constants[constant])?, None)),
             Held::Value(value) => self.function.resolve_held(value),
         };

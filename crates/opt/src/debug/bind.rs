@@ -7,7 +7,7 @@ use super::{Rebinder, find_joins};
 use std::ops::Range;
 use tinsmith_graph::Groups;
 use tinsmith_ir::analysis::Analyses;
-use tinsmith_ir::debug::{Binding, Bindings, Held, Home, Local};
+use tinsmith_ir::debug::{Binding, Bindings, Held, Home, Local, LocalData, VariableKind};
 use tinsmith_ir::ssa::SsaBuilder;
 use tinsmith_ir::{Block, Declarations, Function, IdVec, Opcode, Slot, Value, Variable};
 
@@ -45,6 +45,36 @@ pub fn start(function: &mut Function, declarations: &Declarations, analyses: &mu
     assignments.bind(function, None, analyses);
 }
 
+/// A parameter that is passed by its address has a home once inlining shows that address to be a slot's.
+fn house_parameters(function: &mut Function, declarations: &Declarations) {
+    let is_candidate = |local: &LocalData| {
+        local.is_indirect
+            && local.home == Home::None
+            && declarations.debug.variable(local.variable).kind == VariableKind::Parameter
+    };
+    let Some(mut debug) = function.debug.take_if(|debug| debug.locals.iter().any(is_candidate)) else { return };
+    let mut homes = IdVec::<Local, Option<Home>>::filled(debug.locals.len(), None);
+    for binding in debug.all_bindings() {
+        let node = match binding.held {
+            Held::Value(value) => function[function.resolve(value)],
+            Held::Constant(constant) => debug.constants[constant],
+            Held::Nothing => continue,
+        };
+        let is_in_slot =
+            node.op == Opcode::SlotAddr && (0..=function.slots[node.slot()].size).contains(&(node.offset() as u32));
+        let home = if is_in_slot { Home::Slot(node.slot(), node.offset() as u32) } else { Home::None };
+        homes[binding.local] =
+            Some(if homes[binding.local].is_none_or(|known| known == home) { home } else { Home::None });
+    }
+    for (local, home) in debug.locals.iter_mut().zip(homes).filter(|(local, _)| is_candidate(local)) {
+        if let Some(home @ Home::Slot(..)) = home {
+            (local.home, local.is_indirect) = (home, false);
+        }
+    }
+    debug.unbind_housed();
+    function.debug = Some(debug);
+}
+
 fn meaning(local: Local, offset: u16, size: u8) -> Binding {
     Binding { local, offset, size, held: Held::Value(Value::NONE) }
 }
@@ -59,6 +89,7 @@ impl Assignments {
         pieces_of: impl Fn(Slot) -> Pieces,
     ) -> Option<Self> {
         let mut meanings = Vec::new();
+        house_parameters(function, declarations);
         let debug = function.debug.as_mut()?;
         for id in debug.locals.ids() {
             let local = &mut debug.locals[id];

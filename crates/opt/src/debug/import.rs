@@ -78,6 +78,12 @@ impl<'a> Importer<'a> {
         let mut latest: Option<(Bindings, Bindings)> = None;
         for (original, &copy) in self.copied.locations.entries().filter(|(_, copy)| **copy != Location::NONE) {
             let mut context = self.theirs.context(original);
+            if context == Context::default() {
+                if self.outer != Context::default() {
+                    self.ours.set_context(copy, Context { scope: context.scope, is_prologue: false, ..self.outer });
+                }
+                continue;
+            }
             if let Some(call) = too_deep.get(context.call).and_then(|call| self.theirs.calls.get(*call)) {
                 (into.locations[copy], context.scope, context.call) = (call.at, call.scope, call.parent);
             }
@@ -155,6 +161,7 @@ impl<'a> Importer<'a> {
 
     fn held(&mut self, original: Held) -> Option<Held> {
         let mut node = match original {
+            Held::Nothing => return None,
             Held::Constant(constant) => self.theirs.constants[constant],
             Held::Value(value) => {
                 let value = self.source.resolve_held(value);

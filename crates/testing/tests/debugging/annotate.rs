@@ -171,6 +171,7 @@ fn add_tracing(module: &mut Module, id: FunctionId) {
                 }
                 for binding in body.bindings(context.bindings).iter().filter(|it| body.locals[it.local].call == call) {
                     let value = match binding.held {
+                        Held::Nothing => continue,
                         Held::Constant(constant) => editor.function.intern(body.constants[constant]),
                         Held::Value(value) => value,
                     };

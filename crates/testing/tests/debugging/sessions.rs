@@ -208,6 +208,35 @@ fn optimized_code_has_inlined_frames_and_values() {
 }
 
 #[test]
+fn a_by_value_aggregate_of_an_inlined_call_shows_its_parts() {
+    let caller = "
+        debug function wrapper -> long [at(here, HERE)]
+        export function wrapper(x:i32, then:ptr) -> i64 {
+            slot p = 16
+            slot b = 40
+            debug function wrapper
+            store &p, x
+            store &b+32, 9:i64
+            result = call @measure(&p, &b, then)
+            return result
+        }";
+    let text = [&MIXED.replace("then:ptr) -> i64 {", "then:ptr) -> i64 [inline(always)] {"), caller].concat();
+    let c =
+        "long wrapper(int, int (*)(int)); int in_c(int n) { return n; } int main() { return wrapper(3, in_c) - 12; }";
+    let session = "
+        (gdb) break in_c
+        (gdb) continue
+        (gdb) up
+        measure (
+        (gdb) print b.items[4]
+        = 9
+        (gdb) up
+        wrapper (
+    ";
+    check("inlined aggregates in GDB", &read("mixed.tin", &text), Level::O2, &[("main.c", c)], |_| session.into());
+}
+
+#[test]
 fn qbe_il_without_dbgloc_is_its_own_source() {
     let text = "dbgfile \"unused.c\"
         function w $twice(w %x) {

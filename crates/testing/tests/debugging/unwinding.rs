@@ -4,22 +4,24 @@ use crate::sessions::read;
 use crate::{Program, debuggers, options};
 use std::fs;
 use std::process::Command;
-use tinsmith::{Emit, FunctionBuilder, Inlining, Level, Module, Options, Section, Symbol, Target};
+use tinsmith::{Emit, FunctionBuilder, Inlining, Level, Module, Options, Symbol, Target};
 use tinsmith_target_testing::{Gdb, is_installed};
 use tinsmith_testing::{Toolchain, output_of, runnable_targets};
 
 pub const FRAMES: &str = include_str!("frames.tin");
 
+/// Our code is linked after this, so it lies between `bounds`.
 pub const STEPPER: &str = "
-    extern char __start_ours[], __stop_ours[];
-    char *bounds[] = {__start_ours, __stop_ours};
     int start(void);
     long bottom(long n) { return n; }
     void outermost(void) { start(); }
     int main(void) { outermost(); return 0; }
+    void last(void) {}
+    extern char etext[];
+    void *bounds[] = {last, etext};
 ";
 
-/// Puts all functions in one section and leaves only `start` exported, which calls `first`.
+/// Adds `start`, which calls `first`, and hides `main`.
 pub fn make_steppable(module: &mut Module, first: Symbol) {
     module
         .declarations
@@ -35,7 +37,6 @@ pub fn make_steppable(module: &mut Module, first: Symbol) {
     builder.call(first, &[]);
     builder.return_(&[]);
     builder.finalize().unwrap();
-    module.functions.iter_mut().for_each(|it| it.section = Some(Section { name: "ours".into(), flags: None }));
 }
 
 /// The registers that calls preserve: those that the test is free to fill, and the others.

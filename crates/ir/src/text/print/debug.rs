@@ -194,6 +194,7 @@ impl DebugPrinter<'_> {
     /// A value's name or a constant, unless the value is gone.
     fn held(&self, body: &Body, held: Held) -> Option<String> {
         let node: Node = match held {
+            Held::Nothing => return None,
             Held::Constant(constant) => *body.constants.get(constant)?,
             Held::Value(value) => {
                 let value = self.function.resolve(Some(value).filter(|&value| self.function.has_value(value))?);
