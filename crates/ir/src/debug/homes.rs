@@ -72,10 +72,10 @@ impl Homes {
                 let (address, is_read) = (address(function, slot), node.op == Opcode::GetVariable);
                 function[inst] =
                     if is_read { Node::load(node.ty, address, 0) } else { Node::store(address, 0, node.first()) };
-                if (is_read || block == Block::ENTRY)
-                    && !std::mem::replace(&mut is_initialized[node.variable()], true)
-                    && is_read
-                {
+                // Only an assignment in the entry block is certain to come before every read.
+                let is_assigned_first = !is_read && block == Block::ENTRY;
+                is_initialized[node.variable()] |= is_assigned_first;
+                if is_read && !std::mem::replace(&mut is_initialized[node.variable()], true) {
                     let zero = function.constant(node.ty, 0);
                     store_at_entry(function, slot, zero);
                 }
