@@ -119,6 +119,7 @@ class Library {
       memcmp: (one, other, length) => span(one, length).compare(span(other, length)),
       strlen: (text) => either(this.string(text).length),
       strcmp: (one, other) => compare(this.string(one), this.string(other)),
+      strspn: (text, set) => either([...`${this.string(text)}\0`].findIndex((each) => !this.string(set).includes(each))),
       strcpy: (to, from) => this.place(this.string(from), to),
       abs: Math.abs,
       labs: (number) => (number < 0 ? -number : number),

@@ -6,8 +6,8 @@ use super::tail_calls::refusal;
 use crate::{Settings, WebError};
 use smallvec::SmallVec;
 use tinsmith_ir::{
-    Block, Declarations, Definition, Editor, Flags, Function, Node, Opcode, Passing, Signature, SignatureId,
-    SymbolData, Type, Value,
+    Block, Declarations, Definition, Editor, Function, Node, Opcode, Passing, Signature, SignatureId, SymbolData, Type,
+    Value,
 };
 
 pub type Values = SmallVec<[Value; 8]>;
@@ -137,8 +137,6 @@ pub fn rebuild_call(
         return;
     }
     let types = signature.results.iter().map(|result| carrier(result.ty));
-    // A callee that only reads does write the buffer for its result.
-    let node = if buffer.is_some() { node.with_flags(Flags::NONE) } else { node };
     let results = insert_call(&mut editor, node, &operands, types);
     replace_results(function, inst, buffer.as_ref().map_or(&results, std::slice::from_ref));
 }

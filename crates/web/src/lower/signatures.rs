@@ -13,8 +13,8 @@ use super::vector_words::VectorWords;
 use crate::Format;
 use tinsmith_ir::Type::{I32, I64, Ptr};
 use tinsmith_ir::{
-    AbiType, Block, Declarations, Editor, Function, IdVec, Node, Opcode, Passing, Signature, SignatureId, SlotData,
-    Type, Value,
+    AbiType, Behaviour, Block, Declarations, Editor, Flags, Function, IdVec, Node, Opcode, Passing, Signature,
+    SignatureId, SlotData, Type, Value,
 };
 
 /// Engines take 1000 parameters. Any after this many go in memory, as variable arguments do.
@@ -54,6 +54,13 @@ impl Signatures {
     /// Replaces every signature by its lowered form.
     pub(super) fn new(declarations: &mut Declarations, format: Format) -> Self {
         let vectors = (format == Format::Js).then(|| VectorWords::new(&mut declarations.signatures)).flatten();
+        // These promises do not count the buffers that the callee now reads and writes.
+        for symbol in declarations.symbols.iter_mut() {
+            let is_about_memory = matches!(symbol.behaviour, Behaviour::ReadOnly | Behaviour::Pure);
+            if is_about_memory && symbol.signature.is_some_and(|id| is_changed(&declarations.signatures[id])) {
+                symbol.behaviour = Behaviour::Any;
+            }
+        }
         let lower = |signature: &mut Signature| {
             let ((count, has_rest), address) = (direct_params(signature), AbiType::from(Ptr));
             let scalar = |param: &AbiType| match param.passing {
@@ -187,7 +194,7 @@ impl Lowering<'_> {
         let (count, has_rest) = direct_params(signature);
         parts.extend(args[..count].iter().map(|arg| arg.0));
         parts.extend(has_rest.then(|| store_rest(&mut editor, &args[count..])));
-        function[inst] = node.with_signature(id);
+        function[inst] = node.with_signature(id).with_flags(Flags::NONE);
         rebuild_call(function, inst, &self.declarations.signatures[id], &parts, buffer, Type::erased);
         true
     }
