@@ -95,6 +95,10 @@ impl Memory {
     fn resize(&self, pages: u64) -> io::Result<()> {
         let (old, new) = (self.length.get(), pages as usize * PAGE);
         assert!(old <= new && new < self.mapping.after);
+        // QEMU refuses to protect no pages.
+        if new == old {
+            return Ok(());
+        }
         // SAFETY: the pages are within the mapping.
         unsafe { mm::mprotect(self.base().add(old).cast(), new - old, MprotectFlags::READ | MprotectFlags::WRITE)? };
         self.length.set(new);
