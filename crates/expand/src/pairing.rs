@@ -52,7 +52,7 @@ impl Computation {
     }
 }
 
-/// Pairs all the tests of a function. Only arithmetic moves, and every value keeps its id.
+/// Pairs all the tests of a function. No test moves, and every value keeps its id.
 pub fn pair_tests(function: &mut Function) {
     let mut analyses = Analyses::default();
     let (_, dominators) = analyses.dominators(function);
@@ -77,6 +77,23 @@ pub fn pair_tests(function: &mut Function) {
                 join(function, test, inst);
             }
         }
+    }
+    function.values().for_each(|inst| repeat_comparison(function, inst));
+}
+
+/// A borrow whose difference nothing needs is a comparison. Repeating that in front of the subtraction that takes the
+/// borrow costs less than keeping it in a register.
+fn repeat_comparison(function: &mut Function, inst: Value) {
+    let node = function[inst];
+    if !matches!(node.op, Opcode::IsubBorrow | Opcode::IsubBorrows) || function.block_of(inst).is_none() {
+        return;
+    }
+    let borrow = function.resolve(node.third());
+    let is_comparison = function[borrow].op == Opcode::UsubOverflows && function.later_results(borrow).next().is_none();
+    // Legalization has yet to pass the comparison, so it also comes to a copy further down the same block.
+    if is_comparison && function.block_of(borrow) == function.block_of(inst) && function.previous(inst) != Some(borrow)
+    {
+        function[inst] = node.with_operand(2, function.insert_before(inst, function[borrow]));
     }
 }
 
