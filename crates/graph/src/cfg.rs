@@ -44,7 +44,8 @@ struct Visit {
     parent: Block,
 }
 
-const UNVISITED: Visit = Visit { preorder: u32::MAX, subtree_end: 0, parent: Block::NONE };
+const UNFINISHED: u32 = 0;
+const UNVISITED: Visit = Visit { preorder: u32::MAX, subtree_end: UNFINISHED, parent: Block::NONE };
 
 /// The reachable part of a control-flow graph.
 #[derive(Default)]
@@ -53,6 +54,7 @@ pub struct Cfg {
     visits: IdVec<Block, Visit>,
     preorder: Vec<Block>,
     reverse_postorder: Vec<Block>,
+    has_cycle: bool,
     found_edges: Vec<(Block, Incoming)>,
     path: Vec<(Block, IdRange<Edge>)>,
 }
@@ -64,31 +66,35 @@ impl Cfg {
         self.preorder.clear();
         self.reverse_postorder.clear();
         self.found_edges.clear();
-        self.enter(graph, Block::ENTRY, Block::NONE);
-        while let Some((block, edges)) = self.path.last_mut() {
-            let from = *block;
+        self.has_cycle = false;
+        let (mut from, mut edges) = (Block::ENTRY, graph.edges(Block::ENTRY));
+        self.enter(from, Block::NONE);
+        loop {
             // Taking the last edge first leaves the first successor first in reverse postorder.
-            if let Some(edge) = edges.next_back() {
+            while let Some(edge) = edges.next_back() {
                 let target = graph.target(edge);
                 self.found_edges.push((target, Incoming { from, edge }));
-                if !self.is_reachable(target) {
-                    self.enter(graph, target, from);
+                if self.is_reachable(target) {
+                    self.has_cycle |= self.visits[target].subtree_end == UNFINISHED;
+                } else {
+                    self.enter(target, from);
+                    self.path.push((from, edges));
+                    (from, edges) = (target, graph.edges(target));
                 }
-            } else {
-                self.visits[from].subtree_end = self.preorder.len() as u32;
-                self.reverse_postorder.push(from);
-                self.path.pop();
             }
+            self.visits[from].subtree_end = self.preorder.len() as u32;
+            self.reverse_postorder.push(from);
+            let Some(above) = self.path.pop() else { break };
+            (from, edges) = above;
         }
         self.reverse_postorder.reverse();
         self.incoming.rebuild(graph.block_count(), &self.found_edges);
     }
 
     #[inline(always)]
-    fn enter(&mut self, graph: &impl Graph, block: Block, parent: Block) {
-        self.visits[block] = Visit { preorder: self.preorder.len() as u32, subtree_end: 0, parent };
+    fn enter(&mut self, block: Block, parent: Block) {
+        self.visits[block] = Visit { preorder: self.preorder.len() as u32, subtree_end: UNFINISHED, parent };
         self.preorder.push(block);
-        self.path.push((block, graph.edges(block)));
     }
 
     /// One more than the highest block number, reachable or not.
@@ -119,6 +125,11 @@ impl Cfg {
     #[inline]
     pub fn is_back_edge(&self, from: Block, to: Block) -> bool {
         self.is_ancestor(to, from)
+    }
+
+    #[inline]
+    pub(crate) fn has_cycle(&self) -> bool {
+        self.has_cycle
     }
 
     #[inline]

@@ -70,7 +70,8 @@ impl Loops {
         self.loops.clear();
         self.side_entries.clear();
         self.blocks.reset(cfg.block_count(), BlockState::default());
-        for &header in cfg.preorder().iter().rev() {
+        let possible_headers = if cfg.has_cycle() { cfg.preorder() } else { &[] };
+        for &header in possible_headers.iter().rev() {
             self.attach_side_entries(header);
             let latches = cfg.incoming(header).iter().map(|incoming| incoming.from);
             self.work.extend(latches.filter(|&from| cfg.is_back_edge(from, header)));

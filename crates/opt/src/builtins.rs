@@ -28,8 +28,8 @@ enum Builtin {
 pub fn run(Context { function, unit, .. }: &mut Context<'_>) -> bool {
     let (mut changed, mut roots) = (false, Vec::new());
     for inst in function.values() {
-        let node = function[inst];
-        if (matches!(node.op, Opcode::Copy | Opcode::Move | Opcode::Fill) || node.op.is_call())
+        let op = function[inst].op;
+        if matches!(op, Opcode::Copy | Opcode::Move | Opcode::Fill | Opcode::Call | Opcode::CallIndirect)
             && function.block_of(inst).is_some()
         {
             changed |= match recognize(function, unit.declarations, inst).filter(|_| unit.settings.builtins) {
@@ -38,7 +38,7 @@ pub fn run(Context { function, unit, .. }: &mut Context<'_>) -> bool {
                     false
                 }
                 Some(builtin) => expand(function, inst, builtin),
-                None => match node.op {
+                None => match op {
                     Opcode::Copy => split_copy(function, inst),
                     Opcode::Move => expand(function, inst, Builtin::Memmove),
                     Opcode::Fill => expand(function, inst, Builtin::Memset),

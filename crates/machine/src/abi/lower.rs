@@ -24,6 +24,9 @@ pub fn lower(function: &mut Function, declarations: &Declarations, layouts: &Cal
         lowering.params(function, own);
     }
     for inst in function.values() {
+        if !function[inst].op.has_list() {
+            continue;
+        }
         let node = function[inst];
         if node.op.is_call() && layouts[node.signature()].is_changed && function.block_of(inst).is_some() {
             match node.op.is_tail_call() {

@@ -45,7 +45,7 @@ impl<'a> Rewriter<'a> {
     ) -> Self {
         scratch.zero_bits.reset(function.value_count(), 0);
         scratch.rule_counts.resize(rules::NAMES.len(), 0);
-        let numbered = HashTable::with_capacity(function.value_count() / 4);
+        let numbered = HashTable::with_capacity(function.value_count() / 2);
         Self {
             function,
             unit,
