@@ -1,5 +1,8 @@
 //! The command line: QBE's flags, and ours beside them.
 
+#[cfg(test)]
+mod share;
+
 use clap::{Args, Parser, Subcommand};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
@@ -9,25 +12,28 @@ use tinsmith::{Cpu, Emit, Level, Linking, Options, RegisterAllocator, Syntax, Ta
 /// Compiles QBE IL and Tinsmith IR to machine code.
 #[derive(Parser)]
 #[command(name = "tinsmith", version, args_override_self = true)]
-#[command(args_conflicts_with_subcommands = true, disable_help_subcommand = true)]
+#[command(args_conflicts_with_subcommands = true, disable_help_subcommand = true, after_help = EXAMPLES)]
 pub struct Arguments {
     #[command(subcommand)]
     pub command: Option<Command>,
-    /// The files of one module: `.tin` is Tinsmith IR, anything else QBE IL. None, or `-`, is standard input.
-    /// Objects and libraries go to the linker
-    #[arg(value_name = "FILE")]
+    /// The files of one module: `.tin` is Tinsmith IR, and anything else QBE IL.
+    /// None, or `-`, is standard input. Objects and libraries go to the linker
+    #[arg(value_name = "FILE", verbatim_doc_comment)]
     pub files: Vec<PathBuf>,
-    /// Write to this file, and not to standard output
-    #[arg(short, long, value_name = "FILE", allow_hyphen_values = true)]
+    /// Write to this file, and not to standard output. Its extension can choose the kind
+    /// (.o, .a, .so, .tin, .dot, .html) or the target (.wasm, .js, .mjs)
+    #[arg(short, long, value_name = "FILE", allow_hyphen_values = true, verbatim_doc_comment)]
     output: Option<PathBuf>,
-    /// Compile for amd64_sysv, arm64, rv64, wasm32, js or a triple; `?` prints the default [default: by the extension of -o (.wasm, .js, .mjs), otherwise this machine]
-    #[arg(short, long, value_parser = parse_target)]
+    /// Compile for amd64_sysv, arm64, rv64, wasm32, js or a triple
+    /// [default: this machine, which `-t '?'` prints]
+    #[arg(short, long, value_parser = parse_target, verbatim_doc_comment)]
     pub target: Option<TargetChoice>,
     /// Write an object file, as `--emit obj` does
     #[arg(short = 'c', overrides_with = "emit")]
     object: bool,
-    /// What to write: asm, obj, exe, static, shared, ir, dot or html [default: by the extension of -o (.o, .a, .so, .tin, .dot, .html), otherwise asm]
-    #[arg(long, value_name = "KIND")]
+    /// What to write: asm, obj, exe, static or shared (libraries), ir (optimized),
+    /// dot (graphs) or html (a page of every pass) [default: asm]
+    #[arg(long, value_name = "KIND", verbatim_doc_comment)]
     emit: Option<Emit>,
     /// The dialect of x86-64 assembly: att or intel [default: att]
     #[arg(long, value_parser = parse_syntax)]
@@ -35,9 +41,11 @@ pub struct Arguments {
     /// Make code that links into a shared object
     #[arg(long)]
     pic: bool,
-    /// Give each function a section of its own, so that the linker can drop those that nothing uses
+    /// Give each function a section, so that the linker can drop the unused ones
     #[arg(long)]
     function_sections: bool,
+    #[command(flatten)]
+    pub tuning: Tuning,
     /// Link with libNAME.so or libNAME.a
     #[arg(short, long = "library", value_name = "NAME", help_heading = LINKING)]
     libraries: Vec<OsString>,
@@ -56,8 +64,6 @@ pub struct Arguments {
     /// The size of the shadow stack [default: 8 MiB more than the largest frame]
     #[arg(long, value_name = "BYTES", help_heading = WEB)]
     stack_size: Option<u32>,
-    #[command(flatten)]
-    pub tuning: Tuning,
 }
 
 #[derive(Subcommand)]
@@ -68,13 +74,14 @@ pub enum Command {
 
 #[derive(Args)]
 pub struct RunArguments {
-    /// The files of one module: `.tin` is Tinsmith IR, anything else QBE IL. None, or `-`, is standard input
-    #[arg(value_name = "FILE")]
+    /// The files of one module: `.tin` is Tinsmith IR, and anything else QBE IL.
+    /// None, or `-`, is standard input
+    #[arg(value_name = "FILE", verbatim_doc_comment)]
     pub files: Vec<PathBuf>,
     /// Also look for symbols in libNAME.so, or in the library at a path
     #[arg(short, long = "library", value_name = "NAME")]
     pub libraries: Vec<String>,
-    /// Run the IR as it is read, in the reference interpreter, which stops at the first undefined operation
+    /// Interpret the IR as it is read, and stop at the first undefined operation
     #[arg(long, conflicts_with = "libraries")]
     pub interpret: bool,
     /// Name the functions in /tmp/perf-PID.map, for `perf report`
@@ -89,17 +96,18 @@ pub struct RunArguments {
 
 /// The flags that shape the code, wherever it goes.
 #[derive(Args)]
+#[command(next_help_heading = "Code")]
 pub struct Tuning {
     /// How hard to optimize: 0, 1, 2 or 3 [default: 2]
     #[arg(short = 'O', value_parser = parse_level)]
     level: Option<Level>,
-    /// The instructions to allow: baseline, native, or a name such as x86-64-v3 or znver3 [default: baseline]
+    /// The instructions to allow: baseline, native, x86-64-v3, znver3... [default: baseline]
     #[arg(long, value_parser = parse_cpu)]
     cpu: Option<Cpu>,
-    /// Fuse a multiplication and an addition of floats where the processor can, which changes the rounding
+    /// Fuse multiplications and additions of floats, which changes the rounding
     #[arg(long)]
     fp_contract: bool,
-    /// Stop with a message where a signed division, or an operation marked `no_wrap`, would be undefined
+    /// Stop with a message at an undefined signed division or `no_wrap` operation
     #[arg(long)]
     checked: bool,
     /// As --checked, but call NAME(file, line, operation) there
@@ -120,14 +128,15 @@ pub struct Tuning {
     /// Compile on at most this many threads [default: all cores, within make's jobserver]
     #[arg(short, long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
     pub jobs: Option<u16>,
-    /// Write debug information. Instructions without a location get their lines in the input
+    /// Write debug information; without locations in the input, it has the input's lines
     #[arg(short = 'g')]
     debug: bool,
     /// Keep no frame pointer unless a function needs one
     #[arg(long)]
     omit_frame_pointer: bool,
-    /// Print the IR after the stages that these letters name, on standard error
-    #[arg(short, long, value_name = "LETTERS", help_heading = DEBUGGING)]
+    /// Print the code on standard error after these stages: P input, A ABI lowering,
+    /// M slot promotion, C simplification, K inlining, I legalization, R assembly
+    #[arg(short, long, value_name = "LETTERS", verbatim_doc_comment, help_heading = DEBUGGING)]
     dump: Vec<String>,
     /// Show only this function in `--emit dot`, `--emit html` and -d; repeat it for more
     #[arg(long = "function", value_name = "NAME", help_heading = DEBUGGING)]
@@ -138,7 +147,7 @@ pub struct Tuning {
     /// Print the time of each pass on standard error
     #[arg(long, help_heading = DEBUGGING)]
     time_passes: bool,
-    /// Print the instructions before and after the peephole pass, and the count of each pattern, on standard error
+    /// Print what the peephole pass did on standard error
     #[arg(long, help_heading = DEBUGGING)]
     stats: bool,
     /// Allocate at most this many registers of each class
@@ -148,6 +157,14 @@ pub struct Tuning {
     #[arg(long, value_name = "N", help_heading = DEBUGGING)]
     rewrite_limit: Option<u64>,
 }
+
+const EXAMPLES: &str = "\
+Examples:
+  tinsmith run hello.ssa                     Compile in memory, and run
+  tinsmith -o hello.s hello.ssa              Write assembly, as QBE does
+  tinsmith -g --emit exe -o hello hello.ssa  Make a program that GDB can follow
+  tinsmith -t arm64 -o hello.o hello.ssa     Write an object for another machine
+  tinsmith -o hello.html hello.ssa           Show what each pass does";
 
 const WEB: &str = "WebAssembly and JavaScript";
 const LINKING: &str = "Linking an executable or a shared library";
