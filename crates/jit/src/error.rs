@@ -60,6 +60,11 @@ pub enum JitError {
         "`{0}` cannot be redefined: only a function can, and only if neither definition is hidden or always inlined"
     )]
     Fixed(String),
+    /// A function would replace one whose callers rely on a promise that it does not make.
+    #[error(
+        "`{0}` cannot be redefined without its attribute `no_return`, `read_only` or `pure`, which callers rely on"
+    )]
+    BrokenPromise(String),
     /// A module that is to be freed has the only definition of this name.
     #[error("the module cannot be freed, since another uses its `{0}`")]
     InUse(String),

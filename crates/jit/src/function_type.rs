@@ -2,7 +2,7 @@
 
 use std::ffi::c_void;
 use std::fmt;
-use tinsmith_ir::{AbiType, Declarations, Leaf, Passing, Signature, Type};
+use tinsmith_ir::{AbiType, Declarations, IdVec, Leaf, Passing, Signature, SignatureId, Symbol, Type};
 
 /// A parameter or a result. An aggregate is known by its layout, since its id holds in one module only.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -82,6 +82,26 @@ impl fmt::Display for FunctionType {
         let results = params.split_off(self.param_count);
         params.extend(self.is_variadic.then(|| "...".into()));
         write!(f, "({}){}{}", params.join(", "), if results.is_empty() { "" } else { " -> " }, results.join(", "))
+    }
+}
+
+/// The types of a module's functions, which outlast the compiler's changes to its signatures.
+pub struct SymbolTypes {
+    signatures: IdVec<Symbol, Option<SignatureId>>,
+    types: IdVec<SignatureId, FunctionType>,
+}
+
+impl SymbolTypes {
+    /// The types of the functions that a module defines or declares so far.
+    pub fn new(declarations: &Declarations) -> Self {
+        Self {
+            signatures: declarations.symbols.iter().map(|symbol| symbol.signature).collect(),
+            types: declarations.signatures.iter().map(|each| FunctionType::new(each, declarations)).collect(),
+        }
+    }
+
+    pub(crate) fn get(&self, symbol: Symbol) -> Option<&FunctionType> {
+        self.types.get((*self.signatures.get(symbol)?)?)
     }
 }
 

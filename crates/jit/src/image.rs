@@ -7,11 +7,10 @@ use crate::memory::Pages;
 use crate::program::Lifecycle;
 use crate::thread_data::{Descriptor, ThreadData};
 use crate::unwind::RegisteredTable;
-use crate::{CompiledFunction, FunctionType, Imports, JitError, perf};
-use libloading::os::unix::Library;
+use crate::{CompiledFunction, FunctionType, Imports, JitError, SymbolTypes, perf};
 use std::ffi::c_void;
 use std::sync::Arc;
-use tinsmith_ir::{Declarations, Definition, IdVec, Module, SignatureId, Symbol};
+use tinsmith_ir::{Declarations, Definition, IdVec, Module, Symbol};
 use tinsmith_machine::output::{Description, MachineCode};
 use tinsmith_object::Layout;
 use tinsmith_object::sections::SectionKind;
@@ -24,8 +23,8 @@ pub struct Compiled {
     pub description: Description,
     /// Parallel to `module.functions`.
     pub functions: Vec<MachineCode>,
-    /// Each of its signatures as the front end wrote it.
-    pub types: IdVec<SignatureId, FunctionType>,
+    /// Its functions' types as the front end wrote them.
+    pub types: SymbolTypes,
     /// Whether a debugger is told of it.
     pub gdb: bool,
     /// Whether `perf` is told of it.
@@ -37,7 +36,7 @@ pub struct Compiled {
 pub struct Image {
     /// The address of each definition, or for a thread-local one its offset.
     addresses: IdVec<Symbol, u64>,
-    types: IdVec<SignatureId, FunctionType>,
+    types: SymbolTypes,
     /// The symbols that it reaches through a [`Binding`] or its imports.
     pub(crate) uses: Vec<Symbol>,
     pub(crate) lifecycle: Lifecycle,
@@ -47,7 +46,6 @@ pub struct Image {
     _unwind_table: Option<RegisteredTable>,
     thread_data: Option<Box<ThreadData>>,
     _pages: Arc<Pages>,
-    _libraries: Vec<Arc<Library>>,
 }
 
 impl Image {
@@ -90,7 +88,6 @@ impl Image {
             _unwind_table: table,
             thread_data,
             _pages: pages,
-            _libraries: surroundings.imports.libraries.clone(),
         };
         image.check_host_functions(surroundings)?;
         if perf {
@@ -115,7 +112,7 @@ impl Image {
 
     /// The type of a function that the module defines or declares.
     pub(crate) fn function_type(&self, symbol: Symbol) -> Option<&FunctionType> {
-        self.types.get(self.declarations().symbols[symbol].signature?)
+        self.types.get(symbol)
     }
 
     /// The type of a definition that has to be a function.

@@ -16,7 +16,7 @@ const ALWAYS_THERE: [&str; 6] = ["c", "m", "pthread", "dl", "rt", "util"];
 pub struct Imports {
     bound: FxHashMap<String, (usize, Option<FunctionType>)>,
     hides_process: bool,
-    pub(crate) libraries: Vec<Arc<Library>>,
+    libraries: Vec<Arc<Library>>,
 }
 
 impl Imports {
@@ -56,15 +56,16 @@ impl Imports {
         self.bound.get(name)?.1.as_ref()
     }
 
-    /// Adds a shared library: `z` for `libz.so` as with `-l`, a file name such as `libz.so.1`, or a path.
+    /// Adds a shared library: `z` for `libz.so` as with `-l`, a file name such as `libz.so.1`, or a path. It joins
+    /// this process for good, so modules with other imports may come to use it too.
     ///
     /// # Safety
-    /// The library's constructors run now, and its destructors when nothing uses it.
+    /// The library's constructors run now, and its destructors when the process exits.
     pub unsafe fn open_library(&mut self, name: &str) -> Result<&mut Self, JitError> {
         if !ALWAYS_THERE.contains(&name) {
             let file = if name.contains('/') || name.contains(".so") { name.into() } else { format!("lib{name}.so") };
             // SAFETY: the caller vouches for the library.
-            let library = unsafe { Library::open(Some(&file), RTLD_NOW | RTLD_GLOBAL) };
+            let library = unsafe { Library::open(Some(&file), RTLD_NOW | RTLD_GLOBAL | libc::RTLD_NODELETE) };
             self.libraries.push(library.map_err(|error| loader_error(name, &error))?.into());
         }
         Ok(self)

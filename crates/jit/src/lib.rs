@@ -26,7 +26,7 @@ mod unwind;
 
 pub use code_map::{CodeLocation, SourcePosition, locate, trap_code_at};
 pub use error::JitError;
-pub use function_type::{CompiledFunction, FunctionType, HostFunction, HostResult, HostValue};
+pub use function_type::{CompiledFunction, FunctionType, HostFunction, HostResult, HostValue, SymbolTypes};
 pub use image::{Compiled, Image};
 pub use imports::Imports;
 pub use namespace::{Intent, ModuleId, Namespace};

@@ -11,7 +11,7 @@ use smallvec::SmallVec;
 use std::ffi::c_void;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
-use tinsmith_ir::{Definition, IdVec, Symbol, SymbolData};
+use tinsmith_ir::{Behaviour, Definition, IdVec, Symbol, SymbolData};
 
 /// A module that has been added. No two ever have the same id.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -61,6 +61,18 @@ fn can_be_redefined(symbol: &SymbolData) -> bool {
     matches!(symbol.definition, Definition::Function(_)) && !symbol.linkage.is_hidden()
 }
 
+fn keeps_promise(new: Behaviour, old: Behaviour) -> bool {
+    new == old || matches!((new, old), (_, Behaviour::Any) | (Behaviour::Pure, Behaviour::ReadOnly))
+}
+
+impl Drop for Namespace {
+    /// The unwinder searches its list of tables from the newest, so any other order takes quadratic time.
+    fn drop(&mut self) {
+        let mut members: Vec<_> = self.members.drain().collect();
+        members.sort_unstable_by_key(|&(id, _)| std::cmp::Reverse(id));
+    }
+}
+
 impl Namespace {
     /// Loads a module. After an error, nothing has changed.
     pub fn load(&mut self, compiled: Compiled, intent: Intent) -> Result<ModuleId, JitError> {
@@ -70,8 +82,7 @@ impl Namespace {
         let mut defines = SmallVec::<[(Symbol, Option<Gate>); 4]>::new();
         for (id, symbol) in symbols.entries().filter(|(_, symbol)| symbol.is_shared() || !symbol.is_defined()) {
             let known = self.names.get(symbol.name());
-            let ty = symbol.signature.and_then(|signature| compiled.types.get(signature));
-            if symbol.is_shared() && self.takes_over(symbol, ty, known, intent)? {
+            if symbol.is_shared() && self.takes_over(symbol, compiled.types.get(id), known, intent)? {
                 let gate = (known.is_none() && can_be_redefined(symbol)).then(Gate::new).transpose()?;
                 bindings[id] = gate.as_ref().map(|gate| Binding::Address(gate.address));
                 defines.push((id, gate));
@@ -122,7 +133,11 @@ impl Namespace {
             _ => {}
         }
         let ty = ty.filter(|_| known.gate.is_some() && can_be_redefined(new));
+        let promised = member.symbol(old).behaviour;
         let (ty, old) = ty.zip(member.image.function_type(old)).ok_or_else(|| JitError::Fixed(name.into()))?;
+        if !keeps_promise(new.behaviour, promised) {
+            return Err(JitError::BrokenPromise(name.into()));
+        }
         // Either may be the one that counts, once the other is freed.
         JitError::check_call(name, ty, old).and(JitError::check_call(name, old, ty)).map(|()| true)
     }

@@ -1,20 +1,20 @@
 //! Replaces calls by the optimized bodies of their callees, and tells the other calls what their callees do.
 //!
 //! A callee is inlined if its cost is below a threshold that grows with how often the call runs and with its constant
-//! arguments, or if this is its only call. The caller's growth has a budget.
+//! arguments, or if this is its only call. The caller's growth has a budget. `-O0` inlines only what asks for it.
 
 use crate::Level;
 use crate::alias::{self, Object};
 use crate::copier::Copier;
 use crate::debug::import;
-use crate::pipeline::Context;
+use crate::pipeline::{Context, Unit};
 use crate::pure_calls;
 use crate::schedule::{Finished, Summary, function_id};
 use smallvec::SmallVec;
 use std::cell::LazyCell;
 use tinsmith_ir::{
-    AbiType, Behaviour, Block, Declarations, Editor, Effects, Flags, Function, Inlining, Node, Opcode, Passing,
-    SlotData, Type, Value,
+    AbiType, Behaviour, Block, Declarations, Editor, Effects, Flags, Function, FunctionId, Inlining, Node, Opcode,
+    Passing, SlotData, Type, Value,
 };
 
 /// Thresholds on a callee's cost, beyond what the call itself costs.
@@ -38,6 +38,8 @@ const GROWTH_BUDGET: u32 = 1500;
 const LARGEST_CALLER: usize = 200_000;
 /// Inlined slots stay in the caller's frame even while it recurses.
 const FRAME_BUDGET: u64 = 1024;
+/// Not even a callee that is always inlined grows a frame past this.
+const LARGEST_FRAME: u64 = Function::MAX_FRAME_SIZE / 4;
 const CALL_COST: u32 = 3;
 
 /// C functions that never return. Calls to them are only taken as cold, in case the name means something else.
@@ -72,8 +74,11 @@ pub fn summarize(function: &Function, declarations: &Declarations) -> Summary {
             _ => u32::from(!op.is_constant()),
         };
     }
-    let frame_size = function.slots.iter().map(|slot| u64::from(slot.size)).sum();
-    Summary { inline_cost: can_inline.then_some(cost), frame_size, never_returns, writes }
+    Summary { inline_cost: can_inline.then_some(cost), frame_size: frame_size(function), never_returns, writes }
+}
+
+fn frame_size(function: &Function) -> u64 {
+    function.slots.iter().map(|slot| u64::from(slot.size)).sum()
 }
 
 #[inline]
@@ -107,7 +112,10 @@ struct Site<'a> {
 
 pub fn run(context: &mut Context<'_>) -> bool {
     let revision = context.function.revision();
-    let mut sites = find_sites(context);
+    let mut sites = match context.unit.settings.level {
+        Level::O0 => forced_sites(context.id, context.function, context.unit).collect(),
+        _ => find_sites(context),
+    };
     let Context { function, unit, scratch, .. } = context;
     if !sites.is_empty() {
         keep_within_budget(function, &mut sites);
@@ -118,6 +126,26 @@ pub fn run(context: &mut Context<'_>) -> bool {
         });
     }
     function.revision() != revision
+}
+
+/// Whether a function has a call that is inlined at every level.
+pub fn has_forced_sites(id: FunctionId, function: &Function, unit: &Unit<'_>) -> bool {
+    forced_sites(id, function, unit).next().is_some()
+}
+
+fn forced_sites<'a>(id: FunctionId, function: &Function, unit: &Unit<'a>) -> impl Iterator<Item = Site<'a>> {
+    let insts = function.blocks().flat_map(|block| function.insts(block));
+    insts.filter(|&inst| function[inst].op.is_call()).enumerate().filter_map(move |(position, call)| {
+        let callee = unit.schedule?.finished(id, function_id(unit.declarations, function.callee(call)?)?)?;
+        let is_forced = callee.function.inlining == Inlining::Always
+            && callee.summary.inline_cost.is_some()
+            && matches_callee(unit.declarations, &function[call], &callee.function);
+        is_forced.then_some(Site { call, position, callee, growth: 0, frequency: 1.0 })
+    })
+}
+
+fn matches_callee(Declarations { signatures, .. }: &Declarations, call: &Node, callee: &Function) -> bool {
+    call.signature() == callee.signature || signatures[callee.signature].accepts(&signatures[call.signature()])
 }
 
 fn find_sites<'a>(context: &mut Context<'a>) -> Vec<Site<'a>> {
@@ -142,23 +170,24 @@ fn find_sites<'a>(context: &mut Context<'a>) -> Vec<Site<'a>> {
             continue;
         };
         let Some(callee) = schedule.finished(context.id, id) else { continue };
-        let signatures = &unit.declarations.signatures;
-        let (ours, theirs) = (function[call].signature(), callee.function.signature);
-        let is_matching = ours == theirs || signatures[theirs].accepts(&signatures[ours]);
-        let has_buffer =
-            || signatures[ours].results.iter().any(|result| matches!(result.passing, Passing::Aggregate(_)));
+        let is_matching = matches_callee(unit.declarations, &function[call], &callee.function);
+        let results = &unit.declarations.signatures[function[call].signature()].results;
+        let has_buffer = || results.iter().any(|result| matches!(result.passing, Passing::Aggregate(_)));
         if !callee.summary.writes && is_matching && !has_buffer() && !is_tail_call {
             function[call].flags = Flags::READ_ONLY;
         }
         if callee.summary.never_returns {
             end_block_after(function, block, call);
-        } else if let Some(cost) = callee.summary.inline_cost.filter(|_| is_matching) {
+        }
+        let is_forced = callee.function.inlining == Inlining::Always;
+        let is_wanted = is_forced || !callee.summary.never_returns;
+        if let Some(cost) = callee.summary.inline_cost.filter(|_| is_matching && is_wanted) {
             let growth = cost.saturating_sub(call_cost(function, call));
             let constants =
                 function.operands(call)[1..].iter().filter(|&&arg| function[arg].op.is_constant()).count() as u32;
             let bonus = constants * thresholds.per_constant_argument;
             let is_only_call = schedule.calls_to_remove(id) == Some(1);
-            if callee.function.inlining == Inlining::Always || is_only_call && growth <= thresholds.only_call {
+            if is_forced || is_only_call && growth <= thresholds.only_call {
                 candidates.push((Site { call, position, callee, growth: 0, frequency: 1.0 }, 0));
             } else if growth <= thresholds.hot + bonus {
                 candidates.push((Site { call, position, callee, growth, frequency: 1.0 }, bonus));
@@ -194,17 +223,16 @@ fn keep_within_budget(function: &Function, sites: &mut Vec<Site<'_>>) {
     let merit = |site: &Site<'_>| site.frequency / site.growth as f32;
     sites.sort_by(|a, b| merit(b).total_cmp(&merit(a)));
     let mut growth_left = GROWTH_BUDGET + function.value_count() as u32 / 4;
-    let (mut frame_left, mut size) = (FRAME_BUDGET, function.value_count());
+    let (mut frame_left, mut frame, mut size) = (FRAME_BUDGET, frame_size(function), function.value_count());
     sites.retain(|site| {
         let Finished { function: callee, summary, .. } = site.callee;
-        let is_forced = callee.inlining == Inlining::Always
-            && summary.frame_size < Function::MAX_FRAME_SIZE / LARGEST_CALLER as u64;
+        let is_forced = callee.inlining == Inlining::Always && frame + summary.frame_size <= LARGEST_FRAME;
         let fits = site.growth <= growth_left
             && (is_forced || summary.frame_size <= frame_left)
             && size + callee.value_count() <= LARGEST_CALLER;
         if fits {
             (growth_left, frame_left) = (growth_left - site.growth, frame_left.saturating_sub(summary.frame_size));
-            size += callee.value_count();
+            (frame, size) = (frame + summary.frame_size, size + callee.value_count());
         }
         fits
     });

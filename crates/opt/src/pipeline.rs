@@ -2,7 +2,7 @@
 //!
 //! A function is inlined as the early passes leave it. Only those that remain afterward get the late ones.
 
-use crate::Level::{O1, O2, O3};
+use crate::Level::{O0, O1, O2, O3};
 use crate::loops::{hoist, promote, release, rotate, speculate, strength, unroll, unswitch, version};
 use crate::schedule::Finished;
 use crate::{Level, Schedule, Settings};
@@ -13,13 +13,14 @@ use crate::{
 use smallvec::SmallVec;
 use tinsmith_ir::analysis::Analyses;
 use tinsmith_ir::ssa::SsaBuilder;
-use tinsmith_ir::{Data, DataId, Declarations, Function, FunctionId, IdVec, Observer};
+use tinsmith_ir::{Data, DataId, Declarations, Function, FunctionId, IdVec, Inlining, Observer};
 
 const BUILTINS: Pass = Pass::new("builtins", O1, builtins::run);
 const PROMOTE_SLOTS: Pass = Pass::new("promote-slots", O1, slots::promote);
 const SIMPLIFY: Pass = Pass::new("simplify", O1, simplify::run).cleaning();
 const TIDY: Pass = Pass::new("tidy", O1, tidy::run).cleaning().quiet();
 const TIDY_BLOCKS: Pass = Pass::new("tidy-blocks", O1, tidy::blocks).quiet();
+const INLINE: Pass = Pass::new("inline", O0, inline::run);
 const HOIST: Pass = Pass::new("hoist", O1, hoist::run);
 const UNROLL_FULLY: Pass = Pass::new("unroll-fully", O2, unroll::fully);
 
@@ -30,7 +31,7 @@ const EARLY: &[Pass] = &[
     PROMOTE_SLOTS,
     // Before simplify, whose branch facts would break up the comparison trees.
     Pass::new("recover-switches", O1, switches::recover),
-    Pass::new("inline", O1, inline::run),
+    INLINE,
     SIMPLIFY,
     // Inlining and folding show more constant lengths and offsets, and slots whose address goes nowhere.
     BUILTINS,
@@ -210,6 +211,28 @@ impl Optimizer {
         self.analyses.forget();
         debug::bind::start(function, unit.declarations, &mut self.analyses);
         self.run_list(EARLY, id, function, unit, observer)
+    }
+
+    /// Stands for [`Self::run_early`] and [`Self::finish_early`] at `-O0`, where only what is always inlined is. A
+    /// function that has no part in that goes to the schedule as it is.
+    pub fn inline_forced(
+        &mut self,
+        id: FunctionId,
+        mut function: Function,
+        unit: &Unit<'_>,
+        schedule: &Schedule,
+        observer: &mut dyn Observer,
+    ) {
+        if function.inlining != Inlining::Always && !inline::has_forced_sites(id, &function, unit) {
+            return schedule.finish(id, Finished { function, ..Finished::default() });
+        }
+        self.analyses.forget();
+        // The code generator deals with slots that are aligned beyond the stack.
+        function.pin_locals(&unit.declarations.debug, u32::MAX);
+        self.compact(&mut function);
+        self.run_list(&[INLINE], id, &mut function, unit, observer);
+        function.resolve_all();
+        self.finish_early(id, function, unit, schedule);
     }
 
     /// Hands a function to the schedule, for its callers to inline. It is compacted on the way.

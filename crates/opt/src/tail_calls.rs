@@ -39,7 +39,9 @@ pub fn run(Context { function, unit, analyses, .. }: &mut Context<'_>) -> bool {
     }
     let has_aggregates =
         signature.params.iter().chain(&signature.results).any(|each| matches!(each.passing, Passing::Aggregate(_)));
-    if !recursive.is_empty() && !has_aggregates && !function.keeps_frame_for_callees(unit.declarations) {
+    // The JIT can replace a weak function while it runs, and the next call has to reach the new one.
+    let is_final = || !unit.declarations.symbols[function.symbol].linkage.is_weak();
+    if !recursive.is_empty() && !has_aggregates && is_final() && !function.keeps_frame_for_callees(unit.declarations) {
         make_loop(function, &recursive);
     }
     function.revision() != revision

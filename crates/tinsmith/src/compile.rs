@@ -1,15 +1,15 @@
 //! Takes a module through the compiler.
 
-use crate::optimize::{optimize_and_then, optimize_module};
+use crate::optimize::{optimize_and_then, optimize_module, runs_passes};
 use crate::watch::{Report, Watcher};
 use crate::{
-    Declarations, Emit, Error, Function, FunctionType, LastRewrite, Level, Module, Observer, Options,
-    RegisterAllocator, Section, Statistics, Symbol, Target, dialects, linker, text, verify, views, web, whole_program,
+    Declarations, Emit, Error, Function, LastRewrite, Level, Module, Observer, Options, RegisterAllocator, Section,
+    Statistics, Symbol, Target, dialects, linker, text, verify, views, web, whole_program,
 };
 use std::sync::OnceLock;
 use std::time::Duration;
 use tinsmith_arm64::Arm64;
-use tinsmith_jit::Compiled;
+use tinsmith_jit::{Compiled, SymbolTypes};
 use tinsmith_machine::assembly::Names;
 use tinsmith_machine::frame::Frame;
 use tinsmith_machine::output::MachineCode;
@@ -70,7 +70,7 @@ pub fn compile(mut module: Module, options: &Options) -> Result<Output, Error> {
     linker::check(options)?;
     let mut report = Report::default();
     admit(&mut module, options, &mut report)?;
-    views::check_choice(&module, options)?;
+    lower_interface(&mut module, options)?;
     let bytes = match options.emit {
         Emit::Assembly | Emit::Object if let Some(format) = options.target.web_format() => {
             web::compile(&mut module, format, options, &mut report)?
@@ -110,8 +110,9 @@ pub fn compile(mut module: Module, options: &Options) -> Result<Output, Error> {
 pub(crate) fn compile_for_process(mut module: Module, options: &Options) -> Result<(Compiled, Report), Error> {
     let mut report = Report::default();
     admit(&mut module, options, &mut report)?;
-    views::check_choice(&module, options)?;
-    Ok((for_target!(options.target, loadable(module, options, &mut report))?, report))
+    let types = SymbolTypes::new(&module.declarations);
+    lower_interface(&mut module, options)?;
+    Ok((for_target!(options.target, loadable(module, types, options, &mut report))?, report))
 }
 
 /// What every compile starts with.
@@ -126,11 +127,19 @@ fn admit(module: &mut Module, options: &Options, report: &mut Report) -> Result<
             crate::guard_arithmetic(module, options.checked_handler.as_deref())
         })?;
     }
+    Ok(())
+}
+
+/// What follows [`admit`], and changes the module's signatures and exports.
+fn lower_interface(module: &mut Module, options: &Options) -> Result<(), Error> {
     // Unoptimized IR is shown as it was written.
     if options.level > Level::O0 || !matches!(options.emit, Emit::Ir | Emit::Dot) {
         tinsmith_expand::i128::split(module)?;
     }
-    if options.whole_program { whole_program::hide_exports(module, options) } else { Ok(()) }
+    if options.whole_program {
+        whole_program::hide_exports(module, options)?;
+    }
+    views::check_choice(module, options)
 }
 
 pub(crate) fn into_output(bytes: Vec<u8>, mut report: Report) -> Output {
@@ -180,12 +189,10 @@ fn archive<T: tinsmith_machine::Target>(
 
 fn loadable<T: tinsmith_machine::Target>(
     mut module: Module,
+    types: SymbolTypes,
     options: &Options,
     report: &mut Report,
 ) -> Result<Compiled, Error> {
-    // Before signatures are lowered.
-    let types =
-        module.declarations.signatures.iter().map(|each| FunctionType::new(each, &module.declarations)).collect();
     let functions = machine_code::<T>(&mut module, options, report)?;
     Ok(Compiled { module, description: T::DESCRIPTION, functions, types, gdb: options.debug, perf: options.perf_map })
 }
@@ -224,12 +231,12 @@ fn generate<T: tinsmith_machine::Target, Code: Send>(
         watcher.changed(function);
     };
     report.statistics = options.statistics.then(Statistics::default);
-    let names_for_dumps = OnceLock::new();
+    let (names_for_dumps, is_lowered_early) = (OnceLock::new(), runs_passes(module, options));
     let outcome = optimize_and_then(module, options, report, lower_abi, |generator, kept, optimizer, watcher| {
         let (generator, declarations): (&mut Generator<T>, _) = (generator, watcher.declarations);
         let mut function = std::mem::replace(kept, Function::new(kept.symbol, kept.signature));
         kept.section = function.section.take().or_else(|| own_section(kept.symbol, declarations, options));
-        if options.level == Level::O0 {
+        if !is_lowered_early {
             function.erase_pointers();
             lower_abi(&mut function, watcher);
         }

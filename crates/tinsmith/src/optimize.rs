@@ -2,7 +2,7 @@
 
 use crate::crew::{Crew, Worker};
 use crate::watch::{Report, Watcher};
-use crate::{Emit, Error, Function, FunctionId, Level, Module, Observer, Options, Target, describe};
+use crate::{Emit, Error, Function, FunctionId, Inlining, Level, Module, Observer, Options, Target, describe};
 use std::any::Any;
 use tinsmith_ir::VectorSupport;
 use tinsmith_machine::Target as _;
@@ -39,7 +39,8 @@ impl std::fmt::Display for LastRewrite {
 pub fn optimize(module: &mut Module, level: Level) -> Result<bool, Error> {
     describe::keep(module)?;
     let had_i128 = level > Level::O0 && tinsmith_expand::i128::split(module)?;
-    Ok(had_i128 | optimize_module(module, &Options { level, ..Options::default() }, &mut Report::default(), |_, _| {})?)
+    let options = Options { level, emit: Emit::Ir, ..Options::default() };
+    Ok(had_i128 | optimize_module(module, &options, &mut Report::default(), |_, _| {})?)
 }
 
 /// Optimizes one function of a module without looking at the others, and tells whether it changed. If it has an
@@ -85,14 +86,20 @@ pub(crate) fn settings(options: &Options) -> Settings {
     }
 }
 
-/// `prepare` gets each function first, with `ptr` erased. At `-O0` nothing happens.
+/// Whether any pass runs. At `-O0` that takes a function that is always inlined, and an output other than IR.
+pub(crate) fn runs_passes(module: &Module, options: &Options) -> bool {
+    let is_forced = |function: &Function| function.inlining == Inlining::Always;
+    options.level > Level::O0 || !matches!(options.emit, Emit::Ir | Emit::Dot) && module.functions.iter().any(is_forced)
+}
+
+/// `prepare` gets each function first, with `ptr` erased. Nothing happens unless [`runs_passes`].
 pub(crate) fn optimize_module(
     module: &mut Module,
     options: &Options,
     report: &mut Report,
     prepare: impl Fn(&mut Function, &mut Watcher<'_>) + Sync,
 ) -> Result<bool, Error> {
-    if options.level == Level::O0 {
+    if !runs_passes(module, options) {
         return Ok(false);
     }
     let outcome = optimize_and_then(module, options, report, prepare, |(): &mut (), function, optimizer, watcher| {
@@ -111,7 +118,7 @@ pub(crate) struct Outcome<Done> {
 }
 
 /// As [`optimize_module`], and `then` gets each function that remains while the optimizer still has its analyses.
-/// Each thread has a `State` for it. At `-O0`, what nothing reaches is dropped and `prepare` is not called.
+/// Each thread has a `State` for it. `prepare` is called only if [`runs_passes`].
 pub(crate) fn optimize_and_then<State: Default + Any + Send, Done: Send>(
     module: &mut Module,
     options: &Options,
@@ -119,22 +126,24 @@ pub(crate) fn optimize_and_then<State: Default + Any + Send, Done: Send>(
     prepare: impl Fn(&mut Function, &mut Watcher<'_>) + Sync,
     then: impl Fn(&mut State, &mut Function, &mut Optimizer, &mut Watcher<'_>) -> Result<Done, Error> + Sync,
 ) -> Result<Outcome<Done>, Error> {
-    let mut changed = false;
+    let (mut changed, runs_passes) = (false, runs_passes(module, options));
     // The viewer, the dumps and a debugger show an unoptimized module whole.
     let is_shown = options.emit == Emit::Html || !options.dump.is_empty() || module.declarations.debug.has_variables();
-    if options.level > Level::O0 || !is_shown {
-        changed |= report.time(options, "drop-unreachable", || tinsmith_opt::drop_unreachable(module));
-    }
+    let drop_unreachable = |module: &mut Module, report: &mut Report| {
+        (options.level > Level::O0 || !is_shown)
+            && report.time(options, "drop-unreachable", || tinsmith_opt::drop_unreachable(module))
+    };
+    changed |= drop_unreachable(module, report);
     let crew = Crew::new(module, options);
     let mut schedule = None;
-    if options.level > Level::O0 {
+    if runs_passes {
         if options.level > Level::O1 {
             changed |= report.time(options, "constant-data", || tinsmith_opt::mark_unwritten_data(module));
         }
         let schedule = schedule.insert(report.time(options, "schedule", || Schedule::new(module)));
         changed |= run_early(module, schedule, &crew, report, prepare)?;
         schedule.give_back(module);
-        changed |= report.time(options, "drop-unreachable", || tinsmith_opt::drop_unreachable(module));
+        changed |= drop_unreachable(module, report);
     }
     let Module { declarations, functions, data } = module;
     let unit = Unit { declarations, data, schedule: schedule.as_ref(), settings: settings(options) };
@@ -170,6 +179,10 @@ fn run_early(
         let result = watcher.guard(function.symbol, |watcher| {
             let had_pointers = function.erase_pointers();
             prepare(&mut function, watcher);
+            if unit.settings.level == Level::O0 {
+                optimizer.inline_forced(id, function, &unit, schedule, watcher);
+                return Ok(true);
+            }
             let changed = watcher
                 .note_rewrites(optimizer, |optimizer, watcher| optimizer.run_early(id, &mut function, &unit, watcher));
             watcher.begin("compact");

@@ -1,8 +1,8 @@
 //! Takes a module through the compiler for WebAssembly or JavaScript.
 
-use crate::optimize::optimize_module;
+use crate::optimize::{optimize_module, runs_passes};
 use crate::watch::{Report, Watcher};
-use crate::{Emit, Error, Function, Level, Module, Observer, Options, Target, workers};
+use crate::{Emit, Error, Function, Module, Observer, Options, Target, workers};
 use tinsmith_web::lower::{self, Legalizer};
 use tinsmith_web::{Format, Program, Settings, WebError, Writer};
 
@@ -65,13 +65,14 @@ pub(crate) fn compile(
         signatures.lower(function, watcher.declarations);
         watcher.changed(function);
     };
+    let is_lowered_early = runs_passes(module, options);
     optimize_module(module, options, report, lower_abi)?;
 
     let take = |kept: &mut Function| std::mem::replace(kept, Function::new(kept.symbol, kept.signature));
     let functions = module.functions.iter_mut().map(take).collect();
     let lowered = for_each(module, options, report, functions, |legalizer: &mut Legalizer, watcher, mut function| {
         watcher.guard(function.symbol, |watcher| {
-            if options.level == Level::O0 {
+            if !is_lowered_early {
                 function.erase_pointers();
                 lower_abi(&mut function, watcher);
             }

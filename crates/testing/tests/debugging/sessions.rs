@@ -233,7 +233,9 @@ fn a_by_value_aggregate_of_an_inlined_call_shows_its_parts() {
         (gdb) up
         wrapper (
     ";
-    check("inlined aggregates in GDB", &read("mixed.tin", &text), Level::O2, &[("main.c", c)], |_| session.into());
+    for level in [Level::O0, Level::O2] {
+        check("inlined aggregates in GDB", &read("mixed.tin", &text), level, &[("main.c", c)], |_| session.into());
+    }
 }
 
 #[test]

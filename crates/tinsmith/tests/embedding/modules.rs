@@ -98,6 +98,23 @@ fn pointers_have_their_signatures_checked() {
 }
 
 #[test]
+fn wide_integers_cross_checked_pointers() {
+    extern "C" fn halve(x: i128) -> i128 {
+        x / 2
+    }
+    let (engine, _) = engine_with(Level::O2, "");
+    engine.bind_function("halve", halve as extern "C" fn(i128) -> i128);
+    let text = "declare function halve(i128) -> i128
+        export function f(unused:i32, x:i128) -> i128 {\n y = call @halve(x)\n y = sdiv y, 3\n return y\n}";
+    engine.add(module(text)).unwrap();
+    let f: unsafe extern "C" fn(i32, i128) -> i128 = engine.function("f").unwrap();
+    // SAFETY: it only divides.
+    assert_eq!(unsafe { f(0, -6 << 80) }, -1 << 80);
+    let error = engine.function::<unsafe extern "C" fn(i32, i64, i64) -> i128>("f").unwrap_err();
+    assert_eq!(error.to_string(), "`f` is `(i32, i128) -> i128`, but is used as `(i32, i64, i64) -> i128`");
+}
+
+#[test]
 fn aggregates_are_compared_by_their_layout() {
     let text = "type %pair = struct {i32, f32}\nexport function first(p:ptr by_value %pair) -> i32 {\nx:i32 = load p\nreturn x\n}";
     let (engine, _) = engine_with(Level::O2, text);
@@ -129,6 +146,69 @@ fn a_redefinition_reaches_every_caller_until_it_is_freed() {
         engine.free(hundred).unwrap();
         assert_eq!(results(), [1, 2, 108]);
     }
+}
+
+#[test]
+fn a_loop_of_tail_calls_goes_on_in_its_redefinition() {
+    extern "C" fn upgrade(engine: *const Engine) {
+        // SAFETY: the test passes its engine.
+        unsafe { &*engine }.redefine(module("export function serve(e:ptr, n:i64) -> i64 {\n return n\n}")).unwrap();
+    }
+    for level in LEVELS {
+        for ending in ["tail_call @serve(engine, less)", "x = call @serve(engine, less)\n return x"] {
+            let (engine, _) = engine_with(level, "");
+            engine.bind_function("upgrade", upgrade as extern "C" fn(*const Engine));
+            let text = format!(
+                "declare function upgrade(ptr)
+                export function serve(engine:ptr, count:i64) -> i64 {{
+                    brnz count, more, done
+                more:
+                    call @upgrade(engine)
+                    less = isub count, 1
+                    {ending}
+                done:
+                    return -1
+                }}"
+            );
+            engine.add(module(&text)).unwrap();
+            let serve: unsafe extern "C" fn(*const Engine, i64) -> i64 = engine.function("serve").unwrap();
+            // SAFETY: no definition is freed.
+            assert_eq!(unsafe { serve(&engine, 3) }, 2, "{level:?}: {ending}");
+        }
+    }
+}
+
+#[test]
+fn a_redefinition_keeps_the_promise_that_callers_rely_on() {
+    let text = |promise: &str| format!("export function f(x:i64) -> i64 {promise} {{\n trap\n}}");
+    for (old, new, is_allowed) in [
+        ("[pure]", "", false),
+        ("[pure]", "[read_only]", false),
+        ("[no_return]", "[pure]", false),
+        ("[no_return]", "[no_return]", true),
+        ("[read_only]", "[pure]", true),
+        ("", "[pure]", true),
+    ] {
+        let (engine, _) = engine_with(Level::O2, &text(old));
+        match engine.redefine(module(&text(new))) {
+            Ok(_) => assert!(is_allowed, "{old} to {new}"),
+            Err(error) => assert!(!is_allowed && error.to_string().ends_with("which callers rely on")),
+        }
+    }
+}
+
+#[test]
+fn a_library_outlives_the_engine_that_opened_it() {
+    let opener = Engine::default();
+    // SAFETY: it is a part of the C library.
+    opener.with_imports(|imports| unsafe { imports.open_library("libresolv.so.2") }.map(drop)).unwrap();
+    let (user, _) = engine_with(
+        Level::O2,
+        "declare function ns_get32(ptr) -> i64
+        export function read(p:ptr) -> i64 {\n x = call @ns_get32(p)\n return x\n}",
+    );
+    drop(opener);
+    assert_eq!(call(&user, "read", [0u8, 0, 1, 2].as_ptr().expose_provenance() as i64), 0x102);
 }
 
 #[test]
