@@ -251,6 +251,218 @@ typedef struct TinsmithCase {
 } TinsmithCase;
 
 /*
+ What kind of constant an immediate is.
+ */
+typedef uint32_t TinsmithImmediateKind;
+
+/*
+ What an operation does besides computing its results, joined by `|`. 0 is a pure operation.
+ */
+typedef uint32_t TinsmithEffects;
+
+/*
+ A constant that a use of an operation states. Only the field of its kind counts.
+ */
+typedef struct TinsmithImmediate {
+  /*
+   Its kind.
+   */
+  TinsmithImmediateKind kind;
+  /*
+   The value of an integer.
+   */
+  int64_t integer;
+  /*
+   The value of a double.
+   */
+  double real;
+  /*
+   The value of a symbol.
+   */
+  TinsmithSymbol symbol;
+} TinsmithImmediate;
+
+/*
+ One use of an operation. It lasts until the callback returns.
+ */
+typedef struct TinsmithInstance {
+  /*
+   The operation's full name.
+   */
+  const char *name;
+  /*
+   Its operands' and results' types. A text may declare any, so check them before relying on them.
+   */
+  struct TinsmithSignature signature;
+  /*
+   The immediates.
+   */
+  const struct TinsmithImmediate *immediates;
+  /*
+   How many there are.
+   */
+  size_t immediate_count;
+} TinsmithInstance;
+
+/*
+ What an embedder supplies for its operations and context fields. Each callback may be null. A callback that returns
+ text gives null on success, and otherwise the reason, which is copied.
+ */
+typedef struct TinsmithDialect {
+  /*
+   The part of its operations' names before the first dot.
+   */
+  const char *name;
+  /*
+   What each callback is given. It has to last as long as any module that has the dialect.
+   */
+  void *data;
+  /*
+   Checks a use of an operation. It must not use the module.
+   */
+  const char *(*validate)(void *data, const struct TinsmithInstance *instance);
+  /*
+   Builds what an operation stands for, with `tinsmith_build_` calls on `builder` and on no other handle of the
+   module. `builder` is freed afterward. `operands` and `results` are as long as the instance's signature says.
+   */
+  const char *(*lower)(void *data,
+                       struct TinsmithModule *builder,
+                       const struct TinsmithInstance *instance,
+                       const TinsmithValue *operands,
+                       TinsmithValue *results);
+  /*
+   Writes how many bytes after the context's address the field with a full name is, or returns false. It must not
+   use the module.
+   */
+  bool (*field_offset)(void *data, const char *name, int32_t *offset);
+} TinsmithDialect;
+
+/*
+ What kind of type a source type is. Each names the fields of `TinsmithTypeDefinition` that it uses.
+ */
+typedef uint32_t TinsmithTypeKind;
+
+/*
+ A type of the source program. 0 is none.
+ */
+typedef uint32_t TinsmithSourceType;
+
+/*
+ A variable of the source program. 0 is none.
+ */
+typedef uint32_t TinsmithSourceVariable;
+
+/*
+ The first or the last index of an array, which belongs to it.
+ */
+typedef struct TinsmithBound {
+  /*
+   The index, unless one of the others is set.
+   */
+  int64_t number;
+  /*
+   The integer variable that holds it, or 0.
+   */
+  TinsmithSourceVariable variable;
+  /*
+   Whether it is not known.
+   */
+  bool is_unknown;
+} TinsmithBound;
+
+/*
+ A field, an enumerator or a parameter.
+ */
+typedef struct TinsmithMember {
+  /*
+   Its name, or null.
+   */
+  const char *name;
+  /*
+   The type of a field or a parameter.
+   */
+  TinsmithSourceType ty;
+  /*
+   A field's offset in bytes, or an enumerator's value.
+   */
+  int64_t value;
+} TinsmithMember;
+
+/*
+ What a source type is. Its kind says which fields count.
+ */
+typedef struct TinsmithTypeDefinition {
+  /*
+   Its kind.
+   */
+  TinsmithTypeKind kind;
+  /*
+   Its name, or null.
+   */
+  const char *name;
+  /*
+   Its size in bytes.
+   */
+  uint64_t size;
+  /*
+   The type that it is made from.
+   */
+  TinsmithSourceType base;
+  /*
+   The type of an array's indices.
+   */
+  TinsmithSourceType index;
+  /*
+   The lowest index or value.
+   */
+  struct TinsmithBound low;
+  /*
+   The highest index or value.
+   */
+  struct TinsmithBound high;
+  /*
+   The fields, enumerators or parameters.
+   */
+  const struct TinsmithMember *members;
+  /*
+   How many there are.
+   */
+  size_t member_count;
+  /*
+   Whether a function has `...`.
+   */
+  bool is_variadic;
+} TinsmithTypeDefinition;
+
+/*
+ A function of the source program, or a block in one. 0 is none.
+ */
+typedef uint32_t TinsmithScope;
+
+/*
+ How a variable of the source program is kept.
+ */
+typedef uint32_t TinsmithStorageKind;
+
+/*
+ Where a variable of the source program lives.
+ */
+typedef struct TinsmithStorage {
+  /*
+   How it is kept.
+   */
+  TinsmithStorageKind kind;
+  /*
+   The slot, the variable or the value.
+   */
+  uint32_t id;
+  /*
+   The offset in a slot.
+   */
+  uint32_t offset;
+} TinsmithStorage;
+
+/*
  Any function. Cast it to its own type.
  */
 typedef void (*TinsmithFunction)(void);
@@ -474,6 +686,151 @@ typedef uint64_t TinsmithCode;
  The function is inlined nowhere.
  */
 #define TINSMITH_INLINE_NEVER 256
+
+/*
+ It reads memory.
+ */
+#define TINSMITH_EFFECT_READS 1
+
+/*
+ It writes memory.
+ */
+#define TINSMITH_EFFECT_WRITES 2
+
+/*
+ It is undefined for some operands, so it runs only where the program would run it.
+ */
+#define TINSMITH_EFFECT_MAY_TRAP 4
+
+/*
+ It keeps its place. An operation that is defined to trap needs this.
+ */
+#define TINSMITH_EFFECT_OBSERVABLE 8
+
+/*
+ It may do whatever a call may. This is always safe.
+ */
+#define TINSMITH_EFFECT_ALL 15
+
+/*
+ A 64-bit integer.
+ */
+#define TINSMITH_IMMEDIATE_INT 0
+
+/*
+ A double.
+ */
+#define TINSMITH_IMMEDIATE_FLOAT 1
+
+/*
+ A function, or data that is not thread-local.
+ */
+#define TINSMITH_IMMEDIATE_SYMBOL 2
+
+/*
+ A signed integer: `name` and `size`.
+ */
+#define TINSMITH_TYPE_SIGNED 1
+
+/*
+ An unsigned integer: `name` and `size`.
+ */
+#define TINSMITH_TYPE_UNSIGNED 2
+
+/*
+ A float: `name` and `size`.
+ */
+#define TINSMITH_TYPE_FLOAT 3
+
+/*
+ A truth value: `name` and `size`.
+ */
+#define TINSMITH_TYPE_BOOLEAN 4
+
+/*
+ A character of one byte: `name` and `size`.
+ */
+#define TINSMITH_TYPE_CHARACTER 5
+
+/*
+ A code unit of UTF-8, UTF-16 or UTF-32: `name` and `size`.
+ */
+#define TINSMITH_TYPE_UTF 6
+
+/*
+ The address of a `base`, or of anything if that is 0.
+ */
+#define TINSMITH_TYPE_POINTER 7
+
+/*
+ A record: `name`, `size` and `members`.
+ */
+#define TINSMITH_TYPE_RECORD 8
+
+/*
+ A union: `name`, `size` and `members`.
+ */
+#define TINSMITH_TYPE_UNION 9
+
+/*
+ Elements of `base` from `low` to `high`. `index` is the type of those, or 0 for integers.
+ */
+#define TINSMITH_TYPE_ARRAY 10
+
+/*
+ A bit for each value of `base`, in `size` bytes.
+ */
+#define TINSMITH_TYPE_SET 11
+
+/*
+ An integer whose values have names: `name`, `size` and `members`.
+ */
+#define TINSMITH_TYPE_ENUMERATION 12
+
+/*
+ The values of `base` between the numbers of `low` and `high`.
+ */
+#define TINSMITH_TYPE_SUBRANGE 13
+
+/*
+ Another `name` for `base`.
+ */
+#define TINSMITH_TYPE_TYPEDEF 14
+
+/*
+ A function with the result `base` or none, the types of `members` as parameters, and `is_variadic`.
+ */
+#define TINSMITH_TYPE_FUNCTION 15
+
+/*
+ A record with a `name`, whose members are not known until `tinsmith_describe_opaque_as`.
+ */
+#define TINSMITH_TYPE_OPAQUE 16
+
+/*
+ In a slot, at an offset.
+ */
+#define TINSMITH_IN_SLOT 0
+
+/*
+ In a variable from `tinsmith_build_variable`.
+ */
+#define TINSMITH_IN_VARIABLE 1
+
+/*
+ In a value that never changes, such as a parameter.
+ */
+#define TINSMITH_IN_VALUE 2
+
+/*
+ At the address that a value holds.
+ */
+#define TINSMITH_BEHIND_VALUE 3
+
+/*
+ At the address that a slot holds at an offset.
+ */
+#define TINSMITH_BEHIND_SLOT 4
 
 /*
  It does not.
@@ -891,6 +1248,148 @@ void tinsmith_build_trap(struct TinsmithModule *module, TinsmithTrapCode code);
  Traps if an integer is not zero. The block goes on.
  */
 void tinsmith_build_trap_if(struct TinsmithModule *module, TinsmithValue condition, TinsmithTrapCode code);
+
+/*
+ Declares an operation, with the kinds of its immediates. Its signature has plain types only.
+ */
+struct TinsmithError *tinsmith_module_declare_operation(struct TinsmithModule *module,
+                                                        const char *name,
+                                                        const TinsmithImmediateKind *immediates,
+                                                        size_t immediate_count,
+                                                        const struct TinsmithSignature *signature,
+                                                        TinsmithEffects effects);
+
+/*
+ Declares a context field. A stable one never changes while compiled code runs. Any other is in an alias region.
+ */
+struct TinsmithError *tinsmith_module_declare_field(struct TinsmithModule *module,
+                                                    const char *name,
+                                                    TinsmithType ty,
+                                                    bool is_stable,
+                                                    uint8_t region);
+
+/*
+ Adds a declared operation, and gives its first result. `results` takes the first `result_count`.
+ */
+TinsmithValue tinsmith_build_dialect(struct TinsmithModule *module,
+                                     const char *name,
+                                     const struct TinsmithImmediate *immediates,
+                                     size_t immediate_count,
+                                     const TinsmithValue *operands,
+                                     size_t operand_count,
+                                     TinsmithValue *results,
+                                     size_t result_count);
+
+/*
+ Reads a declared field of the context at an address.
+ */
+TinsmithValue tinsmith_build_get_field(struct TinsmithModule *module, const char *name, TinsmithValue context);
+
+/*
+ Writes a declared field that is not stable.
+ */
+void tinsmith_build_set_field(struct TinsmithModule *module,
+                              const char *name,
+                              TinsmithValue context,
+                              TinsmithValue value);
+
+/*
+ Gives a module the code of a dialect, in place of any with the same name, and validates what it already uses of it.
+ The callbacks run on whichever threads build or compile the module.
+ */
+struct TinsmithError *tinsmith_module_add_dialect(struct TinsmithModule *module, const struct TinsmithDialect *dialect);
+
+/*
+ Describes a type of the source program.
+ */
+struct TinsmithError *tinsmith_describe_type(struct TinsmithModule *module,
+                                             const struct TinsmithTypeDefinition *definition,
+                                             TinsmithSourceType *ty);
+
+/*
+ Says what an opaque type is. That is how a type comes to point to itself.
+ */
+struct TinsmithError *tinsmith_describe_opaque_as(struct TinsmithModule *module,
+                                                  TinsmithSourceType opaque,
+                                                  const struct TinsmithTypeDefinition *definition);
+
+/*
+ Starts a unit, which holds the functions and globals that are described from now on. Without one, they are C.
+ `language` is a DWARF language code.
+ */
+struct TinsmithError *tinsmith_describe_unit(struct TinsmithModule *module,
+                                             uint16_t language,
+                                             const char *producer,
+                                             const char *file);
+
+/*
+ Describes a function of the source. `result` may be 0. `parent` is the scope around a nested function, and otherwise 0.
+ */
+struct TinsmithError *tinsmith_describe_function(struct TinsmithModule *module,
+                                                 const char *name,
+                                                 const char *file,
+                                                 uint32_t line,
+                                                 TinsmithSourceType result,
+                                                 TinsmithScope parent,
+                                                 TinsmithScope *function);
+
+/*
+ Describes the variable that a piece of data holds. `variable` may be null.
+ */
+struct TinsmithError *tinsmith_describe_global(struct TinsmithModule *module,
+                                               const char *name,
+                                               TinsmithSourceType ty,
+                                               TinsmithSymbol data,
+                                               TinsmithSourceVariable *variable);
+
+/*
+ Says which function of the source is being built. It comes before the calls below.
+ */
+void tinsmith_build_describe(struct TinsmithModule *module, TinsmithScope function);
+
+/*
+ Starts a block within the current scope, and gives it, or 0 after a misuse.
+ */
+TinsmithScope tinsmith_build_enter_scope(struct TinsmithModule *module);
+
+/*
+ Starts the code of a call at the current position that the front end inlines itself.
+ */
+void tinsmith_build_enter_inlined(struct TinsmithModule *module, TinsmithScope callee);
+
+/*
+ Ends the latest block or inlined call.
+ */
+void tinsmith_build_leave_scope(struct TinsmithModule *module);
+
+/*
+ Replaces the current scope by another of the same function, for code that is not built in the source's order.
+ */
+void tinsmith_build_set_scope(struct TinsmithModule *module, TinsmithScope scope);
+
+/*
+ Describes the next parameter, or a variable of the current scope. It gives 0 after a misuse.
+ */
+TinsmithSourceVariable tinsmith_build_describe_variable(struct TinsmithModule *module,
+                                                        const char *name,
+                                                        TinsmithSourceType ty,
+                                                        bool is_parameter,
+                                                        struct TinsmithStorage storage);
+
+/*
+ Says where a nested function keeps the address of the frame record of the function around it.
+ */
+void tinsmith_build_describe_static_link(struct TinsmithModule *module, struct TinsmithStorage storage);
+
+/*
+ Says which slot the static links of the functions nested in this one point to.
+ */
+void tinsmith_build_describe_frame_record(struct TinsmithModule *module, TinsmithSlot slot);
+
+/*
+ Says that the entry block's instructions so far only set the function up, so that a breakpoint comes after them.
+ */
+void tinsmith_build_end_prologue(struct TinsmithModule *module);
 
 /*
  The default options: assembly at level 2 for this kind of machine, with no optional instructions, on one thread.

@@ -1,13 +1,13 @@
 //! Builds calls, branches and traps.
 
-use crate::arguments::{array, give};
+use crate::arguments::array;
 use crate::error::{Outcome, TinsmithError};
-use crate::function::{build, change};
+use crate::function::{build, build_or, change};
 use crate::instructions::values;
 use crate::module::TinsmithModule;
 use crate::traps::{TinsmithTrapCode, trap_code};
 use crate::types::{self, TinsmithBlock, TinsmithSignature, TinsmithSymbol, TinsmithValue};
-use tinsmith::{Block, Results, Symbol, Value};
+use tinsmith::{Block, FunctionBuilder, Results, Symbol, Value};
 
 /// Where a branch leads.
 #[repr(C)]
@@ -36,14 +36,24 @@ impl TinsmithEdge {
     }
 }
 
-/// Writes the first `count` results, and `TINSMITH_NONE` for any that the call lacks. Gives the first.
-unsafe fn give_results(given: &Results, results: *mut TinsmithValue, count: usize) -> Outcome<Value> {
-    if count > 0 && results.is_null() {
-        return Err(TinsmithError::misuse("`results` is null"));
+/// The body of a function that builds several results. It writes the first `count`, and `TINSMITH_NONE` for any that
+/// there is not, and gives the first. They are written last, so `results` may be the array of the operands.
+pub(crate) unsafe fn build_with_results(
+    module: *mut TinsmithModule,
+    results: *mut TinsmithValue,
+    count: usize,
+    run: impl FnOnce(&mut FunctionBuilder<'_>) -> Outcome<Results>,
+) -> TinsmithValue {
+    let lacks_room = count > 0 && results.is_null();
+    let given = build_or(module, Results::default(), |builder| match lacks_room {
+        true => Err(TinsmithError::misuse("`results` is null")),
+        false => run(builder),
+    });
+    if !lacks_room {
+        // SAFETY: there is room for this many.
+        (0..count).for_each(|position| unsafe { results.add(position).write(given[position].0) });
     }
-    // SAFETY: there is room for this many.
-    (0..count).for_each(|position| unsafe { give(results.add(position), given[position].0) });
-    Ok(given[0])
+    given[0].0
 }
 
 /// Calls a function that is declared or defined, and gives its first result. `results` takes the first `result_count`.
@@ -58,9 +68,8 @@ pub unsafe extern "C" fn tinsmith_build_call(
 ) -> TinsmithValue {
     // SAFETY: each pointer is null or valid.
     unsafe {
-        _ = give_results(&Results::default(), results, result_count);
-        build(module, |builder| {
-            give_results(&builder.call(Symbol(callee), &values(args, arg_count, "args")?), results, result_count)
+        build_with_results(module, results, result_count, |builder| {
+            Ok(builder.call(Symbol(callee), &values(args, arg_count, "args")?))
         })
     }
 }
@@ -78,11 +87,8 @@ pub unsafe extern "C" fn tinsmith_build_call_indirect(
 ) -> TinsmithValue {
     // SAFETY: each pointer is null or valid.
     unsafe {
-        _ = give_results(&Results::default(), results, result_count);
-        build(module, |builder| {
-            let given =
-                builder.call_indirect(Value(callee), &types::signature(signature)?, &values(args, arg_count, "args")?);
-            give_results(&given, results, result_count)
+        build_with_results(module, results, result_count, |builder| {
+            Ok(builder.call_indirect(Value(callee), &types::signature(signature)?, &values(args, arg_count, "args")?))
         })
     }
 }

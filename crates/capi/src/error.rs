@@ -49,6 +49,10 @@ impl TinsmithError {
         Self { place: Some(Box::new(place)), ..self }
     }
 
+    pub(crate) fn into_message(self) -> String {
+        self.message.to_string_lossy().into()
+    }
+
     pub(crate) fn misuse(message: impl ToString) -> Self {
         Self::new(TINSMITH_ERROR_MISUSE, message)
     }

@@ -11,12 +11,15 @@ use crate::types::{
     TinsmithValue, TinsmithVariable,
 };
 use std::ffi::c_char;
+use std::sync::Mutex;
 use tinsmith::{Block, FunctionBuilder, Module, SourceLocation, Value, Variable};
 
 /// A module, and the function that is being added to it.
 pub(crate) struct Draft {
     /// Borrows the module.
     builder: Option<FunctionBuilder<'static>>,
+    /// The builder of a lowering, which stands for that one while the lowering runs.
+    lent: Option<&'static mut FunctionBuilder<'static>>,
     /// From a box.
     module: *mut Module,
     params: Vec<Value>,
@@ -29,15 +32,17 @@ unsafe impl Send for Draft where FunctionBuilder<'static>: Send {}
 
 impl Draft {
     pub fn new(module: Module) -> Self {
-        Self { builder: None, module: Box::into_raw(Box::new(module)), params: Vec::new(), error: None }
+        Self { builder: None, lent: None, module: Box::into_raw(Box::new(module)), params: Vec::new(), error: None }
     }
 
     pub fn module(&mut self) -> &mut Module {
-        match &mut self.builder {
-            Some(builder) => builder.module(),
-            // SAFETY: nothing borrows it.
-            None => unsafe { &mut *self.module },
-        }
+        let own = self.module;
+        // SAFETY: without a builder, nothing borrows it.
+        self.builder().map_or_else(|| unsafe { &mut *own }, FunctionBuilder::module)
+    }
+
+    fn builder(&mut self) -> Option<&mut FunctionBuilder<'static>> {
+        self.builder.as_mut().or(self.lent.as_deref_mut())
     }
 
     pub fn finished(&mut self) -> Outcome<&Module> {
@@ -46,6 +51,7 @@ impl Draft {
 
     fn check_idle(&mut self) -> Outcome {
         match self.builder {
+            _ if self.lent.is_some() => Err(TinsmithError::misuse("a lowering can only add to the function in hand")),
             Some(_) => Err(TinsmithError::misuse("a function is being built: call `tinsmith_function_end` first")),
             None => self.error.take().map_or(Ok(()), Err),
         }
@@ -71,11 +77,24 @@ pub(crate) fn build_or<T>(
     run: impl FnOnce(&mut FunctionBuilder<'_>) -> Outcome<T>,
 ) -> T {
     let Ok(module) = handles::get(module) else { return failure };
-    let Draft { builder, error, .. } = &mut *lock(&module.draft);
-    if error.is_some() || builder.as_ref().is_some_and(FunctionBuilder::has_failed) {
+    let mut draft = lock(&module.draft);
+    if draft.error.is_some() || draft.builder().is_some_and(|builder| builder.has_failed()) {
         return failure;
     }
-    contain(|| run(builder.as_mut().ok_or_else(no_function)?)).map_err(|new| *error = Some(new)).unwrap_or(failure)
+    contain(|| run(draft.builder().ok_or_else(no_function)?)).map_err(|new| draft.error = Some(new)).unwrap_or(failure)
+}
+
+/// Gives C a handle that builds with a lowering's builder, until `run` returns. The error is its first misuse.
+pub(crate) fn lend<T>(builder: &mut FunctionBuilder<'_>, run: impl FnOnce(*mut TinsmithModule) -> T) -> Outcome<T> {
+    let handle = handles::create(TinsmithModule { draft: Mutex::new(Draft::new(Module::new())) });
+    let module = handles::get(handle)?;
+    // SAFETY: the builder is taken back below, under the lock that every use of it holds.
+    lock(&module.draft).lent = Some(unsafe { &mut *std::ptr::from_mut(builder).cast() });
+    let result = contain(|| Ok(run(handle)));
+    handles::free(handle);
+    let mut draft = lock(&module.draft);
+    draft.lent = None;
+    draft.error.take().map_or(result, Err)
 }
 
 /// The body of a function that builds a value.

@@ -9,6 +9,7 @@
 mod arguments;
 mod handles;
 
+// The header follows the order of these, and the blank lines keep rustfmt from sorting them.
 pub mod error;
 pub mod types;
 
@@ -19,6 +20,14 @@ pub mod function;
 pub mod instructions;
 
 pub mod control;
+
+pub mod dialect;
+
+pub mod lowering;
+
+pub mod source_types;
+
+pub mod debug;
 
 pub mod compile;
 

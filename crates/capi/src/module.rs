@@ -130,18 +130,19 @@ pub(crate) fn finished(module: *const TinsmithModule) -> Outcome<Module> {
     lock(&handles::get(module)?.draft).finished().cloned()
 }
 
+/// The body of a function that changes a module.
+pub(crate) fn edit(module: *mut TinsmithModule, change: impl FnOnce(&mut Module) -> Outcome) -> *mut TinsmithError {
+    guard(|| change(lock(&handles::get(module)?.draft).module()))
+}
+
 /// The body of a function that changes a module and gives a result.
-unsafe fn declare<T>(
+pub(crate) unsafe fn declare<T>(
     module: *mut TinsmithModule,
     out: *mut T,
     change: impl FnOnce(&mut Module) -> Outcome<T>,
 ) -> *mut TinsmithError {
-    guard(|| {
-        let result = change(lock(&handles::get(module)?.draft).module())?;
-        // SAFETY: it is null or writable.
-        unsafe { crate::arguments::give(out, result) };
-        Ok(())
-    })
+    // SAFETY: it is null or writable.
+    edit(module, |module| change(module).map(|result| unsafe { crate::arguments::give(out, result) }))
 }
 
 /// An empty module.

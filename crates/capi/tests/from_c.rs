@@ -81,8 +81,11 @@ fn c_programs_are_clean_under_valgrind() {
             .arg(format!("{CRATE}/include/tinsmith.h")),
     )
     .unwrap();
-    let tour = installation.run("examples/tour.c", &installation.pkg_config(&["--cflags", "--libs"]));
+    let flags = installation.pkg_config(&["--cflags", "--libs"]);
+    let tour = installation.run("examples/tour.c", &flags);
     assert_eq!(tour, "divides with sdiv\n11\n3\n11\ntrap `division_by_zero` in `mean` at mean.src:4:12\n");
+    assert_eq!(installation.run("tests/dialect.c", &flags), "");
+    assert_eq!(installation.run("tests/debug.c", &flags), include_str!("debug.tin"));
 
     std::fs::remove_file(installation.libraries().join("libtinsmith_capi.so")).unwrap();
     assert_eq!(

@@ -1,23 +1,5 @@
-/* What the example leaves out: the rest of the builder, and every kind of misuse. */
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-#include <tinsmith.h>
-
-#define EXPECT(condition) ((condition) ? (void)0 : fail(__LINE__, #condition))
-#define SUCCEEDS(call) ends(__LINE__, call, TINSMITH_OK, "no error")
-#define FAILS(call, kind, words) ends(__LINE__, call, TINSMITH_ERROR_##kind, words)
-
-static void fail(int line, const char *what) {
-    fprintf(stderr, "line %d: %s\n", line, what);
-    exit(1);
-}
-
-static void ends(int line, TinsmithError *error, TinsmithErrorKind kind, const char *words) {
-    if (tinsmith_error_kind(error) != kind || !strstr(tinsmith_error_message(error), words))
-        fail(line, tinsmith_error_message(error));
-    tinsmith_error_free(error);
-}
+/* What the example leaves out: the rest of the core builder, and every kind of misuse. */
+#include "expect.h"
 
 static const TinsmithType word = TINSMITH_I64;
 static const TinsmithSignature unary = {.params = &word, .param_count = 1, .results = &word, .result_count = 1};
@@ -113,7 +95,8 @@ static TinsmithModule *build_everything(void) {
 
     SUCCEEDS(tinsmith_function_begin(m, "describe", &(TinsmithSignature){.params = (TinsmithType[]){pair, TINSMITH_PTR}, .param_count = 2}, TINSMITH_EXPORT, NULL));
     SUCCEEDS(tinsmith_module_declare_function(m, "snprintf", &(TinsmithSignature){printing, 3, &int_type, 1, true, 0}, 0, &print));
-    tinsmith_build_call(m, split, (TinsmithValue[]){tinsmith_build_param(m, 0)}, 1, parts, 3);
+    parts[0] = tinsmith_build_param(m, 0);
+    tinsmith_build_call(m, split, parts, 1, parts, 3);
     EXPECT(tinsmith_build_type_of(m, parts[1]) == TINSMITH_F32 && parts[2] == TINSMITH_NONE);
     TinsmithValue lanes = tinsmith_build_bits(m, TINSMITH_I32X4, 0, 7ull << 32);
     TinsmithValue whole = tinsmith_build_binary(m, "iadd no_wrap", parts[0], tinsmith_build_unary(m, "extract_lane 3", TINSMITH_VOID, lanes));
