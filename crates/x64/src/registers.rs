@@ -35,9 +35,10 @@ pub const DWARF_RETURN_ADDRESS: u8 = 16;
 
 /// DWARF numbers the first eight integer registers in another order than the hardware does.
 pub const fn dwarf_number(register: Register) -> u8 {
-    match register.number() {
-        number @ 0..8 => [0, 2, 1, 3, 7, 6, 4, 5][number as usize],
-        number => number,
+    match (register.class(), register.number()) {
+        (Class::Int, number @ 0..8) => [0, 2, 1, 3, 7, 6, 4, 5][number as usize],
+        (Class::Int, number) => number,
+        (Class::Float, number) => DWARF_RETURN_ADDRESS + 1 + number,
     }
 }
 

@@ -47,7 +47,7 @@ fn gdb_shows_the_right_value_or_none_at_every_instruction() {
         let mut shown = 0;
         for seed in seeds(0..3) {
             let mut module = program(seed);
-            let Some(truth) = Truth::of(&module) else { continue };
+            let Some(truth) = Truth::of(&module).map(Truth::with_line_ends) else { continue };
             let main = module.declarations.symbol("main");
             let level = [Level::O2, Level::O0, Level::O2, Level::O3, Level::O2, Level::O1][seed as usize % 6];
             let (register_limit, omit_frame_pointer) = ((seed % 4 == 2).then_some(5), seed % 3 == 2);

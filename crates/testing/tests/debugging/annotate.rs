@@ -97,8 +97,8 @@ fn describe(module: &mut Module, function: &mut Function, at: SourceLocation) ->
     addresses
 }
 
-/// What the variables hold whenever a program comes to a line.
-pub struct Truth(HashMap<u32, Vec<Values>>);
+/// What the variables hold whenever a program comes to a line: by line, and in the order of the run.
+pub struct Truth(HashMap<u32, Vec<Values>>, Vec<(u32, Values)>);
 
 impl Truth {
     /// Runs a program from [`program`], unless it takes too long. What depends on addresses or NaNs is left unknown.
@@ -110,8 +110,14 @@ impl Truth {
             }
         }
         let mut lines: HashMap<u32, Vec<Values>> = HashMap::new();
-        stops.into_iter().for_each(|(line, values)| lines.entry(line).or_default().push(values));
-        Some(Self(lines))
+        stops.iter().for_each(|&(line, values)| lines.entry(line).or_default().push(values));
+        Some(Self(lines, stops))
+    }
+
+    /// Also accepts on each line what holds at its end. Machine code may go on within a line after its store.
+    pub fn with_line_ends(mut self) -> Self {
+        self.1.windows(2).for_each(|pair| self.0.entry(pair[0].0).or_default().push(pair[1].1));
+        self
     }
 
     /// Checks that these values were all held together on a line, and tells how many there are.

@@ -239,6 +239,27 @@ fn a_by_value_aggregate_of_an_inlined_call_shows_its_parts() {
 }
 
 #[test]
+fn floats_are_found_in_their_registers() {
+    let text = "source here = \"floats.tin\"
+        debug type double = float double 8
+        debug type float = float float 4
+        debug function scale [at(here, HERE)]
+        debug parameter wide: double [in(scale)]
+        debug parameter narrow: float [in(scale)]
+        export function scale(wide:f64, narrow:f32) -> f64 {
+            debug function scale
+            debug variable wide = wide
+            debug variable narrow = narrow
+            factor:f64 = fpromote narrow
+            product = fmul wide, factor
+            return product
+        }";
+    let c = "double scale(double, float); int main() { return scale(1.5, 0.25f) > 1; }";
+    let session = "(gdb) break scale\n(gdb) continue\nscale (wide=1.5, narrow=0.25)";
+    check("floats in GDB", &read("floats.tin", text), Level::O2, &[("main.c", c)], |_| session.into());
+}
+
+#[test]
 fn qbe_il_without_dbgloc_is_its_own_source() {
     let text = "dbgfile \"unused.c\"
         function w $twice(w %x) {
