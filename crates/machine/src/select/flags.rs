@@ -26,13 +26,13 @@ impl<T: Target> Selector<'_, T> {
         function[test].op.tested()?;
         let earlier = std::iter::successors(function.previous(self.root), |&inst| function.previous(inst));
         let mut setters = earlier.filter(|&inst| inst == test || inst != condition).take(LONGEST_WAIT);
-        setters.find(|&inst| !self.keeps_flags(inst, test)).filter(|&setter| setter == test)?;
+        setters.find(|&inst| !self.keeps_flags(inst, condition)).filter(|&setter| setter == test)?;
         self.output.values[test].is_required = true;
         Some((function[test].op, is_opposite))
     }
 
-    /// Whether no target changes the flags of `test` for an instruction, with all that it may fold.
-    fn keeps_flags(&self, inst: Value, test: Value) -> bool {
+    /// Whether no target changes the flags that hold `condition` for an instruction, with all that it may fold.
+    fn keeps_flags(&self, inst: Value, condition: Value) -> bool {
         use Opcode::*;
         let node = &self.function[inst];
         match node.op {
@@ -40,7 +40,8 @@ impl<T: Target> Selector<'_, T> {
             Store => !matches!(self.function[node.second()].op, Iadd | Isub | And | Or | Xor),
             _ if node.ty.is_vector() => false,
             Iadd => self.function.as_signed(node.second()).is_some_and(|step| step.unsigned_abs() < SMALL_STEP),
-            Select | TrapIf => node.first() == test,
+            // One that asks about the test itself would take its opposite for a comparison, and set the flags anew.
+            Select | TrapIf => node.first() == condition,
             _ => false,
         }
     }

@@ -112,12 +112,12 @@ impl Body<'_> {
         let (left, other) = (self.leaf(ty), self.leaf(ty));
         let right = if self.random.one_in(3) { self.constant(ty) } else { self.leaf(ty) };
         let (result, mut flag) = self.reported(left, right);
-        let mut kept = vec![result];
+        let (mut kept, first_flag) = (vec![result], flag);
         for _ in 0..self.random.u8(..4) {
             match self.random.u8(..7) {
                 0 => self.store(),
                 1 => kept.push(self.load(ty)),
-                2 => kept.push(self.builder.select(flag, other, result)),
+                2 => kept.push(self.builder.select(self.random.pick(&[flag, first_flag]), other, result)),
                 3 => flag = self.negated(flag),
                 step => {
                     let word = self.load(ty);
