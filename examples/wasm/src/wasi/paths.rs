@@ -4,7 +4,7 @@
 
 use super::Wasi;
 use super::errno::{Errno, Outcome};
-use super::files::{Descriptor, RIGHT_TO_READ, RIGHT_TO_WRITE, descriptor_flags, set_times, write_status};
+use super::files::{Descriptor, RIGHT_TO_READ, RIGHT_TO_WRITE, descriptor_flags, host_flags, set_times, write_status};
 use super::guest::Guest;
 use cap_std::fs::{Dir, OpenOptions, OpenOptionsExt};
 use rustix::fs::OFlags;
@@ -13,10 +13,8 @@ use std::os::unix::ffi::OsStrExt;
 
 const FOLLOW_LINK: u32 = 1;
 
-const CREATE: u32 = 1;
-const DIRECTORY: u32 = 2;
-const EXCLUSIVE: u32 = 4;
-const TRUNCATE: u32 = 8;
+/// The flags of `path_open`, from the lowest bit up.
+const OPEN_FLAGS: [OFlags; 4] = [OFlags::CREATE, OFlags::DIRECTORY, OFlags::EXCL, OFlags::TRUNC];
 
 impl Wasi {
     pub(super) fn path_open(
@@ -32,13 +30,11 @@ impl Wasi {
         flags: u32,
         result: u32,
     ) -> Outcome {
-        let writes = how & DIRECTORY == 0 && rights & RIGHT_TO_WRITE != 0 || how & (CREATE | TRUNCATE) != 0;
-        let mut flags = descriptor_flags(flags);
-        flags.set(OFlags::DIRECTORY, how & DIRECTORY != 0);
+        // `OpenOptions::create` would refuse a file that is only to be read.
+        let flags = host_flags(how, &OPEN_FLAGS) | descriptor_flags(flags);
+        let writes = rights & RIGHT_TO_WRITE != 0 && !flags.contains(OFlags::DIRECTORY);
         let mut options = OpenOptions::new();
         options.read(rights & RIGHT_TO_READ != 0 || !writes).write(writes).custom_flags(flags.bits() as i32);
-        options.create(how & CREATE != 0).create_new(how & CREATE != 0 && how & EXCLUSIVE != 0);
-        options.truncate(how & TRUNCATE != 0);
         let file = open(&self.folder(fd)?, guest.text(path, length)?, lookup, &options)?;
         // A descriptor that the program never learns of would stay open.
         guest.write_size(result, 0)?;

@@ -20,8 +20,10 @@ static void files(void) {
     assert((file = fopen("box/a", "a")) && fputs(" world", file) >= 0 && fclose(file) == 0);
     assert(open("box/a", O_WRONLY | O_CREAT | O_EXCL, 0666) < 0 && errno == EEXIST);
     assert(open("box/missing", O_RDONLY) < 0 && errno == ENOENT);
+    int fd = open("box/lock", O_RDONLY | O_CREAT, 0666);
+    assert(fd >= 0 && write(fd, "x", 1) < 0 && close(fd) == 0 && unlink("box/lock") == 0);
 
-    int fd = open("box/a", O_RDWR);
+    fd = open("box/a", O_RDWR);
     assert(pwrite(fd, "W", 1, 6) == 1 && lseek(fd, -5, SEEK_END) == 6 && read(fd, text, 15) == 5);
     assert(strcmp(text, "World") == 0 && pread(fd, text, 2, 0) == 2 && text[1] == 'e');
     struct timespec times[2] = {{1000, 0}, {2000, 5}};
@@ -55,6 +57,10 @@ static void folders(void) {
 static void limits(void) {
     assert(!fopen("secret", "r") && !fopen("box/../secret", "r") && !fopen("box/out/secret", "r"));
     assert(!fopen("box/out/new", "w") && rename("box/kept", "box/../new") < 0 && unlink("box/out/secret") < 0);
+    assert(symlink("../new", "box/dangling") == 0 && open("box/dangling", O_RDONLY | O_CREAT, 0666) < 0);
+    assert(open("box/out/secret", O_RDONLY | O_TRUNC) < 0 && link("box/out/secret", "box/stolen") < 0);
+    int inner = open("box", O_RDONLY | O_DIRECTORY);
+    assert(inner >= 0 && openat(inner, "..", O_RDONLY) < 0 && openat(inner, "../secret", O_RDONLY) < 0);
     assert(__wasi_random_get((uint8_t *)0xfffffff0, 64) == __WASI_ERRNO_FAULT);
 }
 
