@@ -105,6 +105,13 @@ impl<K: Id> Iterator for IdRange<K> {
         })
     }
 
+    /// `skip` relies on this to take constant time.
+    #[inline]
+    fn nth(&mut self, count: usize) -> Option<K> {
+        self.start += count.min(self.len()) as u32;
+        self.next()
+    }
+
     #[inline]
     fn size_hint(&self) -> (usize, Option<usize>) {
         let count = (self.end - self.start) as usize;
