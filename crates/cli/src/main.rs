@@ -49,7 +49,9 @@ fn compile(arguments: &Arguments) -> Result<(), Failure> {
         _ => {}
     }
     let sources = arguments.sources(options.emit);
-    let (output, reading_time) = build(&sources, &arguments.tuning, options, tinsmith::compile)?;
+    let (output, reading_time) = build(&sources, &arguments.tuning, options, |module, options| {
+        tinsmith::compile_shielding_link(module, options, |link| system::uninterrupted(link))
+    })?;
     print_findings(&output.dumps, output.statistics.as_ref(), reading_time, &output.pass_times);
     print_last_rewrite(output.last_rewrite.as_ref());
     print_to_stderr(&output.linker_warnings);

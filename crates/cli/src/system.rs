@@ -70,6 +70,8 @@ pub fn uninterrupted<T>(work: impl FnOnce() -> T) -> T {
     // SAFETY: the handler only stores to an atomic.
     let install = |(signal, action)| (signal, unsafe { libc::signal(signal, action) });
     let earlier = actions.map(install);
+    // What is ignored, as under `nohup`, has to stay so for the programs that `work` starts.
+    earlier.into_iter().filter(|&(_, action)| action == SIG_IGN).for_each(|ignored| _ = install(ignored));
     let result = work();
     _ = earlier.map(install);
     if let signal @ 1.. = PENDING.swap(0, Ordering::Relaxed) {

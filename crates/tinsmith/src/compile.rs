@@ -3,8 +3,8 @@
 use crate::optimize::{optimize_and_then, optimize_module, runs_passes};
 use crate::watch::{Report, Watcher};
 use crate::{
-    Declarations, Emit, Error, Function, LastRewrite, Level, Module, Observer, Options, RegisterAllocator, Section,
-    Statistics, Symbol, Target, dialects, linker, text, verify, views, web, whole_program,
+    Declarations, Emit, Error, Function, LastRewrite, Level, LinkerError, Module, Observer, Options, RegisterAllocator,
+    Section, Statistics, Symbol, Target, dialects, linker, text, verify, views, web, whole_program,
 };
 use std::sync::OnceLock;
 use std::time::Duration;
@@ -62,10 +62,20 @@ macro_rules! for_target {
 /// assert!(tinsmith::compile(module, &Options { emit: Emit::Object, ..options })?.bytes.starts_with(b"\x7fELF"));
 /// # Ok::<(), tinsmith::Error>(())
 /// ```
-pub fn compile(mut module: Module, options: &Options) -> Result<Output, Error> {
+pub fn compile(module: Module, options: &Options) -> Result<Output, Error> {
+    compile_shielding_link(module, options, |link| link())
+}
+
+/// As [`compile`], but `shield` runs the link, if there is one. Only that step has temporary files, so a command
+/// holds back interrupts there.
+pub fn compile_shielding_link(
+    mut module: Module,
+    options: &Options,
+    shield: fn(&dyn Fn() -> Result<Output, LinkerError>) -> Result<Output, LinkerError>,
+) -> Result<Output, Error> {
     web::check_options(options)?;
     if options.emit == Emit::SharedLibrary && !options.pic {
-        return compile(module, &Options { pic: true, ..options.clone() });
+        return compile_shielding_link(module, &Options { pic: true, ..options.clone() }, shield);
     }
     linker::check(options)?;
     let mut report = Report::default();
@@ -80,7 +90,8 @@ pub fn compile(mut module: Module, options: &Options) -> Result<Output, Error> {
         Emit::StaticLibrary => for_target!(options.target, archive(&mut module, options, &mut report))?,
         Emit::Executable | Emit::SharedLibrary => {
             let object = for_target!(options.target, object(&mut module, options, &mut report))?;
-            let (bytes, linker_warnings) = report.time(options, "link", || linker::link(&object, options))?;
+            let link = || shield(&|| linker::link(&object, options));
+            let Output { bytes, linker_warnings, .. } = report.time(options, "link", link)?;
             return Ok(Output { is_executable: true, linker_warnings, ..into_output(bytes, report) });
         }
         Emit::Html => {

@@ -34,7 +34,7 @@ mod web;
 mod whole_program;
 mod workers;
 
-pub use compile::{Output, compile};
+pub use compile::{Output, compile, compile_shielding_link};
 pub use diagnostic::Diagnostic;
 pub use engine::Engine;
 pub use error::Error;

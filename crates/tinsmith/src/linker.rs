@@ -3,7 +3,7 @@
 //! The target's C compiler links, because it knows where the C library and the start files are. No shell runs, and
 //! no path reaches it in a form that it could take for an option.
 
-use crate::{Emit, Error, Options, Target};
+use crate::{Emit, Error, Options, Output, Target};
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -131,7 +131,7 @@ pub(crate) fn archive(object: Vec<u8>, architecture: Architecture, linking: &Lin
 }
 
 /// The bytes of an executable or a shared library, and the linker's warnings.
-pub(crate) fn link(object: &[u8], options: &Options) -> Result<(Vec<u8>, String), LinkerError> {
+pub(crate) fn link(object: &[u8], options: &Options) -> Result<Output, LinkerError> {
     let folder = tempfile::tempdir().map_err(failed_to("create a temporary folder"))?;
     let (input, output) = (folder.path().join(OBJECT_NAME), folder.path().join("linked"));
     fs::write(&input, object).map_err(failed_to(format!("write `{}`", input.display())))?;
@@ -148,7 +148,8 @@ pub(crate) fn link(object: &[u8], options: &Options) -> Result<(Vec<u8>, String)
     if !outcome.status.success() {
         return Err(LinkerError::Failed { linker, status: outcome.status, messages: messages.trim_end().into() });
     }
-    Ok((fs::read(&output).map_err(failed_to(format!("read what the linker `{linker}` wrote")))?, messages))
+    let bytes = fs::read(&output).map_err(failed_to(format!("read what the linker `{linker}` wrote")))?;
+    Ok(Output { bytes, linker_warnings: messages, ..Output::default() })
 }
 
 fn command(input: &Path, output: &Path, options: &Options) -> Command {
@@ -160,6 +161,8 @@ fn command(input: &Path, output: &Path, options: &Options) -> Command {
     if options.emit == Emit::SharedLibrary {
         command.args(["-shared", "-fPIC"]);
     }
+    // For the C and assembly among the files.
+    command.args(options.debug.then_some("-g"));
     command.args(options.function_sections.then_some("-Wl,--gc-sections"));
     command.arg("-o").arg(output).arg(input).args(files.iter().map(as_path));
     command.args(library_folders.iter().map(|folder| joined("-L", as_path(folder).as_os_str())));

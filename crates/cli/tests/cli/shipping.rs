@@ -132,7 +132,7 @@ const DEFAULTS: &str = "
         hook:ptr = load @hook
         same = icmp eq hook, @extra
         total = imul total, same
-        exists = icmp ne @extra, 0:ptr
+        exists = icmp ne @extra, 0
         brnz exists, more, done
     more:
         added = call @extra()
@@ -241,6 +241,23 @@ fn a_failed_link_names_its_cause_and_leaves_the_output_alone() {
         "tinsmith=$(command -v tinsmith); PATH=/nowhere $tinsmith -t rv64 -o out --emit shared main.tin";
     folder.assert_refused(without_tools, "apt install gcc-riscv64-linux-gnu");
     assert_eq!(folder.read("out"), b"old");
+}
+
+#[test]
+fn an_interrupt_during_the_link_leaves_no_temporary_folder() {
+    let linker = "#!/bin/sh\nkill -TERM $PPID $$\nexec cc \"$@\"\n";
+    let folder = Folder::new().with("main.tin", MAIN).with("linker", linker);
+    let link =
+        "chmod +x linker; mkdir -p room; TMPDIR=room tinsmith --emit exe --linker ./linker -o a main.tin next.ssa";
+    assert_eq!(folder.run(&format!("{link} || echo $?; ls -A room")).stdout, "143\n");
+    assert_eq!(folder.stdout(&format!("trap '' TERM; {link}; ls -A room; ./a")), "42 3\n");
+}
+
+#[test]
+fn c_that_is_linked_in_gets_debug_information_too() {
+    let folder = Folder::new().with("main.c", C_MAIN);
+    let script = "tinsmith -g --emit exe -o a main.c next.ssa; readelf --debug-dump=info a | grep -c 'AT_name.*main.c'";
+    assert_eq!(folder.stdout(script), "1\n");
 }
 
 #[test]

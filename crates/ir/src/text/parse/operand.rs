@@ -97,6 +97,11 @@ impl<'a> BodyParser<'a, '_> {
 
     /// The type that the table gives to a literal among the scratch operands.
     pub fn expected_type(&self, row: &OpcodeRow, position: usize, result: Option<Type>) -> Option<Type> {
-        row.literal_type(position, |other| self.known_type(self.scratch.operands[other]), result)
+        let operands = &self.scratch.operands;
+        // An address is a `ptr` unless something says otherwise, and so is the 0 that it is compared with.
+        let of_address =
+            |other: usize| matches!(operands[other], Operand::Literal(Literal::Address(_))).then_some(Type::Ptr);
+        row.literal_type(position, |other| self.known_type(operands[other]), result)
+            .or_else(|| row.literal_type(position, of_address, result))
     }
 }
