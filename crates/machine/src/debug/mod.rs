@@ -16,7 +16,7 @@ use crate::select::Selection;
 use crate::stream::{Item, Label, Stream};
 use contents::Contents;
 use tinsmith_ir::debug::{Call, Context, Home, Info};
-use tinsmith_ir::{Function, Id, IdVec, Location, Slot, SourceLocation};
+use tinsmith_ir::{Block, Function, Id, IdVec, Location, Opcode, Slot, SourceLocation, Symbol};
 use tinsmith_regalloc::Allocation;
 use variables::{Finder, Spans};
 
@@ -80,7 +80,7 @@ impl<T: Target> Recorder<T> {
     /// Takes the function's debug information, and turns the stream's locations into labels.
     pub fn finish(&mut self, function: &mut Function, stream: &mut Stream<T>, generated: &Generated<'_, T>) {
         let Some(mut debug) = function.debug.take() else { return };
-        let points = find_points(stream, generated.body.blocks.len());
+        let points = find_points(stream, generated.body);
         let end = stream.new_label();
         stream.place(end);
         let mut spans = Spans::new(debug.locals.len());
@@ -97,7 +97,12 @@ impl<T: Target> Recorder<T> {
                 }
             }
         }
+        let may_have_gaps = generated.is_optimized && generated.info.has_variables();
+        let gaps = if may_have_gaps { gaps(&debug, &points) } else { Vec::new() };
+        let stale: Vec<_> = gaps.iter().filter(|gap| gap.call.is_none()).map(|gap| (gap.start, gap.end)).collect();
         let mut code = DebugCode {
+            symbols: if stale.is_empty() { Vec::new() } else { symbols_of(function) },
+            stale,
             rows: rows(function, &debug, &points, generated.info.function(debug.scope).at),
             points: points.iter().map(|point| point.label.0).chain([end.0]).collect(),
             spans: spans.finish(Mark::at(points.len() as u32)),
@@ -107,21 +112,12 @@ impl<T: Target> Recorder<T> {
             calls: IdVec::default(),
             locals: IdVec::default(),
         };
-        let gaps = if generated.is_optimized && !debug.locals.is_empty() { gaps(&debug, &points) } else { Vec::new() };
         for (id, local) in debug.locals.entries() {
             let Home::Slot(slot, offset) = local.home else { continue };
             let Some(start) = slot_offset::<T>(&generated.selection.frame, slot) else { continue };
-            let piece = Piece {
-                offset: 0,
-                size: Piece::WHOLE,
-                site: Site::Frame(start.wrapping_add(offset as i32)),
-                step: None,
-            };
+            let piece = Piece::whole(Site::Frame(start.wrapping_add(offset as i32)));
             let own = gaps.iter().filter(|gap| gap.call.is_none_or(|call| call == local.call));
-            let starts = std::iter::once(0).chain(own.clone().map(|gap| gap.end));
-            let ends = own.map(|gap| gap.start).chain([points.len() as u32]);
-            let span = |(start, end)| Span { start: Mark::at(start), end: Mark::at(end), pieces: [piece][..].into() };
-            code.spans[id] = starts.zip(ends).filter(|(start, end)| start < end).map(span).collect();
+            code.spans[id] = Span::around(own.map(|gap| (gap.start, gap.end)), points.len() as u32, piece);
         }
         (code.calls, code.locals) = (debug.calls, debug.locals);
         self.code = Some(Box::new(code));
@@ -133,13 +129,21 @@ fn is_followed(debug: &tinsmith_ir::debug::Body, function: &Function, is_optimiz
     (debug.has_bindings() || is_optimized && !debug.locals.is_empty()) && !function.locations.is_empty()
 }
 
+fn symbols_of(function: &Function) -> Vec<Symbol> {
+    let addresses = function.values().filter_map(|value| function.as_op(value, Opcode::SymbolAddr));
+    let mut symbols: Vec<_> = addresses.map(|node| node.symbol()).collect();
+    symbols.sort_unstable();
+    symbols.dedup();
+    symbols
+}
+
 /// The distance of a slot from the canonical frame address, if it is in the frame.
 fn slot_offset<T: Target>(frame: &Frame, slot: Slot) -> Option<i32> {
     frame.has_slot(slot).then(|| T::frame_offset(frame, FrameObject::Slot(slot)))
 }
 
 /// Makes each location a label, and lists those that an instruction follows, with the labels of blocks.
-fn find_points<T: Target>(stream: &mut Stream<T>, block_count: usize) -> Vec<Point> {
+fn find_points<T: Target>(stream: &mut Stream<T>, body: &Body<T>) -> Vec<Point> {
     let mut points = Vec::with_capacity(stream.items.len() / 2);
     let mut next = Point { label: Label::NONE, location: Location::NONE, is_exact: false };
     for item in &mut stream.items {
@@ -148,9 +152,12 @@ fn find_points<T: Target>(stream: &mut Stream<T>, block_count: usize) -> Vec<Poi
                 points.push(next);
                 next.label = Label::NONE;
             }
-            Item::Label(label) if label.index() < block_count || next.label != Label::NONE => {
+            Item::Label(label) if label.index() < body.blocks.len() || next.label != Label::NONE => {
                 // What comes before the entry block's label is only the prologue's line.
-                let location = if label.index() == 0 { Location::NONE } else { next.location };
+                let location = match label.index() {
+                    0 => Location::NONE,
+                    _ => location_of_edge(body, Block(label.0)).unwrap_or(next.location),
+                };
                 next = Point { label, location, is_exact: false };
             }
             Item::Location(location) => {
@@ -162,6 +169,12 @@ fn find_points<T: Target>(stream: &mut Stream<T>, block_count: usize) -> Vec<Poi
         }
     }
     points
+}
+
+/// A block that holds the moves of an edge belongs to the branch, however far from that it is laid out.
+fn location_of_edge<T: Target>(body: &Body<T>, block: Block) -> Option<Location> {
+    let origin = body.blocks.get(block).map(|data| data.origin).filter(|&origin| origin != block)?;
+    body.insts[body.blocks[origin].insts.clone()].last()?.location.some()
 }
 
 fn rows(function: &Function, debug: &tinsmith_ir::debug::Body, points: &[Point], start: SourceLocation) -> Vec<Row> {
@@ -188,10 +201,13 @@ struct Gap {
 
 fn gaps(debug: &tinsmith_ir::debug::Body, points: &[Point]) -> Vec<Gap> {
     let mut gaps: Vec<Gap> = Vec::new();
+    let has_stale_code = points.iter().any(|point| debug.context(point.location).is_stale);
     for (point, start) in points.iter().zip(0..) {
         let call = match debug.context(point.location) {
             Context { is_stale: true, .. } => None,
             Context { is_prologue, call, .. } if is_prologue || point.location == Location::NONE => Some(call),
+            // Control may come here from the stale code.
+            _ if has_stale_code && !point.is_exact => None,
             _ => continue,
         };
         let is_full = gaps.len() == MOST_GAPS;

@@ -23,6 +23,10 @@ pub struct DebugCode {
     pub record: Option<i32>,
     /// Whether the code is optimized.
     pub is_optimized: bool,
+    /// The stretches, each from one point to another, in which memory may lack a store of the source program.
+    pub stale: Vec<(u32, u32)>,
+    /// If there are any, the symbols that the function refers to.
+    pub symbols: Vec<Symbol>,
 }
 
 impl DebugCode {
@@ -74,6 +78,16 @@ pub struct Span {
     pub pieces: SmallVec<[Piece; 1]>,
 }
 
+impl Span {
+    /// Spans of one piece that reach from the first point to `end`, but for some gaps, which are in order.
+    pub fn around(gaps: impl Iterator<Item = (u32, u32)> + Clone, end: u32, piece: Piece) -> Vec<Self> {
+        let starts = std::iter::once(0).chain(gaps.clone().map(|gap| gap.1));
+        let ends = gaps.map(|gap| gap.0).chain([end]);
+        let span = |(start, end)| Self { start: Mark::at(start), end: Mark::at(end), pieces: [piece][..].into() };
+        starts.zip(ends).filter(|(start, end)| start < end).map(span).collect()
+    }
+}
+
 /// Where some bytes of a local are.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Piece {
@@ -91,6 +105,11 @@ pub struct Piece {
 impl Piece {
     /// The size of a piece that is all of its local.
     pub const WHOLE: u8 = 0;
+
+    /// All of a local, at one site.
+    pub const fn whole(site: Site) -> Self {
+        Self { offset: 0, size: Self::WHOLE, site, step: None }
+    }
 }
 
 /// Where bytes are, or what they are.

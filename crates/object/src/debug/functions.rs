@@ -80,17 +80,27 @@ impl UnitWriter<'_> {
                 continue;
             }
             let child = self.variable(entry, id);
-            self.place(child, frame, call, id);
+            self.place(child, frame, instance, call, id);
         }
         if is_function && self.info.scopes()[scope].parent.is_some() {
             self.nest(entry, frame, instance, frames);
         }
+        if is_function {
+            self.hide_stale_globals(entry, frame.function, instance);
+        }
         entry
     }
 
-    pub fn place(&mut self, entry: UnitEntryId, frame: &Frame<'_>, call: Call, variable: VariableId) {
+    pub fn place(
+        &mut self,
+        entry: UnitEntryId,
+        frame: &Frame<'_>,
+        within: &Instance,
+        call: Call,
+        variable: VariableId,
+    ) {
         if let Some(&local) = frame.locals.get(&(call, variable)) {
-            self.set_location(entry, frame.function, local, &[], self.info.size_of(variable));
+            self.set_location(entry, (frame.function, within), local, &[], self.info.size_of(variable));
         }
     }
 

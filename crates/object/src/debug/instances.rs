@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use tinsmith_ir::debug::{Call, Info, Scope};
-use tinsmith_machine::debug::DebugCode;
+use tinsmith_machine::debug::{DebugCode, Span};
 
 /// A scope, within the function itself or within one inlined call.
 pub struct Instance {
@@ -14,6 +14,24 @@ pub struct Instance {
     pub depth: usize,
     /// Its code, which includes that of all within it: each stretch from one point to another.
     pub stretches: SmallVec<[(u32, u32); 1]>,
+}
+
+impl Instance {
+    /// Those of a local's spans that share code with it. The others would be repeated in every call that is inlined.
+    pub fn overlapping<'a>(&'a self, mut spans: &'a [Span]) -> impl Iterator<Item = &'a Span> {
+        let mut stretches = &self.stretches[..];
+        std::iter::from_fn(move || {
+            loop {
+                let &(start, end) = stretches.first()?;
+                spans = &spans[spans.partition_point(|span| (span.end.point, span.end.is_inside) <= (start, false))..];
+                let next = spans.first()?.start.point;
+                if next < end {
+                    return spans.split_off_first();
+                }
+                stretches = &stretches[stretches.partition_point(|stretch| stretch.1 <= next)..];
+            }
+        })
+    }
 }
 
 /// The instances, each after its parent.

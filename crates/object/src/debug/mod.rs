@@ -4,6 +4,7 @@
 //! that a linker can move or drop those one by one.
 
 mod functions;
+mod globals;
 mod instances;
 mod nesting;
 mod places;
@@ -20,7 +21,7 @@ use crate::sections::Section;
 use gimli::write::{Address, Dwarf, RelocationTarget, Sections, Writer};
 use gimli::{Encoding, Format, SectionId};
 use tinsmith_graph::Groups;
-use tinsmith_ir::debug::{Scope, Unit, VariableId};
+use tinsmith_ir::debug::{Scope, Unit, VariableId, VariableKind};
 use tinsmith_ir::{FunctionId, Id, IdVec, Module, Symbol};
 use tinsmith_machine::debug::{DebugCode, Mark};
 use unit::UnitWriter;
@@ -77,6 +78,8 @@ struct Program<'a> {
     module: &'a Module,
     /// The variables of each scope, in the order in which they are described.
     variables: Groups<Scope, VariableId>,
+    /// The globals outside all scopes that each symbol holds.
+    globals: Groups<Symbol, VariableId>,
     /// The smallest size of an instruction.
     instruction_unit: u8,
 }
@@ -99,14 +102,18 @@ fn write<'a>(
     for (code, id) in functions.zip(module.functions.ids()) {
         code.into_iter().for_each(|code| by_unit[info.scopes()[code.scope].unit].0.push(Compiled { id, code }));
     }
-    let mut scoped = Vec::new();
+    let (mut scoped, mut globals) = (Vec::new(), Vec::new());
     for (id, variable, unit) in info.variables() {
         match variable.scope {
             Some(scope) => scoped.push((scope, id)),
             None => by_unit[unit].1.push(id),
         }
+        if let (VariableKind::Global(symbol), None) = (variable.kind, variable.scope) {
+            globals.push((symbol, id));
+        }
     }
-    let mut program = Program { module, variables: Groups::default(), instruction_unit };
+    let mut program = Program { module, variables: Groups::default(), globals: Groups::default(), instruction_unit };
+    program.globals.rebuild(module.declarations.symbols.len(), &globals);
     program.variables.rebuild(info.scopes().len(), &scoped);
 
     let (mut dwarf, mut addresses) = (Dwarf::new(), Addresses { bases: Vec::new(), has_labels });

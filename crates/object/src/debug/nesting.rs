@@ -85,9 +85,9 @@ impl UnitWriter<'_> {
                 }
                 let child = self.outer_variable(entry, id);
                 if let Some(call) = own_call {
-                    self.place(child, frame, call, id);
+                    self.place(child, frame, instance, call, id);
                 } else if let Some((link, route)) = self.extended(way.as_ref(), id, owner) {
-                    self.set_location(child, frame.function, link, &route, 0);
+                    self.set_location(child, (frame.function, instance), link, &route, 0);
                 }
             }
             if scope == function {
@@ -117,14 +117,9 @@ impl UnitWriter<'_> {
     }
 
     fn outer_variable(&mut self, parent: UnitEntryId, id: VariableId) -> UnitEntryId {
-        let variable = self.info.variable(id);
-        if let VariableKind::Global(_) = variable.kind {
-            return self.variable(parent, id);
+        match self.info.variable(id).kind {
+            VariableKind::Global(_) => self.variable(parent, id),
+            _ => self.artificial_variable(parent, id),
         }
-        let entry = self.unit.add(parent, gimli::DW_TAG_variable);
-        self.set_name(entry, &variable.name);
-        self.set_type(entry, Some(variable.ty));
-        self.set(entry, gimli::DW_AT_artificial, AttributeValue::FlagPresent);
-        entry
     }
 }

@@ -1,33 +1,46 @@
 //! Says where variables are, as expressions and lists of them.
 
+use super::instances::Instance;
 use super::unit::UnitWriter;
 use super::{Base, Compiled};
 use gimli::Register;
 use gimli::write::{AttributeValue, Expression, Location, LocationList, UnitEntryId};
 use tinsmith_ir::Opcode;
 use tinsmith_ir::debug::Local;
-use tinsmith_machine::debug::{Mark, Piece, Site};
+use tinsmith_machine::debug::{Mark, Piece, Site, Span};
 
 /// The way from a local to a variable: for each step, the offset that is added to the address that has been found.
 pub type Route<'a> = &'a [i64];
 
 impl UnitWriter<'_> {
-    /// Places an entry of `size` bytes at a local, or where `route` leads from it.
+    /// Places an entry of `size` bytes, which belongs to an instance, at a local or where `route` leads from it.
     pub fn set_location(
         &mut self,
         entry: UnitEntryId,
-        function: Compiled<'_>,
+        (function, instance): (Compiled<'_>, &Instance),
         local: Local,
         route: Route<'_>,
         size: u64,
     ) {
-        let (spans, mut list) = (&function.code.spans[local], Vec::new());
         let is_indirect = function.code.locals[local].is_indirect;
         let route: smallvec::SmallVec<[i64; 4]> =
             is_indirect.then_some(0).into_iter().chain(route.iter().copied()).collect();
+        self.set_spans(entry, function, instance.overlapping(&function.code.spans[local]), &route, size);
+    }
+
+    /// Places an entry of `size` bytes at what some spans give, or where `route` leads from that.
+    pub fn set_spans<'s>(
+        &mut self,
+        entry: UnitEntryId,
+        function: Compiled<'_>,
+        spans: impl IntoIterator<Item = &'s Span>,
+        route: Route<'_>,
+        size: u64,
+    ) {
+        let mut list = Vec::new();
         for span in spans {
             let data =
-                if route.is_empty() { self.pieces(&span.pieces, size) } else { self.follow(&span.pieces, &route) };
+                if route.is_empty() { self.pieces(&span.pieces, size) } else { self.follow(&span.pieces, route) };
             let Some(data) = data else { continue };
             if (span.start, span.end) == (Mark::at(0), function.code.end()) {
                 return self.set(entry, gimli::DW_AT_location, AttributeValue::Exprloc(data));

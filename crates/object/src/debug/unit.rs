@@ -184,6 +184,15 @@ impl<'a> UnitWriter<'a> {
         entry
     }
 
+    /// Adds one more entry for a variable that is declared elsewhere, with no place yet.
+    pub fn artificial_variable(&mut self, parent: UnitEntryId, id: VariableId) -> UnitEntryId {
+        let (entry, variable) = (self.unit.add(parent, gimli::DW_TAG_variable), self.info.variable(id));
+        self.set_name(entry, &variable.name);
+        self.set_type(entry, Some(variable.ty));
+        self.set(entry, gimli::DW_AT_artificial, AttributeValue::FlagPresent);
+        entry
+    }
+
     /// AArch64's assembler has no relocation for thread-local data here, so the debugger is left to look up its symbol.
     fn place_global(&mut self, entry: UnitEntryId, symbol: Symbol, name: &str) {
         let data = &self.program.module.declarations.symbols[symbol];

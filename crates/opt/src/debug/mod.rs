@@ -31,12 +31,11 @@ pub fn note_dropped_store(function: &mut Function, declarations: &Declarations, 
     }
 }
 
-/// Whether a store may write a local of this function, or of one that it is later inlined into.
+/// Whether a store may write a global, a local of this function, or one of a function that it is later inlined into.
 #[inline]
 pub fn may_write_variable(function: &Function, declarations: &Declarations, store: Value) -> bool {
     let Some(debug) = function.debug.as_ref().filter(|_| declarations.debug.has_variables()) else { return false };
     match alias::object(function, function[store].first()) {
-        Object::Symbol(_) => false,
         Object::Slot(slot) if debug.locals.len() <= LONGEST_SEARCH => debug
             .locals
             .iter()

@@ -64,6 +64,33 @@ fn a_function_without_locations_has_those_of_what_is_inlined() {
     assert!(String::from_utf8_lossy(&dump).contains("DW_TAG_inlined_subroutine"));
 }
 
+/// The rarely taken edge of line 4 needs a move, which is laid out after the return.
+#[test]
+fn the_moves_of_an_edge_have_the_line_of_its_branch() {
+    let text = "export function f(a:i64, b:i64, c:i64) -> i64 {
+        sum = imul a, c
+        wanted = icmp eq sum, 77
+        brnz wanted, done(b) weight 1, more weight 1000
+    more:
+        product = imul sum, sum
+        jump done(product)
+    done(result:i64):
+        mixed = imul result, b
+        store a, mixed
+        store a+16, c
+        store a+32, b
+        return result
+    }";
+    let module = tinsmith::read_with_lines([Source::new("edge.tin", text)]).unwrap();
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("edge.o");
+    tinsmith::compile(module, &options(Target::X64, Level::O2, Emit::Object)).unwrap().save(&path).unwrap();
+    let dump = output_of(Command::new("readelf").arg("--debug-dump=decodedline").arg(&path)).unwrap();
+    let dump = String::from_utf8_lossy(&dump);
+    let lines: Vec<u32> = dump.lines().filter_map(|row| row.split_whitespace().nth(1)?.parse().ok()).collect();
+    assert!(lines.ends_with(&[13, 4]), "{dump}");
+}
+
 #[test]
 fn llvm_and_readelf_find_nothing_wrong() {
     let mixed = MIXED.replace("declare function in_c(i32) -> i32", "function in_c(x:i32) -> i32 {\n return x\n}");

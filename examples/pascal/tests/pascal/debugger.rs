@@ -1,14 +1,21 @@
 //! GDB shows a Pascal program as its author wrote it, on every target.
 
 use crate::{compile, program};
+use std::fs;
+use std::path::Path;
+use tinsmith::Target;
 use tinsmith_target_testing::Gdb;
 use tinsmith_testing::runnable_targets;
 
 fn check(name: &str, level: &str, session: &str) {
+    check_source(&program(name), &[level, "-g"], session);
+}
+
+fn check_source(source: &Path, flags: &[&str], session: &str) {
     let folder = tempfile::tempdir().unwrap();
     for target in runnable_targets("debugging Pascal") {
         if let Some(gdb) = Gdb::new("debugging Pascal", target.gnu_name()) {
-            gdb.check(&compile(&program(name), folder.path(), target, &[level, "-g"]), session);
+            gdb.check(&compile(source, folder.path(), target, flags), session);
         }
     }
 }
@@ -152,4 +159,56 @@ fn optimized_code_shows_its_inlined_frames() {
         (gdb) print counts[2100]
         = 5";
     check("weather.pas", "-O2", session);
+}
+
+/// The store of line 5 is dropped, so on line 6 memory still holds 0.
+#[test]
+fn a_global_whose_store_is_dropped_is_not_shown_wrong() {
+    let text = "program P; var total, seed: integer;
+        procedure Reset(var sum: integer; start: integer);
+        var next: integer;
+        begin
+          sum := start;
+          next := start * start;
+          sum := next;
+          writeln(next)
+        end;
+        begin seed := trunc(sqrt(25.0 + seed)); Reset(total, seed); writeln(total) end.";
+    let session = "
+        (gdb) break p.pas:6
+        (gdb) continue
+        (gdb) print start
+        = 5
+        (gdb) print sum
+        optimized out
+        (gdb) print total
+        optimized out
+        (gdb) break p.pas:8
+        (gdb) continue
+        (gdb) print total
+        = 25";
+    let folder = tempfile::tempdir().unwrap();
+    fs::write(folder.path().join("p.pas"), text).unwrap();
+    check_source(&folder.path().join("p.pas"), &["-O2", "-g", "--unchecked"], session);
+}
+
+#[test]
+fn the_tables_grow_no_faster_than_the_inlined_calls_of_a_nested_procedure() {
+    let folder = tempfile::tempdir().unwrap();
+    let size = |calls: usize| {
+        let text = format!(
+            "program P; var seed: integer;
+            procedure Outer(k: integer); var sum: integer;
+              procedure Add; begin sum := sum * k + 1 end;
+            begin {} writeln(sum) end;
+            begin Outer(trunc(sqrt(seed))); seed := 1 end.",
+            "Add;\n".repeat(calls)
+        );
+        let source = folder.path().join("p.pas");
+        fs::write(&source, text).unwrap();
+        let flags = ["-O2", "-g", "--unchecked", "--emit", "obj"];
+        fs::metadata(compile(&source, folder.path(), Target::default(), &flags)).unwrap().len()
+    };
+    let (small, large) = (size(100), size(400));
+    assert!(large < 5 * small, "{small} bytes become {large}");
 }
