@@ -21,12 +21,17 @@ struct Parser<'s> {
     pointers: Vec<(Ty, TypeId, Token<'s>)>,
 }
 
-/// `program Name; block .`
+/// `program Name(input, output); block .` The names of files are optional, and mean nothing.
 pub fn program(path: &str, text: &str) -> Result<Module> {
     let mut module = tinsmith::text::parse(include_bytes!("runtime.tin")).expect("the runtime is well formed");
     let file = module.declarations.file(path);
     let mut tokens = Tokens::new(file, text)?;
-    let (_, name, _) = (tokens.expect("program")?, tokens.name()?, tokens.expect(";")?);
+    let (_, name) = (tokens.expect("program")?, tokens.name()?);
+    if tokens.eat("(") {
+        tokens.names()?;
+        tokens.expect(")")?;
+    }
+    tokens.expect(";")?;
     module.describe_unit(Language::PASCAL, "tinsmith-pascal", file).map_err(|error| name.error(error))?;
     let types = Types::new(&mut module).map_err(|error| name.error(error))?;
     let mut parser = Parser { context: Context { tokens, types, scopes: Scopes::new() }, module, pointers: Vec::new() };

@@ -149,10 +149,17 @@ fn scan(text: &str) -> std::result::Result<(Option<Kind>, usize), &'static str> 
         }
         [b'0'..=b'9', ..] => {
             let whole = run(0, u8::is_ascii_digit);
-            match text.as_bytes()[whole..] {
-                [b'.', b'0'..=b'9', ..] => Ok((Some(Kind::Real), run(whole + 1, u8::is_ascii_digit))),
-                _ => Ok((Some(Kind::Integer), whole)),
-            }
+            let mantissa = match text.as_bytes()[whole..] {
+                [b'.', b'0'..=b'9', ..] => run(whole + 1, u8::is_ascii_digit),
+                _ => whole,
+            };
+            let length = match text.as_bytes()[mantissa..] {
+                [b'e' | b'E', b'0'..=b'9', ..] | [b'e' | b'E', b'+' | b'-', b'0'..=b'9', ..] => {
+                    run(mantissa + 2, u8::is_ascii_digit)
+                }
+                _ => mantissa,
+            };
+            Ok((Some(if length == whole { Kind::Integer } else { Kind::Real }), length))
         }
         [b'\'', ..] => {
             // Two quotes within a string look like the end of one and the start of the next.

@@ -68,8 +68,10 @@ impl Body<'_, '_> {
     }
 
     fn truncate(&mut self, real: Value) -> Value {
-        let (size, limit) = (self.builder.fabs(real), self.builder.fconst_f64(f64::from(i32::MAX) + 1.0));
-        let fits = self.builder.fcmp_lt(size, limit);
+        let [below, above] =
+            [f64::from(i32::MIN) - 1.0, f64::from(i32::MAX) + 1.0].map(|it| self.builder.fconst_f64(it));
+        let (is_over, is_under) = (self.builder.fcmp_lt(below, real), self.builder.fcmp_lt(real, above));
+        let fits = self.builder.and(is_over, is_under);
         self.check(fits, "value out of range");
         self.builder.float_to_sint(Type::I32, real)
     }

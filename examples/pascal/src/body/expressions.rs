@@ -49,14 +49,26 @@ impl Body<'_, '_> {
 
     /// `-term + term or term`
     fn sum(&mut self) -> Result<Operand> {
-        let mut left = match self.context.tokens.peek().is("-") {
-            true => Operand { value: self.integer(0), ty: Ty::INTEGER },
-            false => self.term()?,
+        let mut left = match self.context.tokens.take_any(&["+", "-"]) {
+            Some(sign) => self.signed_term(sign)?,
+            None => self.term()?,
         };
         while let Some(operator) = self.context.tokens.take_any(&["+", "-", "or"]) {
             left = self.operation(operator, left, Self::term)?;
         }
         Ok(left)
+    }
+
+    fn signed_term(&mut self, sign: Token<'_>) -> Result<Operand> {
+        let (first, Operand { value, ty }, zero) = (self.context.tokens.peek(), self.term()?, self.integer(0));
+        let ty = self.context.types.base(ty);
+        let value = match ty {
+            Ty::INTEGER if sign.is("-") => self.builder.isub_no_wrap(zero, value),
+            Ty::REAL if sign.is("-") => self.builder.fneg(value),
+            Ty::INTEGER | Ty::REAL => value,
+            _ => return Err(self.context.mismatch(first, "a number", ty)),
+        };
+        Ok(Operand { value, ty })
     }
 
     /// `factor * factor and factor`

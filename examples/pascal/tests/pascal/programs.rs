@@ -38,6 +38,15 @@ fn the_ir_is_fully_defined() {
 }
 
 #[test]
+fn numbers_have_signs_and_exponents() {
+    let source = "program P(input, output); var r: real;
+        begin writeln(+1 - 3, ' ', 1 / (-r), ' ', 1.5e3, ' ', 25E-2, ' ', trunc(-2147483648.5)) end.";
+    let (module, mut output) = (tinsmith_pascal::translate("p.pas", source).unwrap(), Vec::new());
+    Interpreter::new(&module, Options::default(), &mut output).unwrap().run_main(&["p"]).unwrap();
+    assert_eq!(String::from_utf8_lossy(&output), "-2 -inf 1500 0.25 -2147483648\n");
+}
+
+#[test]
 fn a_failed_check_names_its_line_and_its_cause() {
     let cases = [
         ("i := maxint; i := i + 1", "signed addition overflows"),
@@ -49,6 +58,7 @@ fn a_failed_check_names_its_line_and_its_cause() {
         ("for y := 2100 to 2101 do", "value out of range"),
         ("i := ord(succ(true))", "value out of range"),
         ("i := trunc(1.0 / i)", "value out of range"),
+        ("i := trunc(-2147483649.0)", "value out of range"),
         ("s := [i]", "set element out of range"),
         ("s := [i + 65]", "set element out of range"),
         ("p^ := 1", "nil has no target"),
