@@ -87,13 +87,6 @@ fn linking_keeps_each_module_s_own_description() {
 }
 
 #[test]
-fn the_manual_s_example_parses() {
-    let manual = include_str!("../../../docs/debugging.md");
-    let example = manual.split("```tin\n").nth(1).unwrap().split("```").next().unwrap();
-    assert!(assert_round_trip(&parse(example.as_bytes()).unwrap()).contains("debug function scope0 = Twice"));
-}
-
-#[test]
 fn mistakes_in_the_text_are_named() {
     for (right, wrong, message) in [
         ("\"\": link at", "\"\": node at", "`node` contains itself"),

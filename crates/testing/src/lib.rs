@@ -11,6 +11,9 @@ mod native;
 mod node;
 mod reduce;
 mod toolchain;
+// As a dependency, an unpublished crate would stop `cargo package --workspace`.
+#[path = "../../target-testing/src/tools.rs"]
+mod tools;
 mod transcript;
 
 pub use behaviour::{Behaviour, reference_behaviour};
@@ -21,6 +24,21 @@ pub use folder::{Case, cases_in};
 pub use generate::generate;
 pub use node::{Node, web_targets};
 pub use reduce::reduce;
-pub use tinsmith_target_testing::output_of;
+pub use tools::output_of;
 pub use toolchain::{Toolchain, runnable_targets};
 pub use transcript::{code_blocks, follow_transcript};
+
+/// Runs the Rust in the manual as tests. It is here because a published crate cannot include files from outside itself.
+#[cfg(doctest)]
+mod manual {
+    #[doc = include_str!("../../../README.md")]
+    struct Readme;
+    #[doc = include_str!("../../../docs/extending.md")]
+    struct Extending;
+    #[doc = include_str!("../../../docs/jit.md")]
+    struct Jit;
+    #[doc = include_str!("../../../docs/library.md")]
+    struct Library;
+    #[doc = include_str!("../../../docs/typeless.md")]
+    struct Typeless;
+}

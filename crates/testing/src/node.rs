@@ -1,5 +1,6 @@
 //! Runs WebAssembly and JavaScript in Node, many programs in one process. `host.mjs` gives them their C functions.
 
+use crate::tools::is_installed;
 use crate::Behaviour;
 use std::fs::{self, File};
 use std::io;
@@ -7,7 +8,6 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 use tempfile::TempDir;
 use tinsmith::Target;
-use tinsmith_target_testing::is_installed;
 
 /// WebAssembly and JavaScript, if Node is installed. Otherwise it says that `test` is skipped.
 ///

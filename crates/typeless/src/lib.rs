@@ -50,8 +50,3 @@ pub const NAME: &str = "typeless";
 
 /// The type of every typeless value. Its two halves are [`Dynamic::to_words`], so zero is none.
 pub const VALUE: Type = Type::I128;
-
-/// Runs the manual's examples as tests.
-#[cfg(doctest)]
-#[doc = include_str!("../../../docs/typeless.md")]
-struct Manual;

@@ -4,6 +4,7 @@ use crate::Folder;
 use std::path::Path;
 use std::process::Command;
 use tinsmith::Target;
+use tinsmith_target_testing::is_installed;
 use tinsmith_testing::{Toolchain, runnable_targets};
 
 /// The flags for each form of output, each ending in a file that starts with `out.`.
@@ -193,6 +194,9 @@ fn frame_records_form_a_chain() {
 
 #[test]
 fn an_exception_passes_through_and_finds_its_registers() {
+    if !is_installed("a C++ exception", ["c++"]) {
+        return;
+    }
     let host = r#"
         #include <cstdio>
         extern "C" __attribute__((noipa)) long plus_one(long x) { return x + 1; }
@@ -212,6 +216,9 @@ fn an_exception_passes_through_and_finds_its_registers() {
 
 #[test]
 fn lines_reach_the_debugger() {
+    if !is_installed("line numbers in GDB", ["gdb"]) {
+        return;
+    }
     let text = r#"
         dbgfile "first \"file\".x"
         section ".text.apart" export function w $inner() {

@@ -3,6 +3,7 @@
 mod arguments;
 mod checked;
 mod linking;
+mod manual;
 mod optimizer;
 mod output;
 mod run;

@@ -1,6 +1,7 @@
 //! Threads change nothing but the time, and stay within make's jobserver.
 
 use crate::{Folder, many_functions};
+use tinsmith_target_testing::is_installed;
 
 #[test]
 fn the_output_is_the_same_for_any_number_of_threads() {
@@ -32,8 +33,10 @@ fn takes_only_the_tokens_that_are_free_and_gives_them_back() {
 
     // Make fails if a token is missing at its end.
     let under_make = |jobs, recipe: &str| folder.stdout(&format!("echo 'all:; @{recipe}' | make -j{jobs} -f -"));
-    assert_eq!(under_make(3, &format!("+{compile} -j5 many.ssa")), alone(3));
-    assert_eq!(under_make(9, &format!("+{compile} -j5 many.ssa")), alone(5));
+    if is_installed("the jobserver of make", ["make"]) {
+        assert_eq!(under_make(3, &format!("+{compile} -j5 many.ssa")), alone(3));
+        assert_eq!(under_make(9, &format!("+{compile} -j5 many.ssa")), alone(5));
+    }
 
     let no_tokens = "mkfifo tokens; exec 3<> tokens; MAKEFLAGS='-j2 --jobserver-auth=fifo:tokens'";
     assert_eq!(folder.stdout(&format!("{no_tokens} {compile} -j5 many.ssa")), "");

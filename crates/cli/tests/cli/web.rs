@@ -1,17 +1,6 @@
 //! The targets `wasm32` and `js`.
 
 use crate::{Folder, many_functions};
-use tinsmith_testing::web_targets;
-
-#[test]
-fn the_manual_s_example_runs() {
-    let page = include_str!("../../../../docs/web.md");
-    let block = |language: &str| page.split_once(&format!("```{language}\n")).unwrap().1.split_once("```").unwrap().0;
-    if !web_targets("the example of docs/web.md").is_empty() {
-        let folder = Folder::new().with("greet.tin", block("tin")).with("host.mjs", block("js"));
-        assert_eq!(folder.stdout(block("sh")), block("text"));
-    }
-}
 
 #[test]
 fn the_extension_chooses_the_target() {
