@@ -24,8 +24,8 @@ pub use folder::{Case, cases_in};
 pub use generate::generate;
 pub use node::{Node, web_targets};
 pub use reduce::reduce;
-pub use tools::output_of;
 pub use toolchain::{Toolchain, runnable_targets};
+pub use tools::output_of;
 pub use transcript::{code_blocks, follow_transcript};
 
 /// Runs the Rust in the manual as tests. It is here because a published crate cannot include files from outside itself.

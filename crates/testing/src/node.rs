@@ -1,7 +1,7 @@
 //! Runs WebAssembly and JavaScript in Node, many programs in one process. `host.mjs` gives them their C functions.
 
-use crate::tools::is_installed;
 use crate::Behaviour;
+use crate::tools::is_installed;
 use std::fs::{self, File};
 use std::io;
 use std::path::Path;

@@ -1,21 +1,18 @@
 //! Takes a module through the compiler.
 
+use crate::features::{self, for_target};
 use crate::optimize::{optimize_and_then, optimize_module, runs_passes};
 use crate::watch::{Report, Watcher};
 use crate::{
     Declarations, Emit, Error, Function, LastRewrite, Level, LinkerError, Module, Observer, Options, RegisterAllocator,
-    Section, Statistics, Symbol, Target, dialects, linker, text, verify, views, web, whole_program,
+    Section, Statistics, Symbol, dialects, linker, option_checks, text, verify, views, web, whole_program,
 };
 use std::sync::OnceLock;
 use std::time::Duration;
-use tinsmith_arm64::Arm64;
-use tinsmith_jit::{Compiled, SymbolTypes};
 use tinsmith_machine::assembly::Names;
 use tinsmith_machine::frame::Frame;
 use tinsmith_machine::output::MachineCode;
 use tinsmith_machine::{GenerateError, Generator, Settings, Unit, abi};
-use tinsmith_rv64::Rv64;
-use tinsmith_x64::X64;
 
 const TLS_GET_ADDR: &str = "__tls_get_addr";
 
@@ -36,18 +33,6 @@ pub struct Output {
     pub statistics: Option<Statistics>,
     /// Where the optimizer stopped, if [`Options::rewrite_limit`] is set.
     pub last_rewrite: Option<LastRewrite>,
-}
-
-/// Calls a function that is generic over the machine target.
-macro_rules! for_target {
-    ($target:expr, $function:ident $arguments:tt) => {
-        match $target {
-            Target::X64 => $function::<X64> $arguments,
-            Target::Arm64 => $function::<Arm64> $arguments,
-            Target::Rv64 => $function::<Rv64> $arguments,
-            other => Err(Error::Unsupported(format!("code for the target {other} cannot run in this process"))),
-        }
-    };
 }
 
 /// Compiles a module.
@@ -73,7 +58,7 @@ pub fn compile_shielding_link(
     options: &Options,
     shield: fn(&dyn Fn() -> Result<Output, LinkerError>) -> Result<Output, LinkerError>,
 ) -> Result<Output, Error> {
-    web::check_options(options)?;
+    option_checks::check_target(options)?;
     if options.emit == Emit::SharedLibrary && !options.pic {
         return compile_shielding_link(module, &Options { pic: true, ..options.clone() }, shield);
     }
@@ -82,8 +67,8 @@ pub fn compile_shielding_link(
     admit(&mut module, options, &mut report)?;
     lower_interface(&mut module, options)?;
     let bytes = match options.emit {
-        Emit::Assembly | Emit::Object if let Some(format) = options.target.web_format() => {
-            web::compile(&mut module, format, options, &mut report)?
+        Emit::Assembly | Emit::Object if !options.target.is_machine() => {
+            web::compile(&mut module, options, &mut report)?
         }
         Emit::Assembly => for_target!(options.target, assembly(&mut module, options, &mut report))?,
         Emit::Object => for_target!(options.target, object(&mut module, options, &mut report))?,
@@ -95,15 +80,15 @@ pub fn compile_shielding_link(
             return Ok(Output { is_executable: true, linker_warnings, ..into_output(bytes, report) });
         }
         Emit::Html => {
-            match options.target.web_format() {
-                Some(format) => _ = web::compile(&mut module, format, options, &mut report)?,
-                None => _ = for_target!(options.target, machine_code(&mut module, options, &mut report))?,
+            match options.target.is_machine() {
+                true => _ = for_target!(options.target, machine_code(&mut module, options, &mut report))?,
+                false => _ = web::compile(&mut module, options, &mut report)?,
             }
             views::page(&module.declarations, options, std::mem::take(&mut report.stages))?
         }
         Emit::Ir | Emit::Dot => {
             if !options.target.is_machine() && options.level > Level::O0 {
-                tinsmith_web::lower::narrow_pointers(&mut module);
+                web::narrow_pointers(&mut module);
             }
             optimize_module(&mut module, options, &mut report, |function, watcher| {
                 watcher.show_function("input", function)
@@ -117,17 +102,9 @@ pub fn compile_shielding_link(
     Ok(into_output(bytes, report))
 }
 
-/// Compiles a module to be loaded into this process.
-pub(crate) fn compile_for_process(mut module: Module, options: &Options) -> Result<(Compiled, Report), Error> {
-    let mut report = Report::default();
-    admit(&mut module, options, &mut report)?;
-    let types = SymbolTypes::new(&module.declarations);
-    lower_interface(&mut module, options)?;
-    Ok((for_target!(options.target, loadable(module, types, options, &mut report))?, report))
-}
-
 /// What every compile starts with.
-fn admit(module: &mut Module, options: &Options, report: &mut Report) -> Result<(), Error> {
+pub(crate) fn admit(module: &mut Module, options: &Options, report: &mut Report) -> Result<(), Error> {
+    features::check(options)?;
     if options.verify {
         verify::module(module)?;
     }
@@ -142,7 +119,7 @@ fn admit(module: &mut Module, options: &Options, report: &mut Report) -> Result<
 }
 
 /// What follows [`admit`], and changes the module's signatures and exports.
-fn lower_interface(module: &mut Module, options: &Options) -> Result<(), Error> {
+pub(crate) fn lower_interface(module: &mut Module, options: &Options) -> Result<(), Error> {
     // Unoptimized IR is shown as it was written.
     if options.level > Level::O0 || !matches!(options.emit, Emit::Ir | Emit::Dot) {
         tinsmith_expand::i128::split(module)?;
@@ -150,7 +127,7 @@ fn lower_interface(module: &mut Module, options: &Options) -> Result<(), Error> 
     if options.whole_program {
         whole_program::hide_exports(module, options)?;
     }
-    views::check_choice(module, options)
+    option_checks::check_choice(module, options)
 }
 
 pub(crate) fn into_output(bytes: Vec<u8>, mut report: Report) -> Output {
@@ -198,17 +175,7 @@ fn archive<T: tinsmith_machine::Target>(
     report.time(options, "archive", || linker::archive(object, T::DESCRIPTION.architecture, &options.linking))
 }
 
-fn loadable<T: tinsmith_machine::Target>(
-    mut module: Module,
-    types: SymbolTypes,
-    options: &Options,
-    report: &mut Report,
-) -> Result<Compiled, Error> {
-    let functions = machine_code::<T>(&mut module, options, report)?;
-    Ok(Compiled { module, description: T::DESCRIPTION, functions, types, gdb: options.debug, perf: options.perf_map })
-}
-
-fn machine_code<T: tinsmith_machine::Target>(
+pub(crate) fn machine_code<T: tinsmith_machine::Target>(
     module: &mut Module,
     options: &Options,
     report: &mut Report,

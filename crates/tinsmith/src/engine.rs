@@ -1,6 +1,6 @@
 //! The JIT for programs that compile as they run.
 
-use crate::compile::compile_for_process;
+use crate::jit::compile_for_process;
 use crate::{
     CompiledFunction, Definition, Error, FunctionType, HostFunction, Image, Imports, Inlining, JitError, Linkage,
     Module, ModuleId, Options, Symbol,

@@ -1,6 +1,6 @@
 //! All that can go wrong between a source and its output.
 
-use crate::{Diagnostic, JitError, LinkError, LinkerError, ObjectError, SourceError, verify::VerifyError};
+use crate::{Diagnostic, LinkError, LinkerError, ObjectError, SourceError, verify::VerifyError};
 
 /// Why a module cannot be read or compiled.
 #[derive(Debug, thiserror::Error)]
@@ -27,6 +27,7 @@ pub enum Error {
     #[error(transparent)]
     Linker(#[from] LinkerError),
     /// The module asks for what WebAssembly or JavaScript cannot do.
+    #[cfg(feature = "web")]
     #[error("cannot compile for {target}: {cause}")]
     Web {
         /// The target.
@@ -43,8 +44,9 @@ pub enum Error {
     #[error("{0}")]
     Choice(String),
     /// The module cannot run in this process.
+    #[cfg(feature = "jit")]
     #[error(transparent)]
-    Jit(#[from] JitError),
+    Jit(#[from] crate::JitError),
     /// A bug in Tinsmith.
     #[error("internal error in the pass `{pass}`, on the function `{function}`: {message}")]
     Internal {

@@ -1,9 +1,44 @@
 //! Compiles a module into this process.
 
-use crate::compile::{compile_for_process, into_output};
-use crate::{Error, Image, Imports, LastRewrite, Module, Options, Output, Statistics};
+use crate::compile::{admit, into_output, lower_interface, machine_code};
+use crate::features::for_target;
+use crate::watch::Report;
+use crate::{Error, LastRewrite, Module, Options, Output, Statistics};
 use std::ops::Deref;
 use std::time::Duration;
+use tinsmith_jit::{Compiled, SymbolTypes};
+
+/// ```
+/// use tinsmith::{Imports, Jit, Options, text};
+///
+/// static LIMIT: i32 = 9;
+/// let mut imports = Imports::new();
+/// imports.bind("limit", (&raw const LIMIT).cast()).hide_process();
+/// let text = b"declare symbol limit\n export function get() -> i32 {\n x:i32 = load @limit\n return x\n}";
+/// let jit = Jit::compile(text::parse(text)?, &Options::for_host(), &imports)?;
+/// // SAFETY: it reads `LIMIT`.
+/// assert_eq!(unsafe { jit.function::<unsafe extern "C" fn() -> i32>("get")?() }, 9);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+pub use tinsmith_jit::Imports;
+/// ```
+/// use tinsmith::{Engine, TrapCode, catch_traps, text};
+///
+/// let engine = Engine::default();
+/// engine.add(text::parse(b"export function get(p:ptr) -> i32 {\n x:i32 = load p [traps]\n return x\n}")?)?;
+/// let get: unsafe extern "C" fn(*const i32) -> i32 = engine.function("get")?;
+/// // SAFETY: the load is defined to trap, and the closures own nothing.
+/// unsafe {
+///     assert_eq!(catch_traps(|| get(&7)), Ok(7));
+///     assert_eq!(catch_traps(|| get(std::ptr::null())).unwrap_err().code, TrapCode::OutOfBounds);
+/// }
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+pub use tinsmith_jit::catch_traps;
+pub use tinsmith_jit::{
+    CodeLocation, CompiledFunction, FunctionType, HostFunction, HostResult, HostValue, Image, JitError, ModuleId,
+    SourcePosition, Trap, is_catching_traps, locate, raise_trap, stack_limit, trap_code_at,
+};
 
 /// One module that is compiled and ready to call. Dropping it frees its code and data. An [`Engine`](crate::Engine)
 /// holds many.
@@ -48,4 +83,23 @@ impl Deref for Jit {
     fn deref(&self) -> &Image {
         &self.image
     }
+}
+
+/// Compiles a module to be loaded into this process.
+pub(crate) fn compile_for_process(mut module: Module, options: &Options) -> Result<(Compiled, Report), Error> {
+    let mut report = Report::default();
+    admit(&mut module, options, &mut report)?;
+    let types = SymbolTypes::new(&module.declarations);
+    lower_interface(&mut module, options)?;
+    Ok((for_target!(options.target, loadable(module, types, options, &mut report))?, report))
+}
+
+fn loadable<T: tinsmith_machine::Target>(
+    mut module: Module,
+    types: SymbolTypes,
+    options: &Options,
+    report: &mut Report,
+) -> Result<Compiled, Error> {
+    let functions = machine_code::<T>(&mut module, options, report)?;
+    Ok(Compiled { module, description: T::DESCRIPTION, functions, types, gdb: options.debug, perf: options.perf_map })
 }

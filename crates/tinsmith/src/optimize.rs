@@ -1,11 +1,11 @@
 //! Runs the optimizer over a module or one function.
 
 use crate::crew::{Crew, Worker};
+use crate::features::for_target;
 use crate::watch::{Report, Watcher};
 use crate::{Emit, Error, Function, FunctionId, Inlining, Level, Module, Observer, Options, Target, describe};
 use std::any::Any;
 use tinsmith_ir::VectorSupport;
-use tinsmith_machine::Target as _;
 use tinsmith_opt::{Addressing, Optimizer, Schedule, Settings, Unit};
 
 /// The last rewrite that was made under [`Options::rewrite_limit`].
@@ -60,12 +60,12 @@ pub fn optimize_function(module: &mut Module, id: FunctionId, level: Level) -> R
 }
 
 fn vector_support(options: &Options) -> VectorSupport {
-    match options.target {
-        Target::X64 => tinsmith_x64::X64::vector_support(options.cpu),
-        Target::Arm64 => tinsmith_arm64::Arm64::vector_support(options.cpu),
-        Target::Rv64 => tinsmith_rv64::Rv64::vector_support(options.cpu),
-        Target::Wasm32 => tinsmith_web::Format::Wasm.vector_support(),
-        Target::Js => tinsmith_web::Format::Js.vector_support(),
+    fn of<T: tinsmith_machine::Target>(options: &Options) -> Result<VectorSupport, Error> {
+        Ok(T::vector_support(options.cpu))
+    }
+    match options.target.is_machine() {
+        true => for_target!(options.target, of(options)).unwrap_or(VectorSupport::NONE),
+        false => crate::web::vector_support(options.target),
     }
 }
 

@@ -299,7 +299,7 @@ impl Target {
 
     /// Whether it is a processor, and not WebAssembly or JavaScript.
     pub fn is_machine(self) -> bool {
-        self.web_format().is_none()
+        !matches!(self, Self::Wasm32 | Self::Js)
     }
 
     /// The target of a triple such as `x86_64-unknown-linux-gnu`.

@@ -1,21 +1,18 @@
 //! The outputs that are for people: graphs, and the page of stages.
 
-use crate::{Declarations, Error, Module, Options, Symbol};
-use tinsmith_view::{FunctionHistory, Stage};
+use crate::option_checks::first_missing;
+use crate::{Declarations, Error, Function, Module, Options, Symbol};
+pub(crate) use tinsmith_view::Stage;
+use tinsmith_view::{Content, FunctionHistory, Snapshot};
 
-/// Refuses a name in [`Options::functions`] that is not a function of the module.
-pub(crate) fn check_choice(module: &Module, options: &Options) -> Result<(), Error> {
-    let names = || module.functions.iter().map(|function| module.declarations.symbols[function.symbol].name());
-    let Some(name) = first_missing(options, names) else { return Ok(()) };
-    Err(Error::bad_choice(format!("no function is named `{name}`"), name, names()))
+/// A column of the page that holds text, in the language that the stage is named after.
+pub(crate) fn text_stage(name: &'static str, text: String) -> Stage {
+    Stage { name: name.into(), content: Content::Text { language: name, text } }
 }
 
-/// The first chosen function that is not among `names`.
-fn first_missing<'a, 'b, Names: Iterator<Item = &'b str>>(
-    options: &'a Options,
-    names: impl Fn() -> Names,
-) -> Option<&'a str> {
-    options.functions.iter().map(String::as_str).find(|&chosen| names().all(|name| name != chosen))
+/// A column of the page that holds a function as it is now.
+pub(crate) fn function_stage(name: &str, declarations: &Declarations, function: &Function) -> Stage {
+    Stage { name: name.into(), content: Content::Ir(Snapshot::new(declarations, function)) }
 }
 
 fn dropped(name: &str) -> Error {

@@ -1,11 +1,11 @@
 //! Watches the passes: times them, verifies and dumps their results, and names the one that fails.
 
 use crate::text::{self, Numbering};
+use crate::views::{self, Stage};
 use crate::{Declarations, Emit, Error, Function, LastRewrite, Observer, Options, Statistics, Symbol, verify};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::{Duration, Instant};
 use tinsmith_opt::Optimizer;
-use tinsmith_view::{Content, Snapshot, Stage};
 
 /// The stage whose result each of QBE's `-d` letters prints.
 const DUMP_LETTERS: [(&str, &str); 7] = [
@@ -111,14 +111,14 @@ impl<'a> Watcher<'a> {
     /// Keeps the text of a stage, if it was asked for.
     pub fn show(&mut self, stage: &'static str, text: impl Fn() -> String) {
         self.dump(stage, &text);
-        self.add_column(stage, || Content::Text { language: stage, text: text() });
+        self.add_column(|| views::text_stage(stage, text()));
     }
 
     /// Keeps a function as it is at a stage, if that was asked for.
     pub fn show_function(&mut self, stage: &'static str, function: &Function) {
         let declarations = self.declarations;
         self.dump(stage, || text::print_function(declarations, function, Numbering::Internal));
-        self.add_column(stage, || Content::Ir(Snapshot::new(declarations, function)));
+        self.add_column(|| views::function_stage(stage, declarations, function));
     }
 
     fn dump(&mut self, stage: &'static str, text: impl FnOnce() -> String) {
@@ -131,9 +131,9 @@ impl<'a> Watcher<'a> {
         }
     }
 
-    fn add_column(&mut self, stage: &'static str, content: impl FnOnce() -> Content) {
+    fn add_column(&mut self, stage: impl FnOnce() -> Stage) {
         if self.options.emit == Emit::Html && self.options.shows(self.function_name()) {
-            self.report.stages.push((self.function, Stage { name: stage.into(), content: content() }));
+            self.report.stages.push((self.function, stage()));
         }
     }
 

@@ -2,60 +2,23 @@
 
 use crate::optimize::{optimize_module, runs_passes};
 use crate::watch::{Report, Watcher};
-use crate::{Emit, Error, Function, Module, Observer, Options, Target, workers};
+use crate::{Error, Function, Module, Observer, Options, Target, VectorSupport, workers};
 use tinsmith_web::lower::{self, Legalizer};
 use tinsmith_web::{Format, Program, Settings, WebError, Writer};
 
-impl Target {
-    /// The format of a target that is not a machine.
-    pub(crate) fn web_format(self) -> Option<Format> {
-        match self {
-            Self::Wasm32 => Some(Format::Wasm),
-            Self::Js => Some(Format::Js),
-            _ => None,
-        }
-    }
+pub(crate) use lower::narrow_pointers;
+
+fn format_of(target: Target) -> Format {
+    if target == Target::Js { Format::Js } else { Format::Wasm }
 }
 
-/// Refuses the options that mean nothing for the target.
-pub(crate) fn check_options(options: &Options) -> Result<(), Error> {
-    let usual = Options::default();
-    let for_machines = [
-        (options.emit == Emit::Executable, "`--emit exe`"),
-        (options.emit == Emit::StaticLibrary, "`--emit static`"),
-        (options.emit == Emit::SharedLibrary, "`--emit shared`"),
-        (options.emit == Emit::Object && options.target == Target::Js, "`--emit obj`"),
-        (options.linking != usual.linking, "linking with other files"),
-        (options.pic, "`--pic`"),
-        (options.debug, "`-g`"),
-        (options.function_sections, "`--function-sections`"),
-        (options.syntax != usual.syntax, "`--syntax`"),
-        (options.cpu != usual.cpu, "`--cpu`"),
-        (options.register_allocator != usual.register_allocator, "`--regalloc`"),
-        (options.register_limit.is_some(), "`--register-limit`"),
-        (options.omit_frame_pointer, "`--omit-frame-pointer`"),
-        (options.statistics, "`--stats`"),
-    ];
-    let for_web = [(options.single_threaded, "`--single-threaded`"), (options.stack_size.is_some(), "`--stack-size`")];
-    let (misfits, others) = match options.target.is_machine() {
-        true => (&for_web[..], "wasm32 and js"),
-        false => (&for_machines[..], "machine code"),
-    };
-    match misfits.iter().find(|misfit| misfit.0) {
-        Some((_, what)) => {
-            Err(Error::Unsupported(format!("{what} is for {others}, not for the target {}", options.target)))
-        }
-        None => Ok(()),
-    }
+pub(crate) fn vector_support(target: Target) -> VectorSupport {
+    format_of(target).vector_support()
 }
 
-pub(crate) fn compile(
-    module: &mut Module,
-    format: Format,
-    options: &Options,
-    report: &mut Report,
-) -> Result<Vec<u8>, Error> {
+pub(crate) fn compile(module: &mut Module, options: &Options, report: &mut Report) -> Result<Vec<u8>, Error> {
     let Options { single_threaded, builtins, stack_size, target, .. } = *options;
+    let format = format_of(target);
     let settings = Settings { format, single_threaded, builtins, stack_size };
     let refuse = |cause: WebError| Error::Web { target, cause };
     let signatures = report.time(options, "lower-abi", || lower::prepare(module, format)).map_err(refuse)?;

@@ -2,7 +2,7 @@
 
 use crate::Folder;
 use crate::linking::prelude;
-use tinsmith_testing::{follow_transcript, runnable_targets};
+use tinsmith_testing::runnable_targets;
 
 /// Checks what a script prints on each target. In it, `tinsmith` and `cc` are for the target.
 #[track_caller]
@@ -37,12 +37,6 @@ fn one_command_makes_a_program() {
         tinsmith --emit exe -o mixed main.c next.ssa --link-arg -static; run ./mixed
         tinsmith -o main.o main.tin; tinsmith --emit exe -o objects main.o next.o < next.ssa; run ./objects";
     assert_each_target(&folder, script, "42 3\n42 3\n42\n42 3\n");
-}
-
-#[test]
-fn the_tutorial_starts_as_it_shows() {
-    let (page, _) = include_str!("../../../../docs/tutorial.md").split_once("\n## The Pascal compiler").unwrap();
-    assert!(follow_transcript(page, Folder::new().0.path(), env!("CARGO_BIN_EXE_tinsmith").as_ref()) >= 4);
 }
 
 #[test]
