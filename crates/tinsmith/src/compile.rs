@@ -16,6 +16,8 @@ use tinsmith_machine::{GenerateError, Generator, Settings, Unit, abi};
 
 const TLS_GET_ADDR: &str = "__tls_get_addr";
 
+type Linked = Result<Output, LinkerError>;
+
 /// What a compile gives.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Output {
@@ -56,7 +58,7 @@ pub fn compile(module: Module, options: &Options) -> Result<Output, Error> {
 pub fn compile_shielding_link(
     mut module: Module,
     options: &Options,
-    shield: fn(&dyn Fn() -> Result<Output, LinkerError>) -> Result<Output, LinkerError>,
+    shield: fn(&dyn Fn() -> Linked) -> Linked,
 ) -> Result<Output, Error> {
     option_checks::check_target(options)?;
     if options.emit == Emit::SharedLibrary && !options.pic {
