@@ -137,14 +137,13 @@ impl Function {
         (offset <= self.slots[node.slot()].size).then_some((node.slot(), offset))
     }
 
-    /// For code that is not optimized: keeps in the frame every address that a local is found by, and gives every line
-    /// an instruction. A slot that is aligned beyond `stack_alignment` is found by its address too.
+    /// For code that is not optimized: keeps in the frame every address that a local is found by. A slot that is
+    /// aligned beyond `stack_alignment` is found by its address too.
     pub fn pin_locals(&mut self, info: &Info, stack_alignment: u32) {
         if self.debug.as_ref().is_none_or(|body| body.is_inferred) {
             return;
         }
         self.settle_locals(info);
-        self.give_jumps_code();
         let mut body = self.debug.take().expect("the function is described");
         for local in body.locals.iter_mut() {
             let address = match local.home {
@@ -163,7 +162,11 @@ impl Function {
     }
 
     /// A jump may need no instruction, so a line with only a `goto` gets a load that a breakpoint can stand on.
-    fn give_jumps_code(&mut self) {
+    /// This comes before any pass makes jumps, whose lines would let `-g` change the code.
+    pub fn give_jumps_code(&mut self) {
+        if self.debug.as_ref().is_none_or(|body| body.is_inferred) {
+            return;
+        }
         let line_of = |inst| self.locations.get(self.location(inst)).map(|at| (at.file, at.line));
         let insts = || self.blocks().flat_map(|block| self.insts(block));
         let with_code: FxHashSet<_> =

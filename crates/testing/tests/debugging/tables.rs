@@ -47,6 +47,35 @@ fn debug_information_does_not_change_the_code() {
 }
 
 #[test]
+fn what_is_always_inlined_has_the_same_unoptimized_code_too() {
+    let text = "source here = \"a.c\"
+        debug type int = signed int 4
+        debug function Twice [at(here, 1)]
+        debug parameter x: int [in(Twice)]
+        debug local unused: int [in(Twice)]
+        function twice(x:i32) -> i32 [inline(always)] {
+            slot room = 4
+            debug function Twice
+            debug variable x = x
+            debug variable unused = &room
+            sum = iadd x, x
+            return sum
+        }
+        debug function Described [at(here, 9)]
+        export function described(a:i32) -> i32 {
+            debug function Described
+            b = call @twice(a)
+            return b
+        }
+        export function plain(a:i32) -> i32 {
+            b = call @twice(a)
+            return b
+        }";
+    let (with, without) = (read("a.tin", text), tinsmith::read([source("a.tin", text)]).unwrap());
+    MACHINES.into_iter().for_each(|target| assert_same_code(text, &with, &without, target, Level::O0));
+}
+
+#[test]
 fn the_tables_do_not_depend_on_the_number_of_threads() {
     let on =
         |threads| tinsmith::compile(program(1), &Options { threads, ..options(Target::X64, Level::O2, Emit::Object) });
