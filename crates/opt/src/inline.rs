@@ -84,7 +84,7 @@ fn frame_size(function: &Function) -> u64 {
 #[inline]
 fn rounds(op: Opcode) -> bool {
     use Opcode::*;
-    matches!(op, Fadd | Fsub | Fmul | Fdiv | Sqrt | Fdemote | SintToFloat | UintToFloat)
+    matches!(op, Fadd | Fsub | Fmul | Fdiv | Fma | Fmuladd | Sqrt | Fdemote | Fnarrow | SintToFloat | UintToFloat)
 }
 
 fn is_visible_write(function: &Function, inst: Value) -> bool {
