@@ -63,7 +63,7 @@ fn has_word(script: &str, word: &str) -> bool {
 
 fn file_name(block: &str) -> Option<&str> {
     let name = block.lines().next()?.strip_prefix(['/', '#', '{'])?.trim_matches(['/', '}', ' ']);
-    (name.contains('.') && !name.contains(' ')).then_some(name)
+    (name.contains('.') && !name.contains([' ', '/'])).then_some(name)
 }
 
 fn matches(text: &str, pattern: &str) -> bool {
