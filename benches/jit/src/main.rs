@@ -5,46 +5,12 @@
 
 mod ours;
 mod peer;
+mod shapes;
 
+use shapes::{Compiled, Shape};
 use std::time::Instant;
 
 const BATCH: u32 = 200;
-
-type Compiled = unsafe extern "C" fn(i64, i64) -> i64;
-
-/// Both have 20 instructions besides their constants.
-#[derive(Clone, Copy, Debug)]
-enum Shape {
-    /// 19 operations and a `return`.
-    Straight,
-    /// A `jump`, a loop with 15 operations, a step, a comparison and a branch, and a `return`.
-    Loop,
-}
-
-#[derive(Clone, Copy)]
-enum Operation {
-    Add,
-    Xor,
-    Multiply,
-    ShiftRight,
-    Subtract,
-}
-
-/// Applies `count` operations, each to the latest value and to the one before it or a constant.
-fn mix<V: Copy>(count: usize, mut values: [V; 2], mut apply: impl FnMut(Operation, V, Result<V, i64>) -> V) -> V {
-    use Operation::*;
-    for step in 0..count {
-        let (operation, operand) = match step % 5 {
-            0 => (Add, Ok(values[0])),
-            1 => (Multiply, Err(1_000_003 + 2 * step as i64)),
-            2 => (ShiftRight, Err(3 + step as i64)),
-            3 => (Xor, Ok(values[0])),
-            _ => (Subtract, Ok(values[0])),
-        };
-        values = [values[1], apply(operation, values[1], operand)];
-    }
-    values[1]
-}
 
 /// The microseconds that one function takes, and a checksum of what the functions give.
 fn time_batch(mut compile: impl FnMut(&str) -> Compiled) -> (f64, i64) {

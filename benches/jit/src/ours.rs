@@ -1,6 +1,6 @@
 //! The function in Tinsmith.
 
-use crate::{Compiled, Operation, Shape, mix};
+use crate::shapes::{Compiled, Operation, Shape, mix};
 use tinsmith::{Engine, FunctionBuilder, Module, Options, Type, Value, options};
 
 pub fn engine(level: &str) -> Engine {

@@ -1,6 +1,6 @@
 //! The function in Cranelift.
 
-use crate::{Compiled, Operation, Shape, mix};
+use crate::shapes::{Compiled, Operation, Shape, mix};
 use cranelift_codegen::Context;
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::I64;
