@@ -33,6 +33,14 @@ fn use_huge_pages() {
         const HUGE_PAGE: usize = 2 << 20;
         const PAGE: usize = 4 << 10;
         const HEAP_STEP: c_int = 64 << 20;
+        // Under a limit on memory, `malloc` fails if it cannot have a whole step.
+        let is_unlimited = |resource| {
+            let mut limit = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
+            libc::getrlimit(resource, &mut limit) == 0 && limit.rlim_cur == libc::RLIM_INFINITY
+        };
+        if !is_unlimited(libc::RLIMIT_DATA) || !is_unlimited(libc::RLIMIT_AS) {
+            return;
+        }
         // Setting the heap up touches its first page, which therefore has to lie below the huge ones.
         let end = libc::sbrk(0) as usize;
         let first_huge_page = (end + PAGE).next_multiple_of(HUGE_PAGE);

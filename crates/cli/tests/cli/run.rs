@@ -20,6 +20,15 @@ fn runs_the_examples() {
 }
 
 #[test]
+fn works_under_a_limit_on_memory() {
+    let folder = Folder::new();
+    for limit in ["-d 16000", "-v 64000"] {
+        assert!(folder.stdout(&format!("ulimit {limit}; tinsmith next.ssa")).contains("next:"));
+        assert!(folder.stdout(&format!("ulimit {limit}; tinsmith run $EXAMPLES/hello.ssa")).ends_with("832040\n"));
+    }
+}
+
+#[test]
 fn typeless_values_are_built_in() {
     let text = "
         declare operation typeless.from_float(f64) -> i128
