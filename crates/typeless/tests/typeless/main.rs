@@ -9,6 +9,7 @@ use programs::{DEPTH, Program, closed_operations};
 use reference::Reference;
 use run::{Trial, run_in_node};
 use tinsmith::{FunctionBuilder, Level, Module, Value};
+use tinsmith_testing::runnable_targets;
 use tinsmith_typeless::Dynamic::{self, Bool, Float, Int};
 use tinsmith_typeless::{TypelessBuilder, VALUE};
 
@@ -70,6 +71,9 @@ fn every_operation_agrees_with_the_reference_on_edge_values() {
     }
     trial.interpret();
     [Level::O0, Level::O2].into_iter().for_each(|level| trial.run_natively(level));
+    for target in runnable_targets("typeless operations") {
+        trial.run_as_program(target, Level::O2);
+    }
     run_in_node(&[(&trial, Level::O1)]);
 }
 
@@ -95,6 +99,10 @@ fn seeded_programs_agree_with_the_reference() {
         trials.push((trial, LEVELS[seed as usize / 4 % 4]));
     }
     assert!(values > traps && traps > count / 4, "{values} values and {traps} traps");
+    for target in runnable_targets("typeless programs") {
+        let sample = trials.iter().step_by(13).filter(|(trial, _)| !trial.calls.is_empty());
+        sample.for_each(|(trial, level)| trial.run_as_program(target, *level));
+    }
     for batch in trials.chunks(500) {
         run_in_node(&batch.iter().step_by(3).map(|(trial, level)| (trial, *level)).collect::<Vec<_>>());
     }

@@ -1,11 +1,13 @@
-//! Calls the entries of modules in the interpreter, natively, and in Node as JavaScript and as WebAssembly.
+//! Calls the entries of modules in the interpreter, natively, under QEMU, and in Node as JavaScript and as WebAssembly.
 
 use crate::reference::Outcome;
+use std::collections::BTreeSet;
 use std::fmt::Write;
 use std::process::Command;
 use tinsmith::interpreter::{Cause, Interpreter};
-use tinsmith::{Imports, Jit, Level, Module, Options, Target, TrapCode, catch_traps, compile, text};
+use tinsmith::{Emit, Imports, Jit, Level, Module, Options, Target, TrapCode, catch_traps, compile, text};
 use tinsmith_target_testing::{is_installed, output_of};
+use tinsmith_testing::Toolchain;
 use tinsmith_typeless::{Dynamic, Kind, Reason, specialize};
 
 /// A call of an entry, with up to two typeless arguments.
@@ -89,11 +91,7 @@ impl Trial {
         let jit = Jit::compile(self.module.clone(), &Options { level, verify: true, ..Options::for_host() }, &imports)
             .unwrap();
         for call in &self.calls {
-            let of_class = |is_float| {
-                let args = call.args.iter().filter(|arg| matches!(arg, Argument::Float(_)) == is_float);
-                args.map(|arg| arg.bits()).chain([0; 4]).collect::<Vec<_>>()
-            };
-            let (words, floats) = (of_class(false), of_class(true));
+            let (words, floats) = call.registers();
             // SAFETY: every target passes these in registers of their class, so those that are not needed do no harm.
             let outcome = unsafe {
                 let entry = std::mem::transmute::<*mut _, Entry>(jit.address(&call.entry).unwrap());
@@ -104,6 +102,47 @@ impl Trial {
             let actual = outcome.map(|words| Dynamic::from_words(words.0).unwrap());
             self.judge(&format!("{level:?}"), call, actual.map_err(|trap| Reason::of(trap.code).unwrap()));
         }
+    }
+
+    /// Runs an object for a target, under QEMU if that is foreign. Outside the JIT a trap does not tell its reason.
+    pub fn run_as_program(&self, target: Target, level: Level) {
+        let (directory, toolchain) = (tempfile::tempdir().unwrap(), Toolchain::of(target));
+        let write = |name: &str, bytes: &[u8]| std::fs::write(directory.path().join(name), bytes).unwrap();
+        let options = Options { level, target, emit: Emit::Object, verify: true, ..Options::default() };
+        write("entries.o", &compile(self.module.clone(), &options).unwrap().bytes);
+        let entries = Vec::from_iter(self.calls.iter().map(|call| &*call.entry).collect::<BTreeSet<_>>());
+        let (driver, names) = (include_str!("driver.c"), entries.join(", "));
+        write("main.c", format!("{driver}Entry {names};\nEntry *const entries[] = {{{names}}};\n").as_bytes());
+        let line = |call: &Call| {
+            let (([a, b, c, d], [x, y]), entry) = (call.registers(), entries.binary_search(&&*call.entry).unwrap());
+            format!("{entry} {a} {b} {c} {d} {x} {y}\n")
+        };
+        write("calls", self.calls.iter().map(line).collect::<String>().as_bytes());
+        output_of(toolchain.compiler().args(["main.c", "entries.o", "-lm"]).current_dir(&directory)).unwrap();
+        let mut program = toolchain.launcher(&[], &directory.path().join("a.out"));
+        let printed = String::from_utf8(output_of(program.arg("calls").current_dir(&directory)).unwrap()).unwrap();
+        assert_eq!(printed.lines().count(), self.calls.len());
+        for (call, line) in self.calls.iter().zip(printed.lines()) {
+            let way = format!("{target} {level:?}");
+            match line.split_once(' ') {
+                Some((bits, kind)) => {
+                    let value = Dynamic::from_words([bits, kind].map(|word| word.parse().unwrap()));
+                    self.judge(&way, call, Ok(value.unwrap()));
+                }
+                None => assert!(call.expected.is_err(), "{way}: {}{:?} traps", call.entry, call.args),
+            }
+        }
+    }
+}
+
+impl Call {
+    /// The bits of its integer arguments and of its floats, filled up with zeros.
+    fn registers(&self) -> ([u64; 4], [u64; 2]) {
+        let of_class = |is_float, position| {
+            let mut args = self.args.iter().filter(|arg| matches!(arg, Argument::Float(_)) == is_float);
+            args.nth(position).map_or(0, |arg| arg.bits())
+        };
+        (std::array::from_fn(|at| of_class(false, at)), std::array::from_fn(|at| of_class(true, at)))
     }
 }
 
