@@ -1,6 +1,7 @@
 """`@jit` does what CPython does, natively and in Node, and refuses the rest with its line."""
 
 import ast
+import functools
 import math
 import os
 import random
@@ -314,6 +315,53 @@ def test_long_chains_are_translated(tmp_path: Path) -> None:
     arms = "".join(f"  elif x == {number}: return {number * 2}\n" for number in range(1, 600))
     function = jit(load(tmp_path, f"def f(x):\n  if x == 0: return {' + '.join(['1'] * 600)}\n{arms}")["f"])
     assert [function(0), function(599), function(600)] == [600, 1198, None]
+    choices = "".join(f"{number * 2} if x == {number} else " for number in range(600))
+    assert jit(load(tmp_path, f"def f(x): return {choices}None")["f"])(599) == 1198
+
+
+def test_what_only_wraps_a_compiled_function_is_not_taken_for_it() -> None:
+    @jit
+    def same(x: int) -> int:
+        return x
+
+    class Doubling:
+        def __call__(self, x: int) -> int:
+            return 2 * same(x)
+
+    doubled = functools.update_wrapper(Doubling(), same)
+
+    @jit
+    def caller(x: int) -> int:
+        return doubled(x)
+
+    with pytest.raises(Unsupported, match="doubled"):
+        caller(1)
+
+
+def test_a_method_gets_its_object() -> None:
+    class Shape:
+        @jit
+        def area(self, side: int = 1) -> int:
+            return side * side
+
+    with pytest.raises(TypeError, match="not Shape"):
+        Shape().area(3)
+    assert Shape.area(None, 3) == 9
+
+
+def test_another_function_in_a_changed_file_is_not_compiled(tmp_path: Path) -> None:
+    function = load(tmp_path, "def f(x): return x")["f"]
+    Path(function.__code__.co_filename).write_text("def other(x): return -x")
+    with pytest.raises(OSError, match="has changed"):
+        jit(function)
+
+
+def test_javascript_takes_any_name_and_endless_recursion(tmp_path: Path) -> None:
+    cases = []
+    for name in ["tinsmith_entry", "__link", "default", "Math"]:
+        cases += cases_of(tmp_path, f"def {name}(a): return a ** 2", {name: [(1.5,)]})
+    endless = jit(load(tmp_path, "def f(n): return f(n + 1) % 7")["f"])
+    check_in_node(tmp_path, [*cases, (endless, (0,), "RecursionError")])
 
 
 def test_the_graph_is_typeless_or_specialized(tmp_path: Path) -> None:

@@ -3,14 +3,15 @@
 import copy
 import functools
 import json
+import re
 import struct
 from collections.abc import Callable, Sequence
 from importlib import resources
-from types import FunctionType, NoneType
+from types import FunctionType, MethodType, NoneType
 from typing import Any, Generic, ParamSpec, TypeVar, overload
 
 from ._native import Function, Graph, Module, Trap
-from .translate import DOMAIN, FAILED_ASSERTION, INTEGERS, RANGE, UNBOUND, ZERO_STEP, Program, Source
+from .translate import DOMAIN, FAILED_ASSERTION, INTEGERS, RANGE, UNBOUND, ZERO_STEP, Decorated, Program, Source
 
 Params = ParamSpec("Params")
 Result = TypeVar("Result")
@@ -44,7 +45,7 @@ def kind_of(argument_type: type) -> str:
     raise TypeError(f"a compiled function takes None, bool, int and float, not {argument_type.__name__}")
 
 
-class Jitted(Generic[Params, Result]):
+class Jitted(Decorated, Generic[Params, Result]):
     """A function that `jit` has decorated."""
 
     def __init__(self, function: Callable[Params, Result], level: int = 2) -> None:
@@ -60,7 +61,7 @@ class Jitted(Generic[Params, Result]):
         """The program and its native code so far. Both are made anew if a global that they use has changed."""
         translation = self._translation
         if translation:
-            for read, value in translation[0].assumptions:
+            for read, value in translation[0].assumptions.values():
                 if read() is not value:
                     break
             else:
@@ -99,6 +100,10 @@ class Jitted(Generic[Params, Result]):
         result: Any = bits if kind == 2 else FLOAT.unpack(WORD.pack(bits))[0] if kind == 3 else (None, bool(bits))[kind]
         return result  # type: ignore[no-any-return]
 
+    def __get__(self, instance: object, owner: type | None = None) -> Any:
+        """In a class it is a method like any other, so its first argument is the object."""
+        return self if instance is None else MethodType(self, instance)
+
     def module(self, *types: type) -> Module:
         """Typeless IR that exports `tinsmith_entry`, for arguments of these types or, with none, of any."""
         return self._specialize(self._translate()[0], types)
@@ -120,6 +125,8 @@ class Jitted(Generic[Params, Result]):
         None, bool, int and float are `null`, `boolean`, `bigint` and `number` there.
         """
         code = self.module(*types).compile(target="js", level=self.level)
+        # Only the glue exports, since the function may have the name of any other export.
+        code = re.sub(r"^export (\{.*\n)?", "", code, flags=re.MULTILINE)
         settings = {
             "kinds": self._kinds(types),
             "errors": {trap: [exception.__name__, message] for trap, (exception, message) in EXCEPTIONS.items()},

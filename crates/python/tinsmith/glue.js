@@ -24,7 +24,9 @@ function $call(...values) {
     $words.setBigInt64(0, bits);
     return [null, bits !== 0n, bits, $words.getFloat64(0)][kind];
   } catch (error) {
-    if (error.name === "Trap") [error.name, error.message] = $settings.errors[error.message];
+    // Nothing but an exhausted stack makes the engine throw a RangeError here.
+    const trap = error instanceof RangeError ? "stack_overflow" : error.name === "Trap" && error.message;
+    if (trap) [error.name, error.message] = $settings.errors[trap];
     throw error;
   }
 }

@@ -68,6 +68,8 @@ class Source:
         tree = ast.parse("if 1:\n" * self.lines[0][0].isspace() + "".join(self.lines))
         ast.increment_lineno(tree, self.first_line - 1 - self.lines[0][0].isspace())
         definition = tree.body[0].body[0] if isinstance(tree.body[0], ast.If) else tree.body[0]
+        if getattr(definition, "name", None) != function.__code__.co_name:
+            raise OSError(f"`{self.file}` has changed since `{function.__name__}` was defined")
         if not isinstance(definition, ast.FunctionDef):
             self.refuse(definition)
         if extra := definition.args.vararg or definition.args.kwarg:
@@ -107,6 +109,12 @@ class Source:
         return read
 
 
+class Decorated:
+    """What stands for a function and means the same, so that a call of it is one of the function."""
+
+    source: Source
+
+
 class Program:
     """A module with a function and all that it calls."""
 
@@ -116,7 +124,7 @@ class Program:
         self.symbols: dict[Source, str] = {}
         self.waiting: list[Source] = []
         # What the translation has read of other scopes, and so is right only while that holds.
-        self.assumptions: list[tuple[Callable[[], object], object]] = []
+        self.assumptions: dict[tuple[object, str], tuple[Callable[[], object], object]] = {}
         self.root = self.symbol_of(source)
         while self.waiting:
             source = self.waiting.pop()
@@ -133,9 +141,8 @@ class Program:
             self.waiting.append(source)
         return self.symbols[source]
 
-    def assume(self, read: Callable[[], object]) -> object:
-        self.assumptions.append((read, value := read()))
-        return value
+    def assume(self, scope: object, name: str, read: Callable[[], object]) -> object:
+        return self.assumptions.setdefault((scope, name), (read, read()))[1]
 
 
 class Translator:
@@ -303,9 +310,9 @@ class Translator:
     def resolve(self, node: ast.expr) -> object:
         """What a global, a name of an enclosing function, or an attribute of a module is now."""
         if isinstance(node, ast.Attribute) and isinstance(owner := self.resolve(node.value), ModuleType):
-            value = self.program.assume(lambda: getattr(owner, node.attr, NotImplemented))
+            value = self.program.assume(owner, node.attr, lambda: getattr(owner, node.attr, NotImplemented))
         elif isinstance(node, ast.Name) and node.id not in self.variables:
-            value = self.program.assume(self.source.reader_of(node.id))
+            value = self.program.assume(self.source, node.id, self.source.reader_of(node.id))
         else:
             self.source.refuse(node, f"this use of `{ast.unparse(node)}`")
         return self.source.refuse(node, f"the undefined `{ast.unparse(node)}`") if value is NotImplemented else value
@@ -364,12 +371,16 @@ class Translator:
         return self.join(holds, after) if len(node.ops) > 1 else holds
 
     def visit_IfExp(self, node: ast.IfExp) -> Value:
-        taken, other, after = self.builder.block(), self.builder.block(), self.builder.block(VALUE)
-        self.branch(self.visit(node.test), taken, other)
-        self.builder.switch_to(taken)
-        self.builder.jump(after, self.visit(node.body))
-        self.builder.switch_to(other)
-        return self.join(self.visit(node.orelse), after)
+        after = self.builder.block(VALUE)
+        rest: ast.expr = node
+        while isinstance(rest, ast.IfExp):
+            taken, other = self.builder.block(), self.builder.block()
+            self.branch(self.visit(rest.test), taken, other)
+            self.builder.switch_to(taken)
+            self.builder.jump(after, self.visit(rest.body))
+            self.builder.switch_to(other)
+            rest = rest.orelse
+        return self.join(self.visit(rest), after)
 
     def visit_Call(self, node: ast.Call) -> Value:
         callee, args = self.resolve(node.func), [self.visit(arg) for arg in node.args]
@@ -380,8 +391,8 @@ class Translator:
                 self.program.sources[callee] = Source(callee)
             except OSError:
                 self.source.refuse(node, f"a call of `{ast.unparse(node.func)}`, which has no source,")
-        source = self.program.sources[callee] if isinstance(callee, FunctionType) else getattr(callee, "source", None)
-        if isinstance(source, Source):
+        if isinstance(callee, FunctionType | Decorated):
+            source = callee.source if isinstance(callee, Decorated) else self.program.sources[callee]
             return self.call_function(node, source, args, keywords)
         return (callable(callee) and not keywords and self.call_builtin(callee, args)) or self.source.refuse(node)
 
