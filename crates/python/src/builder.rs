@@ -1,12 +1,11 @@
 //! The builder, less the instructions that come from the opcode table.
 
 use crate::errors::{choose, error, value_error};
-use crate::instructions::{self, Operand};
+use crate::instructions::{Operand, Request};
 use crate::module::{Module, Text};
 use crate::options;
-use pyo3::exceptions::{PyAttributeError, PyTypeError};
+use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
-use pyo3::types::{PyCFunction, PyDict, PyTuple};
 use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -108,6 +107,11 @@ impl Builder {
         })
     }
 
+    /// Adds an instruction, and gives its result if it has one.
+    pub fn add(&self, py: Python<'_>, request: &Request) -> PyResult<Option<Value>> {
+        Ok(self.build(py, |builder| request.add(builder, &self.owner))?.map(|id| self.value(id)))
+    }
+
     fn value(&self, id: tinsmith::Value) -> Value {
         Value { id, owner: self.owner.clone() }
     }
@@ -173,22 +177,6 @@ impl Builder {
     /// Verifies the function and adds it to its module, as the end of a `with` statement does.
     fn finish(&self, py: Python<'_>) -> PyResult<()> {
         self.end(py, true)
-    }
-
-    fn __getattr__<'py>(this: Bound<'py, Self>, name: &str) -> PyResult<Bound<'py, PyCFunction>> {
-        let op = instructions::named(name)
-            .ok_or_else(|| PyAttributeError::new_err(format!("there is no opcode `{name}`")))?;
-        let (py, this) = (this.py(), this.unbind());
-        PyCFunction::new_closure(
-            py,
-            None,
-            None,
-            move |args: &Bound<'_, PyTuple>, keywords: Option<&Bound<'_, PyDict>>| {
-                let (this, request) = (this.get(), instructions::Request::new(op, args, keywords)?);
-                let result = this.build(args.py(), |builder| request.add(builder, &this.owner))?;
-                PyResult::Ok(result.map(|id| this.value(id)))
-            },
-        )
     }
 
     /// Adds an empty block with parameters of these types.

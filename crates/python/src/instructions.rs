@@ -3,17 +3,15 @@
 //! Strings among the arguments are the result's type and the words of the text form. The rest are the operands, and
 //! then any immediate number: `icmp("slt", x, 0)`, `sext("i64", x)`, `extract_lane(vector, 1)`.
 
-use crate::builder::{Owner, Slot, Value, symbol};
+use crate::builder::{Builder, Owner, Slot, Value, symbol};
 use crate::errors::{choose, value_error};
 use crate::options;
 use pyo3::exceptions::{PyOverflowError, PyTypeError};
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyFloat, PyString, PyTuple};
+use std::borrow::Cow;
 use std::collections::BTreeMap;
-use tinsmith::{
-    Access, AtomicUpdate, FloatCondition, FunctionBuilder, Immediate, IntCondition, MemoryOrder, Opcode, TrapCode,
-    Type, TypeRule,
-};
+use tinsmith::{Access, FunctionBuilder, Immediate, Opcode, TrapCode, Type, TypeRule};
 
 /// A value, or a number that takes its type from where it stands.
 pub enum Operand {
@@ -61,17 +59,45 @@ impl Operand {
     }
 }
 
-/// Whether `Builder.__getattr__` gives the opcode. The others are internal, or have methods of their own.
+/// Whether the opcode gets an [`Instruction`]. The others are internal, or have methods of their own.
 fn is_offered(op: Opcode) -> bool {
     use Immediate::{Call, Declared, Edges, List, ResultIndex, Variable};
     let is_special = matches!(op.row().immediate, Call | Declared | Edges | List | ResultIndex | Variable);
     !is_special && !matches!(op, Opcode::Param | Opcode::Forward)
 }
 
-/// The opcode of a method. One that is a keyword of Python has an underscore after it.
-pub fn named(method: &str) -> Option<Opcode> {
-    let name = method.strip_suffix('_').unwrap_or(method);
-    Opcode::ALL.iter().copied().find(|&op| op.name() == name && is_offered(op))
+/// The method of `Builder` that adds an opcode.
+#[pyclass(module = "tinsmith", frozen)]
+struct Instruction {
+    op: Opcode,
+    /// It has one once it is read from a builder, and not from the class.
+    builder: Option<Py<Builder>>,
+}
+
+#[pymethods]
+impl Instruction {
+    fn __get__(&self, builder: Option<Py<Builder>>, _class: Option<Py<PyAny>>) -> Self {
+        Self { op: self.op, builder }
+    }
+
+    #[pyo3(signature = (*args, **keywords))]
+    fn __call__(&self, args: &Bound<'_, PyTuple>, keywords: Option<&Bound<'_, PyDict>>) -> PyResult<Option<Value>> {
+        let builder = self.builder.as_ref().ok_or_else(|| PyTypeError::new_err("call it on a builder"))?;
+        builder.get().add(args.py(), &Request::new(self.op, args, keywords)?)
+    }
+}
+
+/// Gives `Builder` a method for each opcode. One that is a keyword of Python also gets an underscore after it.
+pub fn add_methods(py: Python<'_>) -> PyResult<()> {
+    let (class, keywords) = (py.get_type::<Builder>(), py.import("keyword")?.getattr("kwlist")?);
+    for &op in Opcode::ALL.iter().filter(|&&op| is_offered(op)) {
+        let method = Py::new(py, Instruction { op, builder: None })?;
+        class.setattr(op.name(), &method)?;
+        if keywords.contains(op.name())? {
+            class.setattr(format!("{}_", op.name()), method)?;
+        }
+    }
+    Ok(())
 }
 
 /// The opcodes that are methods of `Builder`, each with the number of its operands.
@@ -89,8 +115,10 @@ pub struct Request {
     /// What follows the operands.
     immediate: Option<Operand>,
     access: Access,
-    traps: Option<TrapCode>,
-    no_wrap: bool,
+    /// The code with which an access traps.
+    fault: Option<TrapCode>,
+    /// The word that a keyword adds to the instruction.
+    mark: Option<&'static str>,
     align: u32,
 }
 
@@ -107,9 +135,10 @@ impl Request {
     pub fn new(op: Opcode, args: &Bound<'_, PyTuple>, keywords: Option<&Bound<'_, PyDict>>) -> PyResult<Self> {
         use Immediate::{Alignment, Atomic, Bits, Lane, Length, SlotOffset, SymbolOffset, Wrapping};
         let (row, name) = (op.row(), op.name());
-        let (words, operands): (Vec<_>, Vec<_>) = args.iter().partition(|arg| arg.is_instance_of::<PyString>());
-        let mut words = words.iter().map(|word| word.extract()).collect::<PyResult<Vec<String>>>()?;
-        let mut operands = operands.iter().map(|operand| operand.extract()).collect::<PyResult<Vec<Operand>>>()?;
+        let (mut words, mut operands) = (Vec::<String>::new(), Vec::<Operand>::new());
+        for arg in args.iter_borrowed() {
+            if arg.is_instance_of::<PyString>() { words.push(arg.extract()?) } else { operands.push(arg.extract()?) }
+        }
         let needed = row.operands.len() + usize::from(matches!(row.immediate, Bits | Lane | Length | SlotOffset));
         if operands.len() != needed {
             return Err(PyTypeError::new_err(format!(
@@ -130,25 +159,17 @@ impl Request {
                 words.len()
             )));
         }
-        let immediate = operands.split_off(row.operands.len()).pop();
-        let mut request = Self {
-            op,
-            ty,
-            words,
-            operands,
-            immediate,
-            access: Access::default(),
-            traps: None,
-            no_wrap: false,
-            align: 16,
-        };
+        let immediate = (operands.len() > row.operands.len()).then(|| operands.pop()).flatten();
+        let mut request =
+            Self { op, ty, words, operands, immediate, access: Access::default(), fault: None, mark: None, align: 16 };
         for (key, value) in keywords.into_iter().flatten() {
             match (key.extract::<&str>()?, row.immediate) {
                 ("offset", Immediate::Access | SymbolOffset | SlotOffset) => request.access.offset = value.extract()?,
                 ("region", Immediate::Access) => request.access.region = value.extract()?,
                 ("volatile", Immediate::Access) => request.access.volatile = value.extract()?,
-                ("traps", Immediate::Access) => request.traps = Some(trap_code(value.extract()?)?),
-                ("no_wrap", Wrapping) => request.no_wrap = value.extract()?,
+                ("traps", Immediate::Access) => request.fault = Some(trap_code(value.extract()?)?),
+                ("traps", Immediate::Empty) => request.mark = value.extract::<bool>()?.then_some("traps"),
+                ("no_wrap", Wrapping) => request.mark = value.extract::<bool>()?.then_some("no_wrap"),
                 ("align", Alignment) => request.align = value.extract()?,
                 (key, _) => return Err(PyTypeError::new_err(format!("`{name}` takes no keyword `{key}`"))),
             }
@@ -159,11 +180,12 @@ impl Request {
     /// Numbers get the type of the operands or the result that the table ties them to.
     fn values(&self, builder: &mut FunctionBuilder, owner: &Owner) -> PyResult<Vec<tinsmith::Value>> {
         let row = self.op.row();
-        let known = |operand: &Operand| match operand {
-            Operand::Value(value) => value.id(owner).map(|id| Some(builder.type_of(id))),
-            _ => Ok(None),
-        };
-        let known = self.operands.iter().map(known).collect::<PyResult<Vec<_>>>()?;
+        let mut known = [None; 3];
+        for (ty, operand) in known.iter_mut().zip(&self.operands) {
+            if let Operand::Value(value) = operand {
+                *ty = Some(builder.type_of(value.id(owner)?));
+            }
+        }
         let value = |(position, operand): (usize, &Operand)| {
             let ty = row.literal_type(position, |other| known[other], self.ty);
             operand.value(builder, owner, ty.or(self.ty.filter(|_| row.result == TypeRule::Nothing)))
@@ -171,11 +193,18 @@ impl Request {
         self.operands.iter().enumerate().map(value).collect()
     }
 
-    fn number<T: TryFrom<i128>>(&self) -> PyResult<T> {
-        let number = if let Some(Operand::Int(number)) = self.immediate { T::try_from(number).ok() } else { None };
-        number.ok_or_else(|| {
-            value_error(format!("the last argument of `{}` is not an integer in its range", self.op.name()))
-        })
+    /// The name and the words of an operation, as [`FunctionBuilder::named_operation`] takes them.
+    fn phrase(&self) -> PyResult<Cow<'static, str>> {
+        let mut phrase = Cow::from(self.op.name());
+        let number = match self.immediate {
+            Some(Operand::Int(number)) => Some(number.to_string()),
+            Some(_) => return Err(PyTypeError::new_err(format!("the last argument of `{phrase}` is no integer"))),
+            None => (self.op == Opcode::Alloca).then(|| self.align.to_string()),
+        };
+        for word in self.words.iter().chain(&number).map(String::as_str).chain(self.mark) {
+            phrase.to_mut().extend([" ", word]);
+        }
+        Ok(phrase)
     }
 
     /// Gives the result, if there is one.
@@ -186,9 +215,6 @@ impl Request {
         let ty = || {
             self.ty.ok_or_else(|| PyTypeError::new_err(format!("`{}` needs the type of its result first", op.name())))
         };
-        let order = || choose("order", word, MemoryOrder::ALL, MemoryOrder::name);
-        let int_condition = || choose("condition", word, IntCondition::ALL, IntCondition::name);
-        let float_condition = || choose("condition", word, FloatCondition::ALL, FloatCondition::name);
         let result = match (op, &values[..], &self.immediate) {
             (Iconst | Fconst | Vconst, _, Some(number @ (Operand::Int(_) | Operand::Float(_)))) => {
                 number.value(builder, owner, Some(ty()?))?
@@ -196,39 +222,18 @@ impl Request {
             (SlotAddr, _, Some(Operand::Slot(slot))) => builder.slot_addr(slot.id(owner)?, access.offset),
             (SymbolAddr, ..) => symbol(builder, word).map(|symbol| builder.symbol_addr(symbol, access.offset))?,
             (ThreadAddr, ..) => symbol(builder, word).map(|symbol| builder.thread_addr(symbol, access.offset))?,
-            (Iadd, &[a, b], _) if self.no_wrap => builder.iadd_no_wrap(a, b),
-            (Isub, &[a, b], _) if self.no_wrap => builder.isub_no_wrap(a, b),
-            (Imul, &[a, b], _) if self.no_wrap => builder.imul_no_wrap(a, b),
-            (Icmp, &[a, b], _) => builder.icmp(int_condition()?, a, b),
-            (IcmpMask, &[a, b], _) => builder.icmp_mask(int_condition()?, a, b),
-            (Fcmp, &[a, b], _) => builder.fcmp(float_condition()?, a, b),
-            (FcmpMask, &[a, b], _) => builder.fcmp_mask(float_condition()?, a, b),
-            (ExtractLane, &[vector], _) => builder.extract_lane(vector, self.number()?),
-            (InsertLane, &[vector, lane], _) => builder.insert_lane(vector, self.number()?, lane),
-            (Load, &[address], _) if let Some(code) = self.traps => builder.load_trapping(ty()?, address, access, code),
+            (Load, &[address], _) if let Some(code) = self.fault => builder.load_trapping(ty()?, address, access, code),
             (Load, &[address], _) => builder.load(ty()?, address, access),
-            (Alloca, &[size], _) => builder.alloca(size, self.align),
-            (AtomicLoad, &[address], _) => builder.atomic_load(ty()?, order()?, address),
-            (AtomicCas, &[address, expected, new], _) => builder.atomic_cas(order()?, address, expected, new),
-            (AtomicRmw, &[address, operand], _) => builder.atomic_rmw(
-                choose("update", &self.words[0], AtomicUpdate::ALL, AtomicUpdate::name)?,
-                order()?,
-                address,
-                operand,
-            ),
-            _ if op.row().result != TypeRule::Nothing => builder.operation(op, self.ty, &values),
+            _ if op.row().result != TypeRule::Nothing => builder.named_operation(&self.phrase()?, self.ty, &values),
             _ => {
                 match (op, &values[..]) {
-                    (Store, &[address, value]) if let Some(code) = self.traps => {
+                    (Store, &[address, value]) if let Some(code) = self.fault => {
                         builder.store_trapping(address, access, value, code)
                     }
                     (Store, &[address, value]) => builder.store(address, access, value),
-                    (Copy, &[to, from]) => builder.copy(to, from, self.number()?),
-                    (AtomicStore, &[address, value]) => builder.atomic_store(order()?, address, value),
-                    (Fence, _) => builder.fence(order()?),
                     (Trap, _) => builder.trap_with(trap_code(word)?),
                     (TrapIf, &[condition]) => builder.trap_if(condition, trap_code(word)?),
-                    _ => _ = builder.operation(op, None, &values),
+                    _ => _ = builder.named_operation(&self.phrase()?, None, &values),
                 }
                 return Ok(None);
             }

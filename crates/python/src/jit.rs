@@ -13,7 +13,7 @@ use pyo3::exceptions::{PyKeyError, PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyInt, PyTuple};
 use std::collections::HashMap;
-use std::ffi::c_void;
+use std::ffi::{c_char, c_void};
 use std::sync::{Mutex, PoisonError};
 use tinsmith::{
     AbiType, FunctionBuilder, Imports, Level, Linkage, Module, Options, Passing, Signature, Type, catch_traps, eval,
@@ -46,11 +46,14 @@ fn address_of(object: &Bound<'_, PyAny>) -> PyResult<usize> {
         .extract()
 }
 
+/// The handler of checked arithmetic. The library's own would abort Python; after this one, the code traps.
+extern "C" fn let_trap(_file: *const c_char, _line: u32, _operation: *const c_char) {}
+
 impl Jit {
     pub fn compile(
         py: Python<'_>,
         module: &Module,
-        options: &Options,
+        mut options: Options,
         imports: Option<&Bound<'_, PyDict>>,
     ) -> PyResult<Self> {
         let (mut bound, mut kept) = (Imports::new(), Vec::new());
@@ -58,13 +61,16 @@ impl Jit {
             bound.bind(name.extract()?, address_of(&object)? as *const c_void);
             kept.push(object.unbind());
         }
+        if options.checked && options.checked_handler.is_none() {
+            bound.bind(options.checked_handler.insert("tinsmith.let_trap".into()), let_trap as *const c_void);
+        }
         let declarations = &module.declarations;
         let signatures =
             module.functions.iter().map(|function| (&declarations.symbols[function.symbol], function.signature));
         let signatures = signatures.filter(|(symbol, _)| symbol.linkage != Linkage::Local);
         let signatures =
             signatures.map(|(symbol, id)| (symbol.name().into(), declarations.signatures[id].clone())).collect();
-        let code = py.detach(|| tinsmith::Jit::compile(module.clone(), options, &bound)).map_err(compile_error)?;
+        let code = py.detach(|| tinsmith::Jit::compile(module.clone(), &options, &bound)).map_err(compile_error)?;
         Ok(Self { code, signatures, callers: Mutex::default(), _imports: kept })
     }
 

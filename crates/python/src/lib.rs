@@ -23,4 +23,10 @@ mod _native {
     use super::jit::{Function, Jit};
     #[pymodule_export]
     use super::module::{Graph, Module, parse, read};
+    use pyo3::prelude::*;
+
+    #[pymodule_init]
+    fn init(module: &Bound<'_, PyModule>) -> PyResult<()> {
+        super::instructions::add_methods(module.py())
+    }
 }

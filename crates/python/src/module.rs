@@ -261,7 +261,7 @@ impl Module {
         imports: Option<&Bound<'_, PyDict>>,
         options: Option<&Bound<'_, PyDict>>,
     ) -> PyResult<Jit> {
-        Jit::compile(py, self.finished()?, &options::apply(Options::for_host(), options)?, imports)
+        Jit::compile(py, self.finished()?, options::apply(Options::for_host(), options)?, imports)
     }
 
     /// The control-flow graph of a function as it is now.

@@ -3,8 +3,8 @@
 use crate::errors::{choose, value_error};
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
-use pyo3::types::PyDict;
-use tinsmith::options::{parse_cpu, parse_level, parse_syntax};
+use pyo3::types::{PyDict, PyInt};
+use tinsmith::options::parse_level;
 use tinsmith::{Level, Options, Signature, Type};
 
 pub fn level(number: i64) -> PyResult<Level> {
@@ -23,37 +23,40 @@ pub fn signature(params: &[String], results: &[String]) -> PyResult<Signature> {
     Ok(Signature { fixed_params: fixed.map(|fixed| fixed.len() as u32), ..signature })
 }
 
-/// Changes the options that the keywords name.
+/// The keywords that take a list, each with the name under which [`Options::set`] adds an item.
+const LISTS: &[(&str, &str)] = &[
+    ("keep_visible", "keep-visible"),
+    ("link_files", "link-file"),
+    ("libraries", "library"),
+    ("library_folders", "library-folder"),
+    ("linker_arguments", "link-arg"),
+];
+
+/// Changes the options that the keywords name. `None` leaves one as it is.
 pub fn apply(mut options: Options, keywords: Option<&Bound<'_, PyDict>>) -> PyResult<Options> {
     for (key, value) in keywords.into_iter().flatten() {
-        let name = || value.extract::<&str>();
-        match key.extract::<&str>()? {
-            "level" => options.level = level(value.extract()?)?,
-            "target" => options.target = name()?.parse().map_err(value_error)?,
-            "cpu" => options.cpu = parse_cpu(name()?).map_err(value_error)?,
-            "syntax" => options.syntax = parse_syntax(name()?).map_err(value_error)?,
-            "regalloc" => options.register_allocator = name()?.parse().map_err(value_error)?,
-            "pic" => options.pic = value.extract()?,
-            "debug" => options.debug = value.extract()?,
-            "verify" => options.verify = value.extract()?,
-            "checked" => options.checked = value.extract()?,
-            "builtins" => options.builtins = value.extract()?,
-            "fp_contract" => options.fp_contract = value.extract()?,
-            "omit_frame_pointer" => options.omit_frame_pointer = value.extract()?,
-            "function_sections" => options.function_sections = value.extract()?,
-            "whole_program" => options.whole_program = value.extract()?,
-            "keep_visible" => options.keep_visible = value.extract()?,
-            "single_threaded" => options.single_threaded = value.extract()?,
-            "stack_size" => options.stack_size = value.extract()?,
-            "threads" => options.threads = value.extract()?,
-            "functions" => options.functions = value.extract()?,
-            "link_files" => options.linking.files = value.extract()?,
-            "libraries" => options.linking.libraries = value.extract()?,
-            "library_folders" => options.linking.library_folders = value.extract()?,
-            "linker" => options.linking.linker = value.extract()?,
-            "linker_arguments" => options.linking.arguments = value.extract()?,
-            other => return Err(PyTypeError::new_err(format!("there is no option `{other}`"))),
+        let key = key.extract::<&str>()?;
+        if key == "functions" {
+            options.functions = value.extract()?;
+        } else if let Some((_, name)) = LISTS.iter().find(|list| list.0 == key) {
+            let items: Vec<Bound<'_, PyAny>> = value.extract()?;
+            items.iter().try_for_each(|item| set(&mut options, name, item))?;
+        } else {
+            let name = if key == "threads" { "jobs".into() } else { key.replace('_', "-") };
+            if name == "emit" || !Options::names().any(|known| known == name) {
+                return Err(PyTypeError::new_err(format!("there is no option `{key}`")));
+            }
+            set(&mut options, &name, &value)?;
         }
     }
     Ok(options)
+}
+
+fn set(options: &mut Options, name: &str, value: &Bound<'_, PyAny>) -> PyResult<()> {
+    let text = match () {
+        () if value.is_none() => return Ok(()),
+        () if value.is_instance_of::<PyInt>() => value.str()?.to_str()?.to_lowercase(),
+        () => value.py().import("os")?.call_method1("fspath", (value,))?.extract()?,
+    };
+    options.set(name, &text).map_err(value_error)
 }

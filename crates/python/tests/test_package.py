@@ -89,6 +89,7 @@ def test_the_opcodes_come_from_the_table() -> None:
     with pytest.raises(tinsmith.Error, match="terminator"), tinsmith.Module().function("f") as builder:
         assert all(callable(getattr(builder, name)) for name in tinsmith.opcodes())
         assert not hasattr(builder, "no_such_opcode")
+        assert {"iadd", "or_"} <= set(dir(builder))
 
 
 def test_misuse_raises_where_it_happens_and_leaves_the_module_usable() -> None:
@@ -98,8 +99,6 @@ def test_misuse_raises_where_it_happens_and_leaves_the_module_usable() -> None:
             builder.iadd(builder.params[0], 2**32)
         with pytest.raises(TypeError):
             builder.iadd(builder.params[0])
-        with pytest.raises(ValueError, match="unknown condition"):
-            builder.icmp("less", builder.params[0], 0)
         with pytest.raises(tinsmith.Error, match="still being built"):
             module.verify()
         builder.iadd(*builder.params)
@@ -107,12 +106,56 @@ def test_misuse_raises_where_it_happens_and_leaves_the_module_usable() -> None:
         builder.return_()
     with pytest.raises(tinsmith.Error, match="another function"), module.function("g", ["i32"]) as other:
         other.ineg(builder.params[0])
+    with pytest.raises(tinsmith.Error, match="needs a condition: .*slt"), module.function("h", ["i32"]) as other:
+        other.icmp("less", other.params[0], 0)
     module.function("dropped")
     assert module.functions == ["total"]
     with pytest.raises(ValueError, match="no target `vax`"):
         module.compile(target="vax")
     with pytest.raises(TypeError, match="no option `levle`"):
         module.jit(levle=1)  # type: ignore[call-arg]
+
+
+def test_divisions_and_conversions_can_trap() -> None:
+    module = tinsmith.Module()
+    with module.function("f", ["f64", "i32"], ["i32"], export=True) as builder:
+        x, y = builder.params
+        builder.return_(builder.sdiv(builder.float_to_sint("i32", x, traps=True), y, traps=True))
+    function = module.jit()["f"]
+    assert function(7.5, 2) == 3
+    for args, code in [((1, 0), "division_by_zero"), ((1e10, 1), "integer_overflow")]:
+        with pytest.raises(tinsmith.Trap) as trap:
+            function(*args)
+        assert trap.value.code == code
+
+
+def test_checked_arithmetic_raises() -> None:
+    module = tinsmith.Module()
+    with module.function("f", ["i32", "i32"], ["i32"], export=True) as builder:
+        builder.return_(builder.iadd(builder.sdiv(*builder.params), 1, no_wrap=True))
+    function = module.jit(checked=True)["f"]
+    for args, code in [((1, 0), "division_by_zero"), ((2**31 - 1, 1), "integer_overflow")]:
+        with pytest.raises(tinsmith.Trap) as trap:
+            function(*args)
+        assert trap.value.code == code
+    assert function(6, 2) == 4
+
+
+def test_the_options_are_those_of_the_command(tmp_path: Path) -> None:
+    module = tinsmith.parse("""
+        declare function g(i32) -> i32
+        export function f(a:i32, b:i32) -> i32 {
+            c = sdiv a, b
+            d = call @g(c)
+            return d
+        }""")
+    assert "complain" in module.compile(checked=True, checked_handler="complain", stack_size=None, threads=1)
+    assert "call" in module.compile(sibling_calls=False) and "call" not in module.compile()
+    module.save(tmp_path / "g.so", "shared", libraries=["m"], library_folders=[tmp_path])
+    with pytest.raises(TypeError):
+        module.compile("shared", libraries="m")
+    with pytest.raises(ValueError, match="level"):
+        module.compile(level=9)
 
 
 def test_a_mistake_in_text_has_its_place(tmp_path: Path) -> None:

@@ -35,6 +35,9 @@ class _Options(TypedDict, total=False):
     debug: bool
     verify: bool
     checked: bool
+    checked_handler: str | None
+    sibling_calls: bool
+    perf_map: bool
     builtins: bool
     fp_contract: bool
     omit_frame_pointer: bool
