@@ -59,7 +59,12 @@ impl Target for Arm64 {
     }
 
     fn has(op: Opcode, _cpu: Cpu) -> bool {
-        op.tested() != Some(Opcode::Imul)
+        match op {
+            Opcode::Clz | Opcode::Ctz | Opcode::Popcnt | Opcode::IaddCarry | Opcode::IsubBorrow => true,
+            Opcode::Fma | Opcode::Floor | Opcode::Ceil | Opcode::Ftrunc | Opcode::Nearest => true,
+            Opcode::FloatToSintSat | Opcode::FloatToUintSat => true,
+            _ => op.tested().is_some_and(|arithmetic| arithmetic != Opcode::Imul),
+        }
     }
 
     #[inline]

@@ -63,8 +63,8 @@ impl Target for X64 {
             Opcode::Popcnt => cpu.popcnt,
             Opcode::Fma => cpu.fma,
             Opcode::Floor | Opcode::Ceil | Opcode::Ftrunc | Opcode::Nearest => cpu.sse41,
-            Opcode::FloatToSintSat | Opcode::FloatToUintSat => false,
-            _ => true,
+            Opcode::Clz | Opcode::Ctz | Opcode::IaddCarry | Opcode::IsubBorrow => true,
+            _ => op.tested().is_some(),
         }
     }
 

@@ -49,7 +49,8 @@ pub fn to_pair(editor: &mut Editor<'_>, node: Node, [a, b, c]: [Pair; 3]) -> Pai
             [0, 1].map(|lane| editor.insert(Node::extract_lane(Type::I64x2, words, lane)))
         }
         op => {
-            let is_first = compare(editor, op.chooses_by().expect("only minima and maxima are left"), a, b);
+            let Some(condition) = op.chooses_by() else { unreachable!("`to_pair` lacks `{}` on `i128`", op.name()) };
+            let is_first = compare(editor, condition, a, b);
             choose(editor, is_first, a, b)
         }
     }
