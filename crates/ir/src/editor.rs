@@ -1,6 +1,7 @@
 //! Inserts instructions in the middle of a function, for passes. It checks nothing.
 
 use crate::{Function, IntCondition, Node, Opcode, SlotData, Type, Value};
+use smallvec::SmallVec;
 
 /// Adds instructions in front of one that stays where it is.
 ///
@@ -74,6 +75,27 @@ impl<'a> Editor<'a> {
     pub fn new_slot(&mut self, data: SlotData) -> Value {
         let slot = self.function.slots.push(data);
         self.function.intern(Node::slot_addr(Type::I64, slot, 0))
+    }
+
+    /// Copies what is at an address into a new slot, and gives the slot's address.
+    pub fn copy_to_new_slot(&mut self, address: Value, data: SlotData) -> Value {
+        let copy = self.new_slot(data);
+        self.insert(Node::copy(copy, address, data.size));
+        copy
+    }
+
+    /// A call with the opcode, signature and flags of `model`. Gives its results, which have the `types`.
+    pub fn call(
+        &mut self,
+        model: Node,
+        operands: &[Value],
+        mut types: impl Iterator<Item = Type>,
+    ) -> SmallVec<[Value; 8]> {
+        let first = types.next();
+        let call = self.function.call_node(model.op, first.unwrap_or(Type::Void), model.signature(), operands);
+        let call = self.insert(call.with_flags(model.flags));
+        let later = types.zip(1..).map(|(ty, index)| self.insert(Node::result(ty, call, index)));
+        first.map(|_| call).into_iter().chain(later).collect()
     }
 
     /// A `load`.

@@ -1,6 +1,6 @@
 //! How functions are called: signatures, and the aggregates that they pass by value.
 
-use crate::{Declarations, IdVec, Type};
+use crate::{Behaviour, Declarations, IdVec, SlotData, Type};
 use std::ops::Range;
 use tinsmith_graph::define_id;
 
@@ -47,6 +47,12 @@ impl AbiType {
     pub const fn by_value(aggregate: AggregateId) -> Self {
         Self { ty: Type::Ptr, passing: Passing::Aggregate(aggregate) }
     }
+
+    /// Whether it is the address of an aggregate that travels by value.
+    #[inline]
+    pub const fn is_aggregate(&self) -> bool {
+        matches!(self.passing, Passing::Aggregate(_))
+    }
 }
 
 impl From<Type> for AbiType {
@@ -89,6 +95,12 @@ impl Signature {
     /// Whether the first parameter is a closure's environment.
     pub fn has_env(&self) -> bool {
         self.params.first().is_some_and(|param| param.passing == Passing::Env)
+    }
+
+    /// Whether it passes or returns an aggregate by value.
+    #[inline]
+    pub fn has_aggregates(&self) -> bool {
+        self.params.iter().chain(&self.results).any(AbiType::is_aggregate)
     }
 
     /// Whether a call with the signature `call` suits a function with this one. `ptr` and `i64` count as the same.
@@ -201,6 +213,24 @@ impl Aggregate {
 }
 
 impl Declarations {
+    /// The slot that holds a parameter or a result, if it is an aggregate.
+    #[inline]
+    pub fn aggregate_slot(&self, each: AbiType) -> Option<SlotData> {
+        let Passing::Aggregate(id) = each.passing else { return None };
+        Some(SlotData { size: self.aggregates[id].size, alignment: self.aggregates[id].alignment })
+    }
+
+    /// Takes back `read_only` and `pure` from the functions whose lowered signatures pass buffers, since those promises
+    /// do not count them.
+    pub fn withdraw_memory_promises(&mut self, passes_buffers: impl Fn(SignatureId) -> bool) {
+        for symbol in self.symbols.iter_mut() {
+            let is_about_memory = matches!(symbol.behaviour, Behaviour::ReadOnly | Behaviour::Pure);
+            if is_about_memory && symbol.signature.is_some_and(&passes_buffers) {
+                symbol.behaviour = Behaviour::Any;
+            }
+        }
+    }
+
     /// Where each field of an aggregate starts. Those of a union's structs follow each other in the list.
     ///
     /// ```

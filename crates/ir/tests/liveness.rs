@@ -41,6 +41,7 @@ fn matches_the_fixed_point() {
             assert!(liveness.live_in(block).iter().eq(&live_in[block]));
             assert!(liveness.live_out(block).iter().eq(&live_out[block]));
             assert!(live_in[block].iter().all(|&value| liveness.is_live_in(block, value)));
+            assert!(live_out[block].iter().all(|&value| liveness.is_live_out(block, value)));
         }
     }
 }

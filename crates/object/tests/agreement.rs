@@ -19,11 +19,14 @@ const X64: Description = Description {
 
 fn assembled(module: &Module) -> Vec<u8> {
     check_assembly(module).unwrap();
+    assemble(&write_assembly(module, &X64, &Names::new(&module.declarations), &[]), &["--fatal-warnings"])
+}
+
+fn assemble(text: &[u8], flags: &[&str]) -> Vec<u8> {
     let folder = tempfile::tempdir().unwrap();
-    let text = write_assembly(module, &X64, &Names::new(&module.declarations), &[]);
-    std::fs::write(folder.path().join("a.s"), &text).unwrap();
-    let output = Command::new("as").args(["--fatal-warnings", "a.s"]).current_dir(&folder).output().unwrap();
-    assert!(output.status.success(), "{}{}", String::from_utf8_lossy(&output.stderr), String::from_utf8_lossy(&text));
+    std::fs::write(folder.path().join("a.s"), text).unwrap();
+    let output = Command::new("as").args(flags).arg("a.s").current_dir(&folder).output().unwrap();
+    assert!(output.status.success(), "{}{}", String::from_utf8_lossy(&output.stderr), String::from_utf8_lossy(text));
     std::fs::read(folder.path().join("a.out")).unwrap()
 }
 
@@ -115,12 +118,9 @@ fn named_sections_get_the_flags_that_the_assembler_gives() {
     for (name, flags) in cases.chain([(".bss.a", Some("w")), (".text.a", Some("a")), ("other", Some("awR"))]) {
         let mut module = Module::new();
         define(&mut module, "x", Linkage::Local, vec![DataItem::Zeros(8)]).section = section(name, flags);
-        let folder = tempfile::tempdir().unwrap();
         let flags = flags.map(|letters| format!(",\"{letters}\"")).unwrap_or_default();
         let text = format!(".section {name}{flags}\n.balign 8\n.type x,@object\nx: .zero 8\n.size x,8\n");
-        std::fs::write(folder.path().join("a.s"), text).unwrap();
-        assert!(Command::new("as").arg("a.s").current_dir(&folder).status().unwrap().success());
-        let wanted = meaning(&std::fs::read(folder.path().join("a.out")).unwrap());
+        let wanted = meaning(&assemble(text.as_bytes(), &[]));
         assert_eq!(meaning(&write_elf(&module, &X64, &[]).unwrap()), wanted);
         assert_agreement(&module);
     }

@@ -14,7 +14,7 @@ use smallvec::SmallVec;
 use std::cell::LazyCell;
 use tinsmith_ir::{
     AbiType, Behaviour, Block, Declarations, Editor, Effects, Flags, Function, FunctionId, Inlining, Node, Opcode,
-    Passing, SlotData, Type, Value,
+    Type, Value,
 };
 
 /// Thresholds on a callee's cost, beyond what the call itself costs.
@@ -172,7 +172,7 @@ fn find_sites<'a>(context: &mut Context<'a>) -> Vec<Site<'a>> {
         let Some(callee) = schedule.finished(context.id, id) else { continue };
         let is_matching = matches_callee(unit.declarations, &function[call], &callee.function);
         let results = &unit.declarations.signatures[function[call].signature()].results;
-        let has_buffer = || results.iter().any(|result| matches!(result.passing, Passing::Aggregate(_)));
+        let has_buffer = || results.iter().any(AbiType::is_aggregate);
         if !callee.summary.writes && is_matching && !has_buffer() && !is_tail_call {
             function[call].flags = Flags::READ_ONLY;
         }
@@ -241,16 +241,11 @@ fn keep_within_budget(function: &Function, sites: &mut Vec<Site<'_>>) {
 fn inline(function: &mut Function, declarations: &Declarations, copier: &mut Copier, call: Value, callee: &Function) {
     let (block, location) = (function.block_of(call).expect("a site is in a block"), function.location(call));
     let signature = &declarations.signatures[callee.signature];
-    let aggregate = |each: &AbiType| match each.passing {
-        Passing::Aggregate(id) => {
-            Some(SlotData { size: declarations.aggregates[id].size, alignment: declarations.aggregates[id].alignment })
-        }
-        _ => None,
-    };
+    let aggregate = |&each: &AbiType| declarations.aggregate_slot(each);
     let mut args: SmallVec<[Value; 8]> = function.operands(call)[1..].into();
     for (arg, data) in args.iter_mut().zip(&signature.params).filter_map(|(arg, param)| Some((arg, aggregate(param)?)))
     {
-        *arg = copy_to_new_slot(Editor::before(function, call), *arg, data);
+        *arg = Editor::before(function, call).copy_to_new_slot(*arg, data);
     }
 
     if function[call].op.is_tail_call() {
@@ -277,7 +272,7 @@ fn inline(function: &mut Function, declarations: &Declarations, copier: &mut Cop
     }
     if let Some(data) = signature.results.first().and_then(aggregate) {
         let (returned, first) = (function.add_param(rest, Type::I64), function.first(rest).unwrap_or(call));
-        let buffer = copy_to_new_slot(Editor::before(function, first), returned, data);
+        let buffer = Editor::before(function, first).copy_to_new_slot(returned, data);
         function.redefine_as(call, buffer);
     } else if results.is_empty() {
         function.remove(call);
@@ -324,11 +319,4 @@ fn call_before(function: &mut Function, tail_call: Value, results: &[AbiType]) -
         _ => function.insert_before(tail_call, Node::result(each.ty.erased(), call, index)),
     };
     (0..).zip(results).map(result).collect()
-}
-
-fn copy_to_new_slot(mut editor: Editor<'_>, address: Value, data: SlotData) -> Value {
-    let slot = editor.function.slots.push(data);
-    let copy = editor.function.intern(Node::slot_addr(Type::I64, slot, 0));
-    editor.insert(Node::copy(copy, address, data.size));
-    copy
 }

@@ -7,16 +7,13 @@ use crate::pipeline::Context;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use tinsmith_ir::analysis::Flow;
-use tinsmith_ir::{Behaviour, Block, Declarations, Effects, Function, Node, Opcode, Passing, Value};
+use tinsmith_ir::{Behaviour, Block, Declarations, Effects, Function, Node, Opcode, Value};
 
 /// What is promised of a call. A callee reads and writes the memory of aggregates that cross the call.
 #[inline]
 pub fn behaviour(function: &Function, declarations: &Declarations, inst: Value) -> Behaviour {
     let callee = function.as_op(inst, Opcode::Call).and_then(|_| function.callee(inst));
-    let has_aggregates = || {
-        let signature = &declarations.signatures[function[inst].signature()];
-        signature.params.iter().chain(&signature.results).any(|each| matches!(each.passing, Passing::Aggregate(_)))
-    };
+    let has_aggregates = || declarations.signatures[function[inst].signature()].has_aggregates();
     match callee.map_or(Behaviour::Any, |callee| declarations.symbols[callee].behaviour) {
         Behaviour::ReadOnly | Behaviour::Pure if has_aggregates() => Behaviour::Any,
         promised => promised,

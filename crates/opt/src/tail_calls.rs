@@ -5,7 +5,7 @@
 
 use crate::pipeline::Context;
 use smallvec::SmallVec;
-use tinsmith_ir::{Block, Function, Graph, Opcode, Passing, Value};
+use tinsmith_ir::{Block, Function, Graph, Opcode, Value};
 
 type Values = SmallVec<[Value; 8]>;
 
@@ -37,11 +37,13 @@ pub fn run(Context { function, unit, analyses, .. }: &mut Context<'_>) -> bool {
             recursive.push((block, call));
         }
     }
-    let has_aggregates =
-        signature.params.iter().chain(&signature.results).any(|each| matches!(each.passing, Passing::Aggregate(_)));
     // The JIT can replace a weak function while it runs, and the next call has to reach the new one.
     let is_final = || !unit.declarations.symbols[function.symbol].linkage.is_weak();
-    if !recursive.is_empty() && !has_aggregates && is_final() && !function.keeps_frame_for_callees(unit.declarations) {
+    if !recursive.is_empty()
+        && !signature.has_aggregates()
+        && is_final()
+        && !function.keeps_frame_for_callees(unit.declarations)
+    {
         make_loop(function, &recursive);
     }
     function.revision() != revision

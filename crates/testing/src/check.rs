@@ -160,6 +160,17 @@ impl Checker {
         Self(Engine::Node(node, target))
     }
 
+    /// Runs trials for a test.
+    ///
+    /// # Panics
+    /// If there are none, or if any fails.
+    pub fn assert_all_pass(target: Target, trials: Vec<Trial>) {
+        assert!(!trials.is_empty());
+        let failures = Self::new(target).and_then(|checker| checker.check(trials)).expect("the trials can be run");
+        let reports: Vec<String> = failures.iter().map(ToString::to_string).collect();
+        assert!(reports.is_empty(), "{}", reports.join("\n\n"));
+    }
+
     /// Runs all the trials with one link.
     pub fn check(&self, trials: Vec<Trial>) -> io::Result<Vec<Failure>> {
         let (mut settled, mut compiled) = (Vec::new(), Vec::new());

@@ -7,11 +7,7 @@ use tinsmith_testing::{Behaviour, Checker, Trial, Way, file_trial, generate, run
 /// Checks the trials for each target.
 fn assert_all_pass<Trials: Iterator<Item = Trial>>(test: &str, trials: impl Fn(Target) -> Trials) {
     for target in runnable_targets(test) {
-        let trials: Vec<Trial> = trials(target).collect();
-        assert!(!trials.is_empty());
-        let failures = Checker::new(target).unwrap().check(trials).unwrap();
-        let reports: Vec<String> = failures.iter().map(ToString::to_string).collect();
-        assert!(reports.is_empty(), "{}", reports.join("\n\n"));
+        Checker::assert_all_pass(target, trials(target).collect());
     }
 }
 

@@ -1,6 +1,6 @@
 //! Integer arithmetic.
 
-use super::operands::{Flexible, ZERO, compute, compute_values, computed, constant_last, constant_shift};
+use super::operands::{Flexible, ZERO, compute, compute_values, computed, constant_shift};
 use super::operands::{operate, operate_with};
 use super::{Selector, bit_fields, conditions, memory};
 use crate::immediates;
@@ -9,7 +9,7 @@ use tinsmith_ir::{Node, Opcode, Type, Value};
 
 /// An addition or a subtraction.
 pub fn add(selector: &mut Selector<'_>, inst: Value, node: Node) {
-    let (is_sum, (left, right)) = (node.op == Opcode::Iadd, constant_last(selector, node));
+    let (is_sum, (left, right)) = (node.op == Opcode::Iadd, selector.constant_last(node));
     if let Some(constant) = selector.function.as_signed(right)
         && immediates::arithmetic(constant.wrapping_abs()).is_some()
     {
@@ -50,7 +50,7 @@ pub fn binary(selector: &mut Selector<'_>, inst: Value, node: Node) {
         Opcode::Or => (Op::Orr, Op::Orn),
         _ => (Op::Eor, Op::Eon),
     };
-    let (left, right) = constant_last(selector, node);
+    let (left, right) = selector.constant_last(node);
     let flexible = |selector: &Selector<'_>, value| Flexible::as_logical(selector, value);
     if op == Op::Eor && selector.function.as_signed(right) == Some(-1) {
         return unary(selector, Op::Mvn, inst, flexible(selector, left).unwrap_or(Flexible::plain(left)));
@@ -109,7 +109,7 @@ pub fn multiply(selector: &mut Selector<'_>, inst: Value, node: Node) {
 
 /// A product that is `x << count`, `x + (x << count)` or `x - (x << count)`.
 fn shifted_factor(selector: &Selector<'_>, product: Node) -> Option<(Op, Value, u8)> {
-    let (operand, factor) = constant_last(selector, product);
+    let (operand, factor) = selector.constant_last(product);
     let factor = selector.function.as_int(factor)?;
     let powers = [(Op::Lsl, factor), (Op::Add, factor.wrapping_sub(1)), (Op::Sub, 1u64.wrapping_sub(factor))];
     let mut powers = powers.into_iter().map(|(op, power)| (op, power & product.ty.mask()));

@@ -2,7 +2,7 @@
 
 use super::arithmetic::{complemented, extend_from};
 use super::operands::register_or_zero;
-use super::operands::{Flexible, ZERO, compute, compute_values, computed, constant_last, constant_shift, consume};
+use super::operands::{Flexible, ZERO, compute, compute_values, computed, constant_shift, consume};
 use super::{Selector, overflow};
 use crate::immediates;
 use crate::instructions::{Condition, Extension, Inst, Op, Shift, Size, Tail, field};
@@ -171,7 +171,7 @@ fn is_whole(selector: &Selector<'_>, value: Value) -> bool {
 /// The operands of an `and` that `tst` can do. Above a narrow one, at least one of them must have zeros.
 #[inline]
 fn testable_and(selector: &Selector<'_>, value: Value) -> Option<(Value, Value)> {
-    let (left, right) = constant_last(selector, selector.foldable(value, Opcode::And)?);
+    let (left, right) = selector.constant_last(selector.foldable(value, Opcode::And)?);
     (is_whole(selector, left) || selector.function.as_int(right).is_some()).then_some((left, right))
 }
 

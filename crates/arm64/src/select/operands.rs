@@ -49,7 +49,7 @@ pub fn address(selector: &mut Selector<'_>, mut base: Value, mut offset: i32, sc
     let function = selector.function;
     for _ in 0..DEEPEST_ADDRESS {
         let Some(sum) = function.as_op(base, Opcode::Iadd) else { break };
-        let (left, right) = constant_last(selector, sum);
+        let (left, right) = selector.constant_last(sum);
         let constant = function.as_signed(right).and_then(|constant| i32::try_from(constant).ok());
         // A sum with a small constant is never better than its base: that is one register either way.
         let reaches = |&total: &i32| (-256..0x1000 << scale.unwrap_or(0)).contains(&total);
@@ -91,13 +91,6 @@ fn indexed(selector: &mut Selector<'_>, [left, right]: [Value; 2], scale: u8, is
         None => (left, Flexible::plain(right)),
     };
     Some(Memory { registers: [selector.register(base), selector.register(index.value)], tail: index.tail })
-}
-
-/// The operands of a commutative operation, with a constant as the second.
-#[inline]
-pub fn constant_last(selector: &Selector<'_>, node: Node) -> (Value, Value) {
-    let is_swapped = node.op.row().commutative && selector.function.as_int(node.first()).is_some();
-    if is_swapped { (node.second(), node.first()) } else { (node.first(), node.second()) }
 }
 
 /// A shift or a rotation by a constant: its kind, its operand and its count.

@@ -96,8 +96,7 @@ pub(super) fn on_lanes(editor: &mut Editor<'_>, node: Node, operands: &[Parts]) 
 
 /// Stores the 32 bytes of a table with a zero after them, and loads the byte at each index.
 fn look_up_in_memory(editor: &mut Editor<'_>, table: &[Value], indices: &[Value]) -> Parts {
-    let slot = editor.function.slots.push(SlotData { size: 33, alignment: 8 });
-    let start = editor.function.intern(Node::slot_addr(Type::I64, slot, 0));
+    let start = editor.new_slot(SlotData { size: 33, alignment: 8 });
     let zero = editor.function.constant(Type::I8, 0);
     for (&lane, offset) in table.iter().chain([&zero]).zip((0..).step_by(32 / table.len())) {
         editor.store(start, offset, lane);

@@ -28,7 +28,7 @@ pub fn check_signature(declarations: &Declarations, signature: &Signature) -> Re
     params.iter().chain(results).try_for_each(|&each| check_abi_type(declarations, each))?;
     let mut not_first = params.iter().skip(1).chain(results);
     require!(not_first.all(|each| each.passing != Passing::Env), "only the first parameter can be `env`");
-    let returns_aggregate = results.iter().any(|each| matches!(each.passing, Passing::Aggregate(_)));
+    let returns_aggregate = results.iter().any(AbiType::is_aggregate);
     require!(!returns_aggregate || results.len() == 1, "an aggregate must be the only result");
     require!(fixed_params.unwrap_or(0) as usize <= params.len(), "there are fewer parameters than come before `...`");
     let variable = &params[fixed_params.map_or(params.len(), |count| count as usize)..];

@@ -11,7 +11,7 @@ use super::{CallLayout, CallLayouts, Piece, Results, Route};
 use crate::frame::STACK_ALIGNMENT;
 use smallvec::SmallVec;
 use tinsmith_expand::vectors;
-use tinsmith_ir::{AbiType, Block, Declarations, Editor, Function, Node, Opcode, Passing, SlotData, Type, Value};
+use tinsmith_ir::{AbiType, Block, Declarations, Editor, Flags, Function, Node, Opcode, SlotData, Type, Value};
 
 type Values = SmallVec<[Value; 8]>;
 
@@ -84,7 +84,7 @@ impl Lowering<'_> {
             Results::Indirect { returned_in, .. } => {
                 let results = &layout.original.results;
                 for ((result, value), offset) in results.iter().zip(values).zip(offsets(results)) {
-                    editor.insert(match self.aggregate(*result) {
+                    editor.insert(match self.declarations.aggregate_slot(*result) {
                         Some(aggregate) => Node::copy(self.result_buffer, value, aggregate.size),
                         None => Node::store(self.result_buffer, offset, value),
                     });
@@ -106,24 +106,19 @@ impl Lowering<'_> {
         let mut parts: Values = operands[..1].into();
         if let Results::Indirect { .. } = layout.convention.results {
             let scalars = SlotData { size: original.results.iter().map(room).sum(), alignment: 8 };
-            parts.push(new_slot(editor.function, self.aggregate(original.results[0]).unwrap_or(scalars)));
+            parts.push(editor.new_slot(self.declarations.aggregate_slot(original.results[0]).unwrap_or(scalars)));
         }
         for ((route, &param), &value) in layout.convention.params.iter().zip(&original.params).zip(&operands[1..]) {
             self.send(&mut editor, route, param, value, &mut parts);
         }
-        let types = &self.declarations.signatures[node.signature()].results;
-        let first_type = types.first().map_or(Type::Void, |result| result.ty);
-        let call = editor.function.call_node(node.op, first_type, node.signature(), &parts);
-        let call = editor.insert(call);
-        let later =
-            types.iter().zip(0..).skip(1).map(|(result, index)| editor.insert(Node::result(result.ty, call, index)));
-        let mut returned = std::iter::once(call).chain(later).collect::<Values>().into_iter();
+        let types = self.declarations.signatures[node.signature()].results.iter().map(|result| result.ty);
+        let mut returned = editor.call(node.with_flags(Flags::NONE), &parts, types).into_iter();
 
         let mut results = Values::new();
         for (index, (&result, offset)) in original.results.iter().zip(offsets(&original.results)).enumerate() {
             results.push(match &layout.convention.results {
                 Results::Direct(routes) => self.receive(&mut editor, &routes[index], result, &mut returned),
-                Results::Indirect { .. } if self.aggregate(result).is_some() => parts[1],
+                Results::Indirect { .. } if self.declarations.aggregate_slot(result).is_some() => parts[1],
                 Results::Indirect { .. } => editor.load(result.ty.erased(), parts[1], offset),
             });
         }
@@ -149,7 +144,7 @@ impl Lowering<'_> {
         parts.extend(self.result_buffer.some());
         let params = layout.convention.params.iter().zip(&layout.original.params);
         for (((route, &param), &value), home) in params.zip(&operands[1..]).zip(homes) {
-            let Some(aggregate) = home.some().and_then(|_| self.aggregate(param)) else {
+            let Some(aggregate) = home.some().and_then(|_| self.declarations.aggregate_slot(param)) else {
                 // An aggregate for the stack is read at the call itself, after the copies below.
                 let is_read_late = has_homes && matches!(route, Route::OnStack(_));
                 let value = if is_read_late { self.copy_of(&mut editor, param, value) } else { value };
@@ -191,11 +186,11 @@ impl Lowering<'_> {
         parts: &mut impl Iterator<Item = Value>,
     ) -> Value {
         let mut next = || parts.next().expect("the lowered signature has a value for each part");
-        let aggregate = self.aggregate(original);
+        let aggregate = self.declarations.aggregate_slot(original);
         match (route, aggregate) {
             (Route::Pieces(pieces), Some(SlotData { size, alignment })) => {
                 let size = pieces.iter().map(|piece| piece.offset + stored_type(piece).bytes()).fold(size, u32::max);
-                let address = new_slot(editor.function, SlotData { size, alignment });
+                let address = editor.new_slot(SlotData { size, alignment });
                 for piece in pieces {
                     let value = editor.convert(next(), stored_type(piece), Opcode::Zext);
                     editor.store(address, piece.offset as i32, value);
@@ -214,16 +209,8 @@ impl Lowering<'_> {
     }
 
     fn copy_of(&self, editor: &mut Editor<'_>, original: AbiType, address: Value) -> Value {
-        let aggregate = self.aggregate(original).expect("only aggregates are copied");
-        let copy = new_slot(editor.function, aggregate);
-        editor.insert(Node::copy(copy, address, aggregate.size));
-        copy
-    }
-
-    fn aggregate(&self, each: AbiType) -> Option<SlotData> {
-        let Passing::Aggregate(id) = each.passing else { return None };
-        let aggregate = &self.declarations.aggregates[id];
-        Some(SlotData { size: aggregate.size, alignment: aggregate.alignment })
+        let aggregate = self.declarations.aggregate_slot(original).expect("only aggregates are copied");
+        editor.copy_to_new_slot(address, aggregate)
     }
 }
 
@@ -235,11 +222,6 @@ fn room(result: &AbiType) -> u32 {
 /// Where each of several results starts in their buffer.
 fn offsets(results: &[AbiType]) -> impl Iterator<Item = i32> {
     results.iter().scan(0, |end, result| Some(std::mem::replace(end, *end + room(result) as i32)))
-}
-
-pub(super) fn new_slot(function: &mut Function, data: SlotData) -> Value {
-    let slot = function.slots.push(data);
-    function.intern(Node::slot_addr(Type::I64, slot, 0))
 }
 
 /// The narrowest type that holds a piece, so that storing it spares the next one.

@@ -12,7 +12,7 @@ pub use tail_calls::prepare_tail_calls;
 use crate::select::class_of;
 use crate::{Class, Register, Target};
 use smallvec::SmallVec;
-use tinsmith_ir::{AbiType, Behaviour, Declarations, IdVec, Passing, Signature, SignatureId, Type};
+use tinsmith_ir::{AbiType, Declarations, IdVec, Passing, Signature, SignatureId, Type};
 
 /// Where a value is at the moment of the call or the return.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -167,21 +167,15 @@ pub fn lower_signatures<T: Target>(declarations: &mut Declarations) -> CallLayou
         let convention = T::classify(&declarations.signatures[id], declarations);
         let (lowered, params, results) = flatten(&declarations.signatures[id], &convention);
         let original = std::mem::replace(&mut declarations.signatures[id], lowered);
-        let is_aggregate = |each: &AbiType| matches!(each.passing, Passing::Aggregate(_));
         let types = |list: &[AbiType]| list.iter().map(|each| each.ty.erased()).collect::<SmallVec<[Type; 16]>>();
         let lowered = &declarations.signatures[id];
-        let is_changed = original.params.iter().chain(&original.results).any(is_aggregate)
+        let is_changed = original.has_aggregates()
             || types(&original.params) != types(&lowered.params)
             || types(&original.results) != types(&lowered.results);
         CallLayout { original, convention, is_changed, params, results }
     };
     let layouts: CallLayouts = ids.map(lower_one).collect();
-    for symbol in declarations.symbols.iter_mut() {
-        let is_about_memory = matches!(symbol.behaviour, Behaviour::ReadOnly | Behaviour::Pure);
-        if is_about_memory && symbol.signature.is_some_and(|id| layouts[id].passes_buffers()) {
-            symbol.behaviour = Behaviour::Any;
-        }
-    }
+    declarations.withdraw_memory_promises(|id| layouts[id].passes_buffers());
     layouts
 }
 

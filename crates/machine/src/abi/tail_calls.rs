@@ -4,15 +4,14 @@
 //! function that is only called by name gets more room there if it needs it, since all its callers are in sight. An
 //! aggregate that travels by reference goes into the copy that the function itself was given.
 
-use super::lower::new_slot;
 use super::{CallLayout, CallLayouts, Location, Route};
 use crate::Unit;
 use crate::frame::STACK_ALIGNMENT;
 use smallvec::SmallVec;
 use tinsmith_graph::{BitSet, Groups};
 use tinsmith_ir::{
-    Block, Declarations, Definition, Function, FunctionId, IdVec, Linkage, Module, Node, Opcode, Passing, SignatureId,
-    SlotData, Symbol, Value,
+    Block, Declarations, Definition, Editor, Function, FunctionId, IdVec, Linkage, Module, Opcode, Passing,
+    SignatureId, SlotData, Symbol, Value,
 };
 
 /// Checks that each tail call of a module can be made, and gives signatures with more room to the functions that need
@@ -188,9 +187,7 @@ pub(crate) fn read_arguments_first(function: &mut Function, unit: &Unit<'_>) {
                 _ if position.is_some_and(|position| stays_in_place(function, unit, call, position)) => value,
                 Some(Passing::Aggregate(id)) => {
                     let size = unit.declarations.aggregates[id].size;
-                    let copy = new_slot(function, SlotData { size, alignment: 8 });
-                    function.insert_before(call, Node::copy(copy, value, size));
-                    copy
+                    Editor::before(function, call).copy_to_new_slot(value, SlotData { size, alignment: 8 })
                 }
                 _ if function[value].op.is_constant() => value,
                 _ => {

@@ -365,6 +365,13 @@ impl<T: Target> Selector<'_, T> {
         register
     }
 
+    /// The two operands of a node, with a constant as the second if they can be exchanged.
+    #[inline]
+    pub fn constant_last(&self, node: Node) -> (Value, Value) {
+        let is_swapped = node.op.row().commutative && self.function.as_int(node.first()).is_some();
+        if is_swapped { (node.second(), node.first()) } else { (node.first(), node.second()) }
+    }
+
     /// A new register that holds a constant.
     pub fn constant(&mut self, constant: Constant) -> Virtual {
         let (class, kind) = match constant {

@@ -9,19 +9,13 @@ use tinsmith_machine::Virtual;
 /// The widest mask that `andi` takes.
 const WIDEST_SMALL_MASK: u32 = 11;
 
-/// The operands, with a constant on the right if they can be exchanged.
-fn operands(selector: &Selector<'_>, node: Node) -> (Value, Value) {
-    let is_swapped = node.op.row().commutative && selector.function.as_int(node.first()).is_some();
-    if is_swapped { (node.second(), node.first()) } else { (node.first(), node.second()) }
-}
-
 pub fn add(selector: &mut Selector<'_>, inst: Value, node: Node) {
     sum(selector, node, node.ty).define(selector, inst);
 }
 
 /// An `iadd` or an `isub`, in the width of `ty`.
 fn sum(selector: &mut Selector<'_>, node: Node, ty: Type) -> Operation {
-    let (left, right) = operands(selector, node);
+    let (left, right) = selector.constant_last(node);
     let (op, sign) = match node.op {
         Opcode::Iadd => (by_width(ty, Op::Addw, Op::Add), 1),
         _ => (by_width(ty, Op::Subw, Op::Sub), -1),
@@ -43,7 +37,7 @@ pub fn binary(selector: &mut Selector<'_>, inst: Value, node: Node) {
     if let Some(field) = BitField::of(selector, inst) {
         return field.extract(selector, 0).define(selector, inst);
     }
-    let (left, right) = operands(selector, node);
+    let (left, right) = selector.constant_last(node);
     let is_masked = op == Op::And && used_bits(selector.function, right) < 32;
     let left = if is_masked { low_bits(selector, left) } else { whole(selector, left) };
     match immediate(selector, right) {

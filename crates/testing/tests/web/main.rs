@@ -15,9 +15,7 @@ fn compile(name: &str, text: &str, options: &Options) -> Result<Vec<u8>, tinsmit
 /// Checks the trials as WebAssembly and as JavaScript.
 fn assert_all_pass(test: &str, trials: impl Fn(Target) -> Vec<Trial>) {
     for target in web_targets(test) {
-        let failures = Checker::new(target).unwrap().check(trials(target)).unwrap();
-        let reports: Vec<String> = failures.iter().map(ToString::to_string).collect();
-        assert!(reports.is_empty(), "{}", reports.join("\n\n"));
+        Checker::assert_all_pass(target, trials(target));
     }
 }
 

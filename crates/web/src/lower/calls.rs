@@ -137,22 +137,8 @@ pub fn rebuild_call(
         return;
     }
     let types = signature.results.iter().map(|result| carrier(result.ty));
-    let results = insert_call(&mut editor, node, &operands, types);
+    let results = editor.call(node, &operands, types);
     replace_results(function, inst, buffer.as_ref().map_or(&results, std::slice::from_ref));
-}
-
-/// Inserts a call with the opcode, signature and flags of `model`, and gives its results.
-pub fn insert_call(
-    editor: &mut Editor<'_>,
-    model: Node,
-    operands: &[Value],
-    mut types: impl Iterator<Item = Type>,
-) -> Values {
-    let first = types.next();
-    let call = editor.function.call_node(model.op, first.unwrap_or(Type::Void), model.signature(), operands);
-    let call = editor.insert(call.with_flags(model.flags));
-    let later = types.zip(1..).map(|(ty, index)| editor.insert(Node::result(ty, call, index)));
-    first.map(|_| call).into_iter().chain(later).collect()
 }
 
 /// Removes a call, and forwards each of its results to the new one at its position, or to zero.

@@ -13,8 +13,8 @@ use super::vector_words::VectorWords;
 use crate::Format;
 use tinsmith_ir::Type::{I32, I64, Ptr};
 use tinsmith_ir::{
-    AbiType, Behaviour, Block, Declarations, Editor, Flags, Function, IdVec, Node, Opcode, Passing, Signature,
-    SignatureId, SlotData, Type, Value,
+    AbiType, Block, Declarations, Editor, Flags, Function, IdVec, Node, Opcode, Passing, Signature, SignatureId,
+    SlotData, Type, Value,
 };
 
 /// Engines take 1000 parameters. Any after this many go in memory, as variable arguments do.
@@ -33,12 +33,8 @@ pub fn direct_params(signature: &Signature) -> (usize, bool) {
     (count, signature.fixed_params.is_some() || count < signature.params.len())
 }
 
-fn is_aggregate(each: &AbiType) -> bool {
-    matches!(each.passing, Passing::Aggregate(_))
-}
-
 fn is_changed(signature: &Signature) -> bool {
-    direct_params(signature).1 || signature.params.iter().chain(&signature.results).any(is_aggregate)
+    direct_params(signature).1 || signature.has_aggregates()
 }
 
 /// The offset of each argument that is in memory, and then the size of them all.
@@ -54,13 +50,6 @@ impl Signatures {
     /// Replaces every signature by its lowered form.
     pub(super) fn new(declarations: &mut Declarations, format: Format) -> Self {
         let vectors = (format == Format::Js).then(|| VectorWords::new(&mut declarations.signatures)).flatten();
-        // These promises do not count the buffers that the callee now reads and writes.
-        for symbol in declarations.symbols.iter_mut() {
-            let is_about_memory = matches!(symbol.behaviour, Behaviour::ReadOnly | Behaviour::Pure);
-            if is_about_memory && symbol.signature.is_some_and(|id| is_changed(&declarations.signatures[id])) {
-                symbol.behaviour = Behaviour::Any;
-            }
-        }
         let lower = |signature: &mut Signature| {
             let ((count, has_rest), address) = (direct_params(signature), AbiType::from(Ptr));
             let scalar = |param: &AbiType| match param.passing {
@@ -68,13 +57,15 @@ impl Signatures {
                 Passing::Env => param.ty.into(),
                 _ => *param,
             };
-            let buffer = signature.results.iter().filter(|result| is_aggregate(result)).map(scalar);
+            let buffer = signature.results.iter().filter(|result| result.is_aggregate()).map(scalar);
             let params = buffer.chain(signature.params[..count].iter().map(scalar)).chain(has_rest.then_some(address));
-            let results = signature.results.iter().filter(|result| !is_aggregate(result)).copied().collect();
+            let results = signature.results.iter().filter(|result| !result.is_aggregate()).copied().collect();
             let lowered = Signature { params: params.collect(), results, fixed_params: None };
             std::mem::replace(signature, lowered)
         };
-        Self { originals: declarations.signatures.iter_mut().map(lower).collect(), vectors }
+        let originals: IdVec<_, _> = declarations.signatures.iter_mut().map(lower).collect();
+        declarations.withdraw_memory_promises(|id| is_changed(&originals[id]));
+        Self { originals, vectors }
     }
 
     /// Rewrites the parameters, calls and returns of a function in which `ptr` is erased.
@@ -95,7 +86,7 @@ impl Signatures {
             match node.op {
                 op if op.is_call() => changed |= lowering.call(function, inst),
                 Opcode::Return if lowering.result_buffer != Value::NONE => {
-                    let size = lowering.aggregate(own.results[0]).map_or(0, |aggregate| aggregate.size);
+                    let size = declarations.aggregate_slot(own.results[0]).map_or(0, |aggregate| aggregate.size);
                     function.insert_before(inst, Node::copy(lowering.result_buffer, function.operands(inst)[0], size));
                     function[inst] = function.return_node(&[]);
                 }
@@ -131,7 +122,7 @@ impl Lowering<'_> {
     fn params(&mut self, function: &mut Function, own: &Signature) {
         let (old, (count, has_rest)) = (Values::from(function.params(Block::ENTRY)), direct_params(own));
         function.retain_params(Block::ENTRY, |_| false);
-        if own.results.iter().any(is_aggregate) {
+        if own.results.iter().any(AbiType::is_aggregate) {
             self.result_buffer = function.add_param(Block::ENTRY, I64);
         }
         for &param in &old[..count] {
@@ -173,19 +164,19 @@ impl Lowering<'_> {
         let is_variadic = signature.fixed_params.is_some();
         args.resize(if is_variadic { args.len().max(signature.params.len()) } else { signature.params.len() }, zero);
 
-        let buffer = signature.results.first().and_then(|&result| self.aggregate(result));
+        let buffer = signature.results.first().and_then(|&result| self.declarations.aggregate_slot(result));
         let is_tail = node.op.is_tail_call();
         let buffer = buffer.map(|buffer| if is_tail { self.result_buffer } else { editor.new_slot(buffer) });
         let mut parts = Values::from_iter(buffer);
         for (value, param) in &mut args {
-            if let Some(aggregate) = self.aggregate(*param) {
-                let copy = editor.new_slot(aggregate);
-                editor.insert(Node::copy(copy, std::mem::replace(value, copy), aggregate.size));
+            if let Some(aggregate) = self.declarations.aggregate_slot(*param) {
+                *value = editor.copy_to_new_slot(*value, aggregate);
             }
         }
         if is_tail {
             let positions = reused_copies(self.declarations, &originals[editor.function.signature], signature);
-            let aggregates = args.iter_mut().filter_map(|(value, param)| Some((value, self.aggregate(*param)?)));
+            let aggregates =
+                args.iter_mut().filter_map(|(value, param)| Some((value, self.declarations.aggregate_slot(*param)?)));
             for ((value, aggregate), position) in aggregates.zip(positions.expect("tail calls are checked")) {
                 let own = editor.function.params(Block::ENTRY)[position + usize::from(buffer.is_some())];
                 editor.insert(Node::copy(own, std::mem::replace(value, own), aggregate.size));
@@ -197,12 +188,6 @@ impl Lowering<'_> {
         function[inst] = node.with_signature(id).with_flags(Flags::NONE);
         rebuild_call(function, inst, &self.declarations.signatures[id], &parts, buffer, Type::erased);
         true
-    }
-
-    fn aggregate(&self, each: AbiType) -> Option<SlotData> {
-        let Passing::Aggregate(id) = each.passing else { return None };
-        let aggregate = &self.declarations.aggregates[id];
-        Some(SlotData { size: aggregate.size, alignment: aggregate.alignment })
     }
 }
 

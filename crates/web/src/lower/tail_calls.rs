@@ -3,7 +3,7 @@
 //! An aggregate goes into the copy that the function itself was given for another. A call with variable arguments
 //! becomes a plain one: its callee can make no tail call, so the stack still cannot grow without bound.
 
-use super::calls::{Values, insert_call};
+use super::calls::Values;
 use super::signatures::direct_params;
 use crate::WebError;
 use tinsmith_ir::{AbiType, Declarations, Editor, Function, Module, Opcode, Passing, Signature, Value};
@@ -35,7 +35,7 @@ fn call_and_return(function: &mut Function, tail: Value, signature: &Signature) 
     let (mut node, operands) = (function[tail], Values::from(function.operands(tail)));
     node.op = Opcode::call(node.op.is_direct_call(), false);
     let types = signature.results.iter().map(|result| result.ty);
-    let results = insert_call(&mut Editor::before(function, tail), node, &operands, types);
+    let results = Editor::before(function, tail).call(node, &operands, types);
     function[tail] = function.return_node(&results);
 }
 

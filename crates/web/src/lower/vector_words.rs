@@ -1,6 +1,6 @@
 //! Passes each vector as two `i64`, the low one first, for a format that has no vectors.
 
-use super::calls::{Values, insert_call, replace_results};
+use super::calls::{Values, replace_results};
 use tinsmith_expand::vectors::cast;
 use tinsmith_ir::Type::{I64, I64x2};
 use tinsmith_ir::{AbiType, Block, Editor, Function, IdVec, Node, Opcode, Signature, SignatureId, Type, Value};
@@ -62,7 +62,7 @@ fn call(function: &mut Function, inst: Value, signature: &Signature) {
         return;
     }
     let mut editor = Editor::before(function, inst);
-    let words = insert_call(&mut editor, node, &operands, words(&signature.results).map(|word| word.ty.erased()));
+    let words = editor.call(node, &operands, words(&signature.results).map(|word| word.ty.erased()));
     let results = join(&mut editor, &signature.results, &words);
     replace_results(function, inst, &results);
 }

@@ -1,2 +1,4 @@
+//! Tests that need the target's own instructions.
+
 mod encoding;
 mod patterns;
