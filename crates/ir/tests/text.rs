@@ -237,7 +237,8 @@ fn mistakes_outside_bodies_are_pointed_to() {
 #[test]
 fn mangled_text_is_refused_or_valid() {
     let mut random = fastrand::Rng::with_seed(2);
-    let sources: Vec<&str> = reference_examples().chain([CANONICAL]).collect();
+    let examples = REFERENCE.split("```tin\n").skip(1).map(|rest| rest.split_once("```").unwrap().0);
+    let sources: Vec<&str> = examples.chain([CANONICAL]).collect();
     for _ in 0..40_000 {
         let mut pieces: Vec<&str> =
             random.choice(&sources).unwrap().split_inclusive(|c: char| !c.is_alphanumeric()).collect();
