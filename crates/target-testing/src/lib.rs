@@ -1,4 +1,5 @@
-//! What the unit tests of the targets share: a comparison of an encoder with GNU as, and a bench for peephole patterns.
+//! What tests share: the system's tools, a driver for GDB, a comparison of an encoder with GNU as, and a bench for
+//! peephole patterns.
 
 mod assembler;
 mod gdb;
