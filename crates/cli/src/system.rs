@@ -33,12 +33,14 @@ fn use_huge_pages() {
         const HUGE_PAGE: usize = 2 << 20;
         const PAGE: usize = 4 << 10;
         const HEAP_STEP: c_int = 64 << 20;
-        // Under a limit on memory, `malloc` fails if it cannot have a whole step.
         let is_unlimited = |resource| {
             let mut limit = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
             libc::getrlimit(resource, &mut limit) == 0 && limit.rlim_cur == libc::RLIM_INFINITY
         };
+        // Under a limit on memory, `malloc` fails if it cannot have a whole step.
         if !is_unlimited(libc::RLIMIT_DATA) || !is_unlimited(libc::RLIMIT_AS) {
+            // A thread that finds no room for a heap of its own would map a page for each allocation.
+            libc::mallopt(libc::M_ARENA_MAX, 1);
             return;
         }
         // Setting the heap up touches its first page, which therefore has to lie below the huge ones.

@@ -13,6 +13,12 @@ fn the_output_is_the_same_for_any_number_of_threads() {
     }
 }
 
+#[test]
+fn threads_fit_under_a_limit_on_memory() {
+    let folder = Folder::new().with("many.ssa", many_functions(2000));
+    assert_eq!(folder.stdout("ulimit -v 90000; tinsmith -j4 many.ssa"), folder.stdout("tinsmith -j1 many.ssa"));
+}
+
 /// Prints a `+` for each thread that is started.
 const COUNTER: &str = r#"
     #include <dlfcn.h>
