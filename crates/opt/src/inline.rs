@@ -13,8 +13,8 @@ use crate::schedule::{Finished, Summary, function_id};
 use smallvec::SmallVec;
 use std::cell::LazyCell;
 use tinsmith_ir::{
-    AbiType, Behaviour, Block, Declarations, Editor, Effects, Flags, Function, FunctionId, Inlining, Node, Opcode,
-    Type, Value,
+    AbiType, Behaviour, Block, Declarations, Editor, Effects, Flags, Function, FunctionId, Graph, Inlining, Node,
+    Opcode, Type, Value,
 };
 
 /// Thresholds on a callee's cost, beyond what the call itself costs.
@@ -41,6 +41,8 @@ const FRAME_BUDGET: u64 = 1024;
 /// Not even a callee that is always inlined grows a frame past this.
 const LARGEST_FRAME: u64 = Function::MAX_FRAME_SIZE / 4;
 const CALL_COST: u32 = 3;
+/// What the late passes add to a loop: a copy of its test, guards, and perhaps a second version.
+const LOOP_COST: u32 = 20;
 
 /// C functions that never return. Calls to them are only taken as cold, in case the name means something else.
 const USUALLY_FINAL: [&str; 8] =
@@ -50,7 +52,7 @@ const USUALLY_FINAL: [&str; 8] =
 const SETS_ROUNDING: [&str; 2] = ["fesetround", "rt.fesetround"];
 
 /// Sums up a compacted function.
-pub fn summarize(function: &Function, declarations: &Declarations) -> Summary {
+pub fn summarize(function: &Function, declarations: &Declarations, level: Level) -> Summary {
     let mut can_inline =
         function.inlining != Inlining::Never && declarations.signatures[function.signature].fixed_params.is_none();
     can_inline &= !function.may_use_dialects();
@@ -73,6 +75,11 @@ pub fn summarize(function: &Function, declarations: &Declarations) -> Summary {
             Opcode::Param | Opcode::Result | Opcode::Trunc | Opcode::Zext | Opcode::Jump | Opcode::Return => 0,
             _ => u32::from(!op.is_constant()),
         };
+    }
+    if level >= Level::O2 {
+        // The blocks are in order, so an edge that leads back closes a loop.
+        let closes_loop = |&block: &Block| function.edges(block).any(|edge| function.target(edge) <= block);
+        cost += LOOP_COST * function.blocks().filter(closes_loop).count() as u32;
     }
     Summary { inline_cost: can_inline.then_some(cost), frame_size: frame_size(function), never_returns, writes }
 }

@@ -238,7 +238,7 @@ impl Optimizer {
     /// Hands a function to the schedule, for its callers to inline. It is compacted on the way.
     pub fn finish_early(&mut self, id: FunctionId, mut function: Function, unit: &Unit<'_>, schedule: &Schedule) {
         self.compact(&mut function);
-        let summary = inline::summarize(&function, unit.declarations);
+        let summary = inline::summarize(&function, unit.declarations, unit.settings.level);
         schedule.finish(id, Finished { function, summary, all_slots_escape: self.scratch.aliases.is_hopeless });
     }
 
