@@ -4,7 +4,7 @@ mod operands;
 
 pub use operands::*;
 
-use tinsmith_ir::{IntCondition, Type};
+use tinsmith_ir::Type;
 use tinsmith_machine::Class;
 
 /// The width of a register operand.
@@ -29,32 +29,16 @@ impl Size {
 }
 
 tinsmith_machine::conditions! {
-    Equal = "eq", NotEqual = "ne",
-    HigherOrSame = "hs", Lower = "lo",
+    Equal = "eq" for Eq, NotEqual = "ne" for Ne,
+    HigherOrSame = "hs" for Uge, Lower = "lo" for Ult,
     Minus = "mi", Plus = "pl",
     Overflow = "vs", NoOverflow = "vc",
-    Higher = "hi", LowerOrSame = "ls",
-    GreaterOrEqual = "ge", Less = "lt",
-    Greater = "gt", LessOrEqual = "le",
+    Higher = "hi" for Ugt, LowerOrSame = "ls" for Ule,
+    GreaterOrEqual = "ge" for Sge, Less = "lt" for Slt,
+    Greater = "gt" for Sgt, LessOrEqual = "le" for Sle,
 }
 
 impl Condition {
-    #[inline]
-    pub fn of(condition: IntCondition) -> Self {
-        match condition {
-            IntCondition::Eq => Self::Equal,
-            IntCondition::Ne => Self::NotEqual,
-            IntCondition::Slt => Self::Less,
-            IntCondition::Sle => Self::LessOrEqual,
-            IntCondition::Sgt => Self::Greater,
-            IntCondition::Sge => Self::GreaterOrEqual,
-            IntCondition::Ult => Self::Lower,
-            IntCondition::Ule => Self::LowerOrSame,
-            IntCondition::Ugt => Self::Higher,
-            IntCondition::Uge => Self::HigherOrSame,
-        }
-    }
-
     /// Values of the flags N, Z, C and V, from the highest bit, under which it holds.
     pub fn satisfying_flags(self) -> u8 {
         match self {

@@ -1,8 +1,8 @@
 //! Expands the operations that AArch64 lacks. It has the unsigned conversions that x86-64 does not.
 
 use crate::abi::va_list;
+use tinsmith_expand::variadic;
 use tinsmith_ir::{Editor, Node, Opcode, Type, Value};
-use tinsmith_machine::legalize::variadic;
 
 #[inline]
 pub fn expand(editor: &mut Editor<'_>, node: Node) -> Option<Value> {

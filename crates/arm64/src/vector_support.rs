@@ -1,20 +1,28 @@
 //! How each operation on vectors is done with NEON, which also tells what it costs.
 
+use tinsmith_expand::vectors;
 use tinsmith_ir::Opcode::*;
 use tinsmith_ir::Type::{I8, I64};
 use tinsmith_ir::VectorCost::{Absent, Cheap, Costly};
 use tinsmith_ir::{Editor, Function, Node, Opcode, Type, Value, VectorCost, VectorSupport};
-use tinsmith_machine::legalize::vectors;
 
 pub const NEON: VectorSupport = VectorSupport { bytes: 16, costs };
 
 fn costs(op: Opcode, ty: Type) -> VectorCost {
     match (op, ty.lane()) {
-        (Sdiv | Udiv | Srem | Urem | Bswap, _) | (Imul | Smulhi | Umulhi | SmulFixed, I64) => Absent,
+        (Imul | Smulhi | Umulhi | SmulFixed, I64) => Absent,
         (Smin | Smax | Umin | Umax | Copysign, _) => Cheap,
         (Smulhi | Umulhi | SdotPairs | UdotPairs, _) => Costly,
         (_, lane) if is_expanded(op, lane) => Costly,
-        _ => Cheap,
+        (Load | Store | Bitcast | Splat | LaneIndices | FromWords | Shuffle | ExtractLane | InsertLane, _) => Cheap,
+        (Iadd | Isub | Imul | Ineg | Iabs | And | Or | Xor | Shl | Ushr | Sshr | Popcnt, _) => Cheap,
+        (SaddSat | UaddSat | SsubSat | UsubSat | Uavg | SmulFixed | IcmpMask | FcmpMask | Bitselect, _) => Cheap,
+        (SextLow | SextHigh | ZextLow | ZextHigh | Narrow | NarrowSat | NarrowUsat, _) => Cheap,
+        (ReduceAdd | ReduceSmin | ReduceSmax | ReduceUmin | ReduceUmax, _) => Cheap,
+        (Fadd | Fsub | Fmul | Fdiv | Fma | Fmuladd | Fneg | Fabs | Sqrt | Fmin | Fmax, _) => Cheap,
+        (Floor | Ceil | Ftrunc | Nearest | FpromoteLow | FpromoteHigh | Fnarrow, _) => Cheap,
+        (FloatToSint | FloatToUint | FloatToSintSat | FloatToUintSat | SintToFloat | UintToFloat, _) => Cheap,
+        _ => Absent,
     }
 }
 

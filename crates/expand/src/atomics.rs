@@ -3,7 +3,6 @@
 //! An `i8` or an `i16` is changed within the aligned 32 bits that hold it.
 
 use crate::blocks::Detour;
-use crate::extremes;
 use tinsmith_ir::Opcode::{And, AtomicCas, AtomicLoad, Shl, Ushr, Xor, Zext};
 use tinsmith_ir::{AtomicUpdate, Editor, Function, IntCondition, MemoryOrder, Node, Type, Value};
 
@@ -57,6 +56,6 @@ pub fn by_compare_exchange(function: &mut Function, inst: Value) {
 pub fn updated(editor: &mut Editor<'_>, update: AtomicUpdate, old: Value, operand: Value) -> Value {
     let Some(op) = update.opcode() else { return operand };
     let node = Node::binary(op, editor.function.ty(old), old, operand);
-    let new = if op.chooses_by().is_some() { extremes::expand(editor, node) } else { editor.insert(node) };
+    let new = editor.compose(node).unwrap_or_else(|| editor.insert(node));
     if update == AtomicUpdate::Nand { editor.binary_constant(Xor, new, u64::MAX) } else { new }
 }

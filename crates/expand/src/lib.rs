@@ -1,23 +1,24 @@
-//! Expands operations into simpler ones, from IR to IR. Each target picks the expansions for what it lacks.
+//! Expands operations into simpler ones, from IR to IR. [`scalars`] and [`vectors`] pick the expansions for what
+//! a target lacks.
 //!
 //! Most take an [`Editor`](tinsmith_ir::Editor) that stands before the instruction, and give the value that replaces it.
 
 pub mod atomics;
-pub mod bit_counts;
+mod bit_counts;
 mod blocks;
-pub mod extremes;
-pub mod floats;
+mod floats;
 pub mod fused;
 pub mod guards;
 pub mod i128;
-pub mod narrow;
+mod narrow;
 pub mod one_thread;
-pub mod overflow;
+mod overflow;
 pub mod pairing;
-pub mod products;
+mod products;
 mod runtime;
-pub mod shifts;
-pub mod soft_fma;
+pub mod scalars;
+mod shifts;
+mod soft_fma;
 pub mod spans;
 pub mod switches;
 pub mod variadic;

@@ -1,11 +1,12 @@
 //! What each opcode without effects computes. The constant folder and the interpreter share it.
 //!
-//! A scalar is its bits in a `u64`, with the bits beyond its type clear. A vector is [`Lanes`].
+//! A scalar is its bits in a `u64`, with the bits beyond its type clear. A vector is [`Lanes`]. An opcode that
+//! is not here is in `composed.rs`.
 
 pub use crate::lanes::{Lanes, evaluate_lanes};
 pub use crate::wide::evaluate_i128;
 
-use crate::{Flags, FloatCondition, IntCondition, Node, Opcode, Type};
+use crate::{Flags, FloatCondition, IntCondition, Node, Opcode, Type, composed};
 use std::cmp::Ordering;
 
 /// Why an operation has no single result.
@@ -59,7 +60,6 @@ pub fn evaluate(node: &Node, operand_type: Type, [a, b, c]: [u64; 3]) -> Result<
         Opcode::Srem => (signed_a % signed_b) as u64,
         Opcode::Urem => a % b,
         Opcode::Ineg => a.wrapping_neg(),
-        Opcode::Iabs => signed_a.unsigned_abs(),
         Opcode::IaddCarry => a.wrapping_add(b).wrapping_add((c != 0).into()),
         Opcode::IsubBorrow => a.wrapping_sub(b).wrapping_sub((c != 0).into()),
         Opcode::SaddOverflows => (!fits_signed(operand_type, wide_a + wide_b)).into(),
@@ -111,10 +111,6 @@ pub fn evaluate(node: &Node, operand_type: Type, [a, b, c]: [u64; 3]) -> Result<
         Opcode::Fcmp => {
             compare_floats(node.float_condition(), float_value(operand_type, a), float_value(operand_type, b)).into()
         }
-        Opcode::Smin => signed_a.min(signed_b) as u64,
-        Opcode::Smax => signed_a.max(signed_b) as u64,
-        Opcode::Umin => a.min(b),
-        Opcode::Umax => a.max(b),
         Opcode::Select if a != 0 => b,
         Opcode::Select => c,
         Opcode::Sext => signed_a as u64,
@@ -129,7 +125,7 @@ pub fn evaluate(node: &Node, operand_type: Type, [a, b, c]: [u64; 3]) -> Result<
         Opcode::FloatToUintSat => (float_value(operand_type, a) as u64).min(ty.mask()),
         Opcode::SintToFloat => int_to_float(ty, wide_a),
         Opcode::UintToFloat => int_to_float(ty, a.into()),
-        _ => return Err(Fault::NotPure),
+        _ => composed::evaluate(node, [a, b, c].map(u128::from))? as u64,
     };
     Ok(bits & ty.mask())
 }

@@ -6,6 +6,7 @@
 pub mod analysis;
 mod atomic;
 mod builder;
+mod composed;
 mod condition;
 mod data;
 pub mod debug;

@@ -4,7 +4,7 @@
 //! constant that holds it.
 
 use crate::eval::{Fault, float_bits, float_value};
-use crate::{Flags, Function, Node, Opcode, Type, Value};
+use crate::{Flags, Function, Node, Opcode, Type, Value, composed};
 
 impl Function {
     /// The node of an `i128` constant.
@@ -67,7 +67,6 @@ pub fn evaluate_i128(node: &Node, operand_type: Type, [a, b, c]: [u128; 3]) -> R
         Udiv => a / b,
         Urem => a % b,
         Ineg => a.wrapping_neg(),
-        Iabs => signed_a.unsigned_abs(),
         IaddCarry => a.wrapping_add(b).wrapping_add(carry),
         IsubBorrow => a.wrapping_sub(b).wrapping_sub(carry),
         SaddOverflows => signed_a.checked_add(signed_b).is_none().into(),
@@ -88,10 +87,8 @@ pub fn evaluate_i128(node: &Node, operand_type: Type, [a, b, c]: [u128; 3]) -> R
         Clz => a.leading_zeros().into(),
         Ctz => a.trailing_zeros().into(),
         Popcnt => a.count_ones().into(),
-        Smin => signed_a.min(signed_b) as u128,
-        Smax => signed_a.max(signed_b) as u128,
-        Umin => a.min(b),
-        Umax => a.max(b),
+        Select if a != 0 => b,
+        Select => c,
         Icmp => {
             // Two small numbers in the same order give the same answer.
             let order = if node.int_condition().is_signed() { signed_a.cmp(&signed_b) } else { a.cmp(&b) };
@@ -108,6 +105,6 @@ pub fn evaluate_i128(node: &Node, operand_type: Type, [a, b, c]: [u128; 3]) -> R
         UintToFloat if node.ty == Type::F32 => (a as f32).to_bits().into(),
         SintToFloat => float_bits(node.ty, signed_a as f64).into(),
         UintToFloat => float_bits(node.ty, a as f64).into(),
-        _ => return Err(Fault::NotPure),
+        _ => composed::evaluate(node, [a, b, c])?,
     })
 }

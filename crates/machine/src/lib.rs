@@ -19,7 +19,7 @@ pub mod emit;
 pub mod frame;
 mod generator;
 mod layout;
-pub mod legalize;
+mod legalize;
 pub mod literals;
 pub mod output;
 pub mod peephole;
@@ -31,5 +31,5 @@ pub mod traps;
 pub mod upper_bits;
 
 pub use generator::{GenerateError, Generator, Unit};
-pub use target::{Cpu, Settings, Syntax, Target};
+pub use target::{Cpu, Settings, Syntax, Target, prelude};
 pub use tinsmith_regalloc::{CheckError, Class, Constraint, Register, RegisterSet, Role, Virtual};

@@ -1,5 +1,9 @@
 //! What a target provides, and the settings that it obeys.
 
+mod macros;
+
+pub use macros::prelude;
+
 use crate::abi::Convention;
 use crate::body::Operand;
 use crate::emit::{Encoder, Printer};
@@ -71,6 +75,8 @@ pub struct Settings {
 }
 
 /// An instruction set with its calling convention. The items are in the order of their use.
+///
+/// [`methods_from_files!`](crate::methods_from_files) writes most of an implementation.
 pub trait Target: Sized + 'static {
     /// A machine instruction. Its register fields are filled in after allocation.
     type Inst: Copy + PartialEq + Send;
@@ -97,8 +103,7 @@ pub trait Target: Sized + 'static {
     /// Where the arguments and results of a signature travel.
     fn classify(signature: &Signature, declarations: &Declarations) -> Convention;
 
-    /// Whether it selects a count of bits, `fma`, a rounding, a saturating conversion, an overflow test or arithmetic
-    /// with a carry. What it does not is expanded.
+    /// Whether it selects an opcode on scalars that [has an expansion](tinsmith_expand::scalars::expand).
     fn has(op: Opcode, cpu: Cpu) -> bool;
     /// Whether it selects this `atomic_rmw` or `atomic_cas`. Every target has the latter for 32 and 64 bits.
     fn has_atomic(_node: Node) -> bool {
@@ -111,15 +116,15 @@ pub trait Target: Sized + 'static {
     fn vector_support(_cpu: Cpu) -> VectorSupport {
         VectorSupport::NONE
     }
-    /// Picks how an operation on vectors that fit its registers is expanded: see [`legalize`](crate::legalize::vectors::legalize).
+    /// Picks how an operation on vectors that fit its registers is expanded: see [`legalize`](tinsmith_expand::vectors::legalize).
     fn legalize_vector(_editor: &mut Editor<'_>, _inst: Value, _cpu: Cpu) -> Option<Value> {
         None
     }
 
     /// The value whose register also holds this one, which then needs no instruction.
     fn same_register(function: &Function, value: Value) -> Option<Value>;
-    /// Emits what defines the parameters.
-    fn select_entry(selector: &mut Selector<'_, Self>);
+    /// An instruction that gives no code. It defines the parameters.
+    fn nothing() -> Self::Inst;
     /// Emits the instructions for one of the IR's. It is never a `jump`. A branch comes last in its block.
     fn select(selector: &mut Selector<'_, Self>, inst: Value);
 
@@ -180,27 +185,4 @@ pub trait Target: Sized + 'static {
     }
     /// Prints an instruction as whole lines. A branch comes with its label.
     fn print(inst: &Self::Inst, label: Option<Label>, printer: &mut Printer<'_>);
-}
-
-/// Declares the `Condition` of a target with flags, from its names in the order of the encoding.
-#[macro_export]
-macro_rules! conditions {
-    ($($condition:ident = $name:literal,)*) => {
-        /// A test of the flags, by its number in the encoding. Flipping the lowest bit negates it.
-        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-        pub enum Condition { $($condition,)* }
-
-        impl Condition {
-            pub const ALL: &[Self] = &[$(Self::$condition,)*];
-
-            pub fn name(self) -> &'static str {
-                [$($name,)*][self as usize]
-            }
-
-            #[inline]
-            pub fn negated(self) -> Self {
-                Self::ALL[self as usize ^ 1]
-            }
-        }
-    };
 }

@@ -1,14 +1,12 @@
 //! Expands the operations that RV64GC lacks.
 
 use crate::abi::va_list;
+use tinsmith_expand::variadic;
 use tinsmith_ir::{Editor, Node, Opcode, Type, Value};
-use tinsmith_machine::legalize::{shifts, variadic};
 
 #[inline]
 pub fn expand(editor: &mut Editor<'_>, node: Node) -> Option<Value> {
     match node.op {
-        Opcode::Rotl | Opcode::Rotr => Some(shifts::rotate(editor, node)),
-        Opcode::Bswap => Some(shifts::swap_bytes(editor, node.first())),
         Opcode::VaArg => Some(next_argument(editor, node.first(), node.ty)),
         Opcode::VaArgPair => Some(next_pair(editor, node.first())),
         _ => None,

@@ -4,7 +4,7 @@ mod operands;
 
 pub use operands::*;
 
-use tinsmith_ir::{IntCondition, Type};
+use tinsmith_ir::Type;
 
 /// The width of an operand.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -48,33 +48,15 @@ impl Size {
 
 tinsmith_machine::conditions! {
     Overflow = "o", NoOverflow = "no",
-    Below = "b", AboveOrEqual = "ae",
-    Equal = "e", NotEqual = "ne",
-    BelowOrEqual = "be", Above = "a",
+    Below = "b" for Ult, AboveOrEqual = "ae" for Uge,
+    Equal = "e" for Eq, NotEqual = "ne" for Ne,
+    BelowOrEqual = "be" for Ule, Above = "a" for Ugt,
     Sign = "s", NoSign = "ns",
     Parity = "p", NoParity = "np",
-    Less = "l", GreaterOrEqual = "ge",
-    LessOrEqual = "le", Greater = "g",
+    Less = "l" for Slt, GreaterOrEqual = "ge" for Sge,
+    LessOrEqual = "le" for Sle, Greater = "g" for Sgt,
     // A NaN sets the zero flag too, so float equality takes two tests. These are expanded before encoding.
     FloatEqual = "", FloatNotEqual = "",
-}
-
-impl Condition {
-    #[inline]
-    pub fn of(condition: IntCondition) -> Self {
-        match condition {
-            IntCondition::Eq => Self::Equal,
-            IntCondition::Ne => Self::NotEqual,
-            IntCondition::Slt => Self::Less,
-            IntCondition::Sle => Self::LessOrEqual,
-            IntCondition::Sgt => Self::Greater,
-            IntCondition::Sge => Self::GreaterOrEqual,
-            IntCondition::Ult => Self::Below,
-            IntCondition::Ule => Self::BelowOrEqual,
-            IntCondition::Ugt => Self::Above,
-            IntCondition::Uge => Self::AboveOrEqual,
-        }
-    }
 }
 
 /// How a mnemonic is encoded. A `digit` fills the register field of the ModRM byte.

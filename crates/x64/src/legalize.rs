@@ -1,8 +1,8 @@
 //! Expands the operations that x86-64 lacks.
 
 use crate::abi::va_list;
+use tinsmith_expand::variadic;
 use tinsmith_ir::{Editor, IntCondition, Node, Opcode, Type, Value, eval};
-use tinsmith_machine::legalize::variadic;
 
 #[inline]
 pub fn expand(editor: &mut Editor<'_>, node: Node) -> Option<Value> {

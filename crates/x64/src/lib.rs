@@ -19,18 +19,9 @@ mod select;
 mod tests;
 mod vector_support;
 
-use instructions::Inst;
-use tinsmith_ir::{Declarations, Editor, Function, Node, Opcode, Signature, Type, Value, VectorSupport};
-use tinsmith_machine::abi::Convention;
-use tinsmith_machine::body::Operand;
-use tinsmith_machine::emit::{Encoder, Printer};
-use tinsmith_machine::frame::{Frame, FrameObject};
-use tinsmith_machine::literals::Literals;
-use tinsmith_machine::output::{Architecture, Description, Unwind};
-use tinsmith_machine::peephole::Pattern;
-use tinsmith_machine::select::{Constant, Selector};
-use tinsmith_machine::stream::{Label, Stream};
-use tinsmith_machine::{Cpu, Register, RegisterSet, Syntax, Target, Unit, upper_bits};
+use instructions::{Inst, Op};
+use tinsmith_machine::prelude::*;
+use tinsmith_machine::upper_bits;
 
 /// The target.
 pub struct X64;
@@ -52,26 +43,10 @@ impl Target for X64 {
     const SHORTEST_SELECTED_SPAN: Option<u64> = Some(1024);
     const ASSEMBLER_RELAXES: bool = true;
     const MULTIPLIES_WIDE: bool = true;
+    const LARGEST_LOAD_OFFSET: i32 = i32::MAX;
     const PATTERNS: &'static [Pattern<Inst>] = peephole::PATTERNS;
 
-    fn classify(signature: &Signature, declarations: &Declarations) -> Convention {
-        abi::classify(signature, declarations)
-    }
-
-    fn has(op: Opcode, cpu: Cpu) -> bool {
-        match op {
-            Opcode::Popcnt => cpu.popcnt,
-            Opcode::Fma => cpu.fma,
-            Opcode::Floor | Opcode::Ceil | Opcode::Ftrunc | Opcode::Nearest => cpu.sse41,
-            Opcode::Clz | Opcode::Ctz | Opcode::IaddCarry | Opcode::IsubBorrow => true,
-            _ => op.tested().is_some(),
-        }
-    }
-
-    #[inline]
-    fn legalize(editor: &mut Editor<'_>, node: Node) -> Option<Value> {
-        legalize::expand(editor, node)
-    }
+    tinsmith_machine::methods_from_files!();
 
     fn vector_support(cpu: Cpu) -> VectorSupport {
         vector_support::of(cpu)
@@ -81,115 +56,19 @@ impl Target for X64 {
         vector_support::expand(editor, inst, cpu)
     }
 
-    #[inline]
-    fn same_register(function: &Function, value: Value) -> Option<Value> {
-        upper_bits::same_register(function, value)
-    }
-
-    fn select_entry(selector: &mut Selector<'_, Self>) {
-        select::entry(selector);
-    }
-
-    fn select(selector: &mut Selector<'_, Self>, inst: Value) {
-        select::instruction(selector, inst);
-    }
-
-    #[inline]
-    fn set_operand(inst: &mut Inst, field: u8, operand: Operand) {
-        inst.set_operand(field, operand);
-    }
-
-    fn copy(to: Register, from: Register) -> Inst {
-        moves::copy(to, from)
-    }
-
-    fn spill(to: FrameObject, from: Register) -> Inst {
-        moves::spill(to, from)
-    }
-
-    fn reload(to: Register, from: FrameObject) -> Inst {
-        moves::reload(to, from)
-    }
-
     fn move_vector(to: Operand, from: Operand, bytes: u32) -> Inst {
         moves::move_vector(to, from, bytes)
     }
 
-    const LARGEST_LOAD_OFFSET: i32 = i32::MAX;
-
-    fn load_again(to: Register, ty: Type, address: Register, offset: i32) -> Inst {
-        moves::load_again(to, ty, address, offset)
-    }
-
-    fn materialize(to: Register, constant: Constant, unit: &Unit<'_>, literals: &mut Literals) -> Inst {
-        moves::materialize(to, constant, unit, literals)
-    }
-
-    #[inline]
-    fn opcode(inst: &Inst) -> u16 {
-        inst.op as u16
-    }
-
-    fn prologue(stream: &mut Stream<Self>, frame: &Frame) {
-        frame::prologue(stream, frame);
-    }
-
-    fn epilogue(stream: &mut Stream<Self>, frame: &Frame) {
-        frame::epilogue(stream, frame);
-    }
-
-    fn frame_offset(frame: &Frame, object: FrameObject) -> i32 {
-        frame::offset(frame, object)
-    }
-
-    fn dwarf_number(register: Register) -> u8 {
-        registers::dwarf_number(register)
-    }
-
-    fn frame_rules(frame: &Frame, add: impl FnMut(Unwind)) {
-        frame::rules(frame, add);
-    }
-
-    #[inline]
-    fn expand(stream: &mut Stream<Self>, inst: Inst, frame: &Frame) {
-        expand::instruction(stream, inst, frame);
-    }
-
     fn trap() -> Inst {
-        Inst::plain(instructions::Op::Ud2)
+        Inst::plain(Op::Ud2)
     }
 
     fn branch(stream: &mut Stream<Self>, inst: Inst, negate: bool, to: Label) {
         expand::branch(stream, if negate { inst.condition.negated() } else { inst.condition }, to);
     }
 
-    fn jump(stream: &mut Stream<Self>, to: Label) {
-        expand::jump(stream, to);
-    }
-
-    #[inline]
-    fn encode(inst: &Inst, encoder: &mut Encoder) {
-        encode::instruction(inst, encoder);
-    }
-
-    #[inline]
-    fn branch_size(inst: &Inst, distance: i64) -> u8 {
-        encode::branch_size(inst, distance)
-    }
-
-    fn encode_branch(inst: &Inst, distance: i64, size: u8, code: &mut Vec<u8>) {
-        encode::branch(inst, distance, size, code);
-    }
-
-    fn encode_padding(size: u8, code: &mut Vec<u8>) {
-        encode::padding(size, code);
-    }
-
     fn syntax_directives(syntax: Syntax) -> [&'static str; 2] {
         print::syntax_directives(syntax)
-    }
-
-    fn print(inst: &Inst, label: Option<Label>, printer: &mut Printer<'_>) {
-        print::instruction(inst, label, printer);
     }
 }

@@ -1,10 +1,10 @@
 //! How each operation on vectors is done at each level of processor, which also tells what it costs.
 
+use tinsmith_expand::vectors;
 use tinsmith_ir::Opcode::*;
 use tinsmith_ir::Type::{F64, I8, I16, I32, I64};
 use tinsmith_ir::{Editor, Opcode, Type, Value, VectorCost, VectorSupport};
 use tinsmith_machine::Cpu;
-use tinsmith_machine::legalize::vectors;
 
 /// The latest set of vector instructions that a processor has. Each includes those before it.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -66,9 +66,7 @@ fn way(op: Opcode, ty: Type, level: Level) -> Way {
     use {Level::*, Way::*};
     let since = |needed, otherwise| if level >= needed { Direct } else { otherwise };
     match (op, ty.lane()) {
-        (Sdiv | Udiv | Srem | Urem | Bswap, _) | (Smulhi | Umulhi | SmulFixed | SintToFloat | UintToFloat, I64) => {
-            LaneByLane
-        }
+        (Smulhi | Umulhi | SmulFixed | SintToFloat | UintToFloat, I64) => LaneByLane,
         (FloatToSint | FloatToUint | FloatToSintSat | FloatToUintSat, F64) => LaneByLane,
         (Fnarrow, _) if ty.bytes() == 32 => LaneByLane,
         (Smin | Smax | Umin | Umax | UaddSat | UsubSat | NarrowSat | NarrowUsat, I64) if level < Sse42 => LaneByLane,
@@ -92,7 +90,16 @@ fn way(op: Opcode, ty: Type, level: Level) -> Way {
         (SaddSat | UaddSat | SsubSat | UsubSat | Uavg | SmulFixed | SdotPairs | UdotPairs, _) => Expanded,
         (NarrowSat | NarrowUsat | SignBits | AnyTrue | UintToFloat | Fmin | Fmax | Copysign, _) => Expanded,
         _ if op.reduced_by().is_some() => Expanded,
-        _ => Direct,
+
+        (Load | Store | Bitcast | Splat | LaneIndices | ExtractLane | Narrow | IcmpMask | FcmpMask | Bitselect, _) => {
+            Direct
+        }
+        (Iadd | Isub | Ineg | And | Or | Xor | Shl | Ushr | Sshr | SextLow | SextHigh | ZextLow | ZextHigh, _) => {
+            Direct
+        }
+        (Fadd | Fsub | Fmul | Fdiv | Fmuladd | Fneg | Fabs | Sqrt, _) => Direct,
+        (FloatToSint | SintToFloat | FpromoteLow | FpromoteHigh, _) => Direct,
+        _ => LaneByLane,
     }
 }
 

@@ -1,4 +1,4 @@
-//! Parameters, calls, returns and variable arguments.
+//! Calls, returns and variable arguments.
 
 use super::Selector;
 use super::memory::{copy_to, store_value, write_register};
@@ -12,11 +12,6 @@ use tinsmith_machine::Role;
 use tinsmith_machine::frame::FrameObject;
 use tinsmith_machine::output::{Referent, RelocationKind};
 use tinsmith_machine::select::Constant;
-
-pub fn entry(selector: &mut Selector<'_>) {
-    selector.define_params();
-    selector.emit(Inst::plain(Op::Nothing));
-}
 
 pub fn call(selector: &mut Selector<'_>, inst: Value) {
     for (value, offset, size) in selector.stack_arguments(inst) {

@@ -12,13 +12,23 @@ mod overflow;
 mod vector_lanes;
 mod vectors;
 
-pub use calls::entry;
-
 use crate::Arm64;
 use crate::instructions::{Inst, Op};
 use tinsmith_ir::{Opcode, Value};
+use tinsmith_machine::Cpu;
 
 type Selector<'a> = tinsmith_machine::select::Selector<'a, Arm64>;
+
+/// Which of the opcodes that have an expansion are selected below.
+#[inline]
+pub fn has(op: Opcode, _cpu: Cpu) -> bool {
+    use Opcode::*;
+    match op {
+        Smulhi | Umulhi | IaddCarry | IsubBorrow | Rotl | Rotr | Bswap | Clz | Ctz | Popcnt => true,
+        Fma | Floor | Ceil | Ftrunc | Nearest | FloatToSintSat | FloatToUintSat => true,
+        _ => op.tested().is_some_and(|arithmetic| arithmetic != Imul),
+    }
+}
 
 pub fn instruction(selector: &mut Selector<'_>, inst: Value) {
     let node = selector.function[inst];

@@ -5,9 +5,9 @@ use super::vectors::{BYTES, Steps};
 use crate::instructions::Op::*;
 use crate::instructions::{Inst, Op, Size, Tail};
 use crate::moves;
+use tinsmith_expand::vectors::Picks;
 use tinsmith_ir::{Node, Type, Value};
 use tinsmith_machine::Virtual;
-use tinsmith_machine::legalize::vectors::Picks;
 use tinsmith_machine::select::Constant;
 
 const LANES: [Type; 4] = [Type::I64, Type::I32, Type::I16, Type::I8];

@@ -48,11 +48,7 @@ pub fn to_pair(editor: &mut Editor<'_>, node: Node, [a, b, c]: [Pair; 3]) -> Pai
                 if editor.function.ty(a[0]) == Type::I64x2 { a[0] } else { editor.unary(Bitcast, Type::I64x2, a[0]) };
             [0, 1].map(|lane| editor.insert(Node::extract_lane(Type::I64x2, words, lane)))
         }
-        op => {
-            let Some(condition) = op.chooses_by() else { unreachable!("`to_pair` lacks `{}` on `i128`", op.name()) };
-            let is_first = compare(editor, condition, a, b);
-            choose(editor, is_first, a, b)
-        }
+        op => unreachable!("`to_pair` lacks `{}` on `i128`", op.name()),
     }
 }
 

@@ -11,7 +11,7 @@ mod signatures;
 use signatures::Signatures;
 use smallvec::SmallVec;
 use tinsmith_ir::analysis::Analyses;
-use tinsmith_ir::{Block, BuildError, Editor, Function, Graph, IdVec, Location, Module, Node, Opcode, Type, Value};
+use tinsmith_ir::{Block, BuildError, Editor, Function, Graph, Id, IdVec, Location, Module, Node, Opcode, Type, Value};
 
 /// The low and the high half.
 type Pair = [Value; 2];
@@ -35,6 +35,7 @@ pub fn split(module: &mut Module) -> Result<bool, BuildError> {
     if module.functions.iter().any(|function| function.has_i128() && function.dialect_insts().next().is_some()) {
         module.check_lowered()?;
     }
+    module.functions.iter_mut().filter(|function| function.has_i128()).for_each(spell_out_composed);
     helpers::call_for_long_operations(module)?;
     let (signatures, mut analyses) = (Signatures::split(module)?, Analyses::default());
     for function in module.functions.iter_mut() {
@@ -45,6 +46,21 @@ pub fn split(module: &mut Module) -> Result<bool, BuildError> {
         }
     }
     Ok(true)
+}
+
+/// Leaves only the opcodes that have a form on pairs. That of `iabs` is shorter than its steps.
+fn spell_out_composed(function: &mut Function) {
+    let mut next = 0;
+    // The steps may be composed too, and come after all other values.
+    while let Some(inst) = Some(Value(next)).filter(|inst| inst.index() < function.value_count()) {
+        next += 1;
+        let node = function[inst];
+        let is_wanted = node.ty == Type::I128 && node.op != Opcode::Iabs && function.block_of(inst).is_some();
+        if let Some(result) = is_wanted.then(|| Editor::before(function, inst).compose(node)).flatten() {
+            function.replace(inst, result);
+        }
+    }
+    function.resolve_all();
 }
 
 struct Splitter<'a> {

@@ -5,12 +5,6 @@ use super::{blend, cast, literal};
 use tinsmith_ir::Opcode::*;
 use tinsmith_ir::{Editor, IntCondition, Node, Type, Value, eval};
 
-/// `smin a, b` → `bitselect (a < b), a, b`, and likewise for the other three.
-pub fn choose(editor: &mut Editor<'_>, node: Node) -> Option<Value> {
-    let mask = editor.insert(Node::icmp_mask(node.ty, node.op.chooses_by()?, node.first(), node.second()));
-    Some(editor.insert(Node::new(Bitselect, node.ty, &[mask, node.first(), node.second()])))
-}
-
 /// Joins the lanes within each 64 bits by shifts, and then those words as scalars.
 pub fn reduce(editor: &mut Editor<'_>, node: Node) -> Option<Value> {
     let (step, mut vector) = (node.op.reduced_by()?, node.first());

@@ -64,7 +64,6 @@ pub fn expand(editor: &mut Editor<'_>, node: Node) -> Option<Value> {
     Some(match (node.op, node.ty.lane()) {
         (Select, _) => select(editor, node),
         (Rotl | Rotr, _) => shifts::rotate(editor, node),
-        (Smin | Smax | Umin | Umax, _) => integers::choose(editor, node)?,
         (Imul, Type::I8) => integers::multiply_bytes(editor, node),
         (Smulhi | Umulhi, _) => integers::multiply_high(editor, node)?,
         (Shl | Ushr, Type::I8) => integers::shift_bytes(editor, node),
@@ -90,7 +89,7 @@ pub fn expand(editor: &mut Editor<'_>, node: Node) -> Option<Value> {
             blend(editor, signs, node.second(), node.first())
         }
         (UintToFloat, Type::F32) => floats::unsigned_to_float(editor, node),
-        _ => integers::reduce(editor, node)?,
+        _ => editor.compose(node).or_else(|| integers::reduce(editor, node))?,
     })
 }
 

@@ -5,11 +5,9 @@
 
 pub(crate) mod unread_slots;
 
-pub use tinsmith_expand::{fused, shifts, variadic, vectors};
-
 use crate::frame::STACK_ALIGNMENT;
 use crate::{Cpu, Settings, Target};
-use tinsmith_expand::{atomics, bit_counts, extremes, floats, narrow, overflow, pairing, soft_fma, spans, switches};
+use tinsmith_expand::{atomics, fused, pairing, scalars, spans, switches, vectors};
 use tinsmith_ir::{Block, Editor, Function, Node, Opcode, SlotData, Type, Value};
 
 pub(crate) fn run<T: Target>(function: &mut Function, Settings { cpu, fp_contract, .. }: Settings) {
@@ -54,7 +52,7 @@ fn expand_scalars<T: Target>(function: &mut Function, cpu: Cpu) {
                 branching.push(inst);
             }
             let (previous, mut editor) = (function.previous(inst), Editor::before(function, inst));
-            let simpler = narrow::widen(&mut editor, node).or_else(|| expand_optional::<T>(&mut editor, inst, cpu));
+            let simpler = scalars::expand(&mut editor, inst, |op, _| T::has(op, cpu));
             if let Some(value) = simpler.or_else(|| T::legalize(&mut editor, node)) {
                 function.replace(inst, value);
                 forwarded = true;
@@ -90,32 +88,6 @@ fn is_always_legal(node: &Node) -> bool {
         _ => false,
     };
     is_common && !node.ty.is_vector()
-}
-
-/// Expands a scalar operation that only some processors have.
-#[inline]
-fn expand_optional<T: Target>(editor: &mut Editor<'_>, inst: Value, cpu: Cpu) -> Option<Value> {
-    let node = editor.function[inst];
-    let lacks_flags = |editor: &Editor<'_>| !T::has(node.op, cpu) || editor.function.ty(node.first()).bytes() < 4;
-    match node.op {
-        Opcode::IaddCarry | Opcode::IsubBorrow if lacks_flags(editor) => Some(overflow::with_carry(editor, node)),
-        op if op.tested().is_some() && lacks_flags(editor) => Some(overflow::test(editor, inst)),
-        Opcode::Iabs | Opcode::Smin | Opcode::Smax | Opcode::Umin | Opcode::Umax if node.ty.is_int() => {
-            Some(extremes::expand(editor, node))
-        }
-        Opcode::Floor | Opcode::Ceil | Opcode::Ftrunc | Opcode::Nearest
-            if node.ty.is_float() && !T::has(node.op, cpu) =>
-        {
-            Some(floats::round(editor, node))
-        }
-        Opcode::FloatToSintSat | Opcode::FloatToUintSat if node.ty.is_int() && !T::has(node.op, cpu) => {
-            Some(floats::saturate(editor, node))
-        }
-        Opcode::Clz | Opcode::Ctz | Opcode::Popcnt if !T::has(node.op, cpu) => Some(bit_counts::expand(editor, node)),
-        Opcode::Fma if node.ty.is_float() && !T::has(node.op, cpu) => Some(soft_fma::expand(editor, node)),
-        Opcode::Fmuladd => Some(fused::settle(editor, node, T::has(Opcode::Fma, cpu))),
-        _ => None,
-    }
 }
 
 /// Gives each over-aligned slot room to spare, and rounds its address up when the function starts.

@@ -64,13 +64,14 @@ impl<'a, T: Target> Selector<'a, T> {
         FrameObject::Slot(slot)
     }
 
-    /// The next instruction defines the parameters that arrive in registers.
-    pub fn define_params(&mut self) {
+    /// Emits what defines the parameters that arrive in registers.
+    pub(super) fn define_params(&mut self) {
         for (&param, location) in self.function.params(Block::ENTRY).iter().zip(&self.own_layout().params) {
             if let (&AbiLocation::Register(register), true) = (location, self.is_wanted(param)) {
                 self.fixed(register, self.output.values[param].register, Role::Def);
             }
         }
+        self.emit(T::nothing());
     }
 
     /// The next instruction reads the operands of a `return`.

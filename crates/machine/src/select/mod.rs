@@ -232,7 +232,7 @@ impl<T: Target> Selector<'_, T> {
             }
         }
         if block == Block::ENTRY {
-            self.in_order(T::select_entry);
+            self.in_order(Self::define_params);
         }
         let number = Block::new(self.loops.position(block));
         self.output.program.blocks[number].instructions = start..self.output.insts.len() as u32;

@@ -1,8 +1,9 @@
 //! Integer arithmetic.
 
+use super::Selector;
 use super::operands::{ALWAYS_ZERO, Operation, address, by_width, immediate, low_bits, number, whole};
-use super::{Selector, same_register, used_bits};
 use crate::instructions::{Op, is_small};
+use crate::upper_bits::{same_register, used_bits};
 use tinsmith_ir::{Node, Opcode, Type, Value};
 use tinsmith_machine::Virtual;
 

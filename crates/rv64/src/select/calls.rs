@@ -1,4 +1,4 @@
-//! Parameters, calls, returns and variable arguments.
+//! Calls, returns and variable arguments.
 
 use super::Selector;
 use super::memory::{address_in_register, store_value, write_register};
@@ -10,11 +10,6 @@ use crate::registers::{RA, ZERO};
 use tinsmith_ir::{Node, SlotData, Value};
 use tinsmith_machine::Role;
 use tinsmith_machine::frame::FrameObject;
-
-pub fn entry(selector: &mut Selector<'_>) {
-    selector.define_params();
-    selector.emit(Inst::plain(Op::Nothing));
-}
 
 pub fn call(selector: &mut Selector<'_>, inst: Value) {
     // An aggregate travels in words or by reference, so each of these is a scalar.

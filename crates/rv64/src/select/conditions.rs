@@ -1,10 +1,11 @@
 //! Comparisons, and what tests them. A branch or a `select` compares two registers itself.
 
+use super::Selector;
 use super::arithmetic::extension;
 use super::floats::by_precision;
 use super::operands::{ALWAYS_ZERO, Operation, immediate, low_bits, number, read, whole};
-use super::{Selector, used_bits};
 use crate::instructions::{Condition, Inst, Op, field, is_small};
+use crate::upper_bits::used_bits;
 use tinsmith_ir::{FloatCondition, IntCondition, Node, Opcode, Type, Value};
 use tinsmith_machine::select::IMPLICIT;
 use tinsmith_machine::{Constraint, Role, Virtual};

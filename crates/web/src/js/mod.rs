@@ -12,6 +12,7 @@ mod templates;
 
 pub use body::{Scratch, function};
 pub use names::Names;
+pub use templates::has;
 
 use crate::layout::{Address, Layout, export_name, is_exported};
 use names::{quote, quoted};

@@ -27,6 +27,11 @@ pub enum Form {
     Unrounded,
 }
 
+/// Whether an opcode has a template for a result of this type.
+pub fn has(op: Opcode, ty: Type) -> bool {
+    arithmetic(op, ty, ty, false).is_some()
+}
+
 /// `from` is the type of the first operand. With `keeps_nans`, the bits of a NaN matter.
 pub fn arithmetic(op: Opcode, from: Type, to: Type, keeps_nans: bool) -> Option<(&'static str, Form)> {
     use {Form::*, Opcode::*};
@@ -37,8 +42,8 @@ pub fn arithmetic(op: Opcode, from: Type, to: Type, keeps_nans: bool) -> Option<
         Ineg => (if is_big { "0n - ~0" } else { "0 - ~0" }, Unwrapped),
         Imul if is_big => ("~0 * ~1", Unwrapped),
         Imul => ("Math.imul(^0, ^1)", Atom),
-        Smulhi => ("(#0 * #1) >> 64n", Operator),
-        Umulhi => ("(%0 * %1) >> 64n", Unwrapped),
+        Smulhi if is_big => ("(#0 * #1) >> 64n", Operator),
+        Umulhi if is_big => ("(%0 * %1) >> 64n", Unwrapped),
         Sdiv if is_big => ("#0 / #1", Operator),
         Sdiv => ("(#0 / #1) | 0", Operator),
         Srem => ("#0 % #1", if is_big { Operator } else { Unwrapped }),
@@ -52,7 +57,7 @@ pub fn arithmetic(op: Opcode, from: Type, to: Type, keeps_nans: bool) -> Option<
         Shl => ("~0 << ~1", Operator),
         Ushr => (if is_big { "%0 >> ?1" } else { "~0 >>> ~1" }, Unwrapped),
         Sshr => (if is_big { "#0 >> ?1" } else { "~0 >> ~1" }, Operator),
-        Clz => ("Math.clz32(^0)", Atom),
+        Clz if !is_big => ("Math.clz32(^0)", Atom),
 
         Fadd => ("#0 + #1", Unrounded),
         Fsub => ("#0 - #1", Unrounded),

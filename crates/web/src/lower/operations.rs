@@ -4,10 +4,8 @@
 
 use super::switches;
 use crate::layout::LOWEST_ADDRESS;
-use crate::{Format, Settings, WebError, wasm};
-use tinsmith_expand::{
-    bit_counts, extremes, floats, fused, narrow, one_thread, overflow, products, shifts, soft_fma, vectors,
-};
+use crate::{Format, Settings, WebError, js, wasm};
+use tinsmith_expand::{one_thread, scalars, vectors};
 use tinsmith_ir::Type::{I8, I16, I32, I64};
 use tinsmith_ir::{
     Declarations, Editor, FloatCondition, Function, Immediate, IntCondition, Node, Opcode, Symbol, TrapCode, Type,
@@ -74,25 +72,11 @@ fn check(function: &Function, node: &Node, declarations: &Declarations, settings
 fn simplify(editor: &mut Editor<'_>, inst: Value, format: Format) -> Option<Value> {
     use Opcode::*;
     let (node, is_js) = (editor.function[inst], format == Format::Js);
-    if node.ty.is_vector() {
-        return None;
-    }
-    if let Some(value) = narrow::widen(editor, node) {
+    if let Some(value) = scalars::expand(editor, inst, if is_js { js::has } else { wasm::has }) {
         return Some(value);
     }
     Some(match node.op {
         op if op.row().immediate == Immediate::Atomic => one_thread::expand(editor, node).unwrap_or(inst),
-        op if op.tested().is_some() => overflow::test(editor, inst),
-        IaddCarry | IsubBorrow => overflow::with_carry(editor, node),
-        Iabs | Smin | Smax | Umin | Umax => extremes::expand(editor, node),
-        Smulhi | Umulhi if !(is_js && node.ty == I64) => products::high(editor, node),
-        Bswap => shifts::swap_bytes(editor, node.first()),
-        Rotl | Rotr if is_js => shifts::rotate(editor, node),
-        Clz if is_js && node.ty == I64 => bit_counts::expand(editor, node),
-        Ctz | Popcnt if is_js => bit_counts::expand(editor, node),
-        Fma => soft_fma::expand(editor, node),
-        Fmuladd => fused::settle(editor, node, false),
-        FloatToSintSat | FloatToUintSat if is_js => floats::saturate(editor, node),
         Fcmp if matches!(node.float_condition(), FloatCondition::Ordered | FloatCondition::Unordered) => {
             compare_with_themselves(editor, node)
         }

@@ -10,6 +10,11 @@ fn by_width(ty: Type, narrow: Instruction<'static>, wide: Instruction<'static>) 
     if ty.bytes() == 8 { wide } else { narrow }
 }
 
+/// Whether an opcode has an instruction for a result of this type.
+pub fn has(op: Opcode, ty: Type) -> bool {
+    arithmetic(op, ty, ty).is_some()
+}
+
 /// The instruction that takes the operands in their order. `from` is the type of the first.
 pub fn arithmetic(op: Opcode, from: Type, to: Type) -> Option<Instruction<'static>> {
     let (narrow, wide) = match op {

@@ -6,6 +6,7 @@ mod instructions;
 pub mod vectors;
 
 pub use body::{Scratch, function, most_spilled_bytes};
+pub use instructions::has;
 
 use crate::layout::{Address, Layout, SHORTEST_GAP, export_name, is_exported};
 use crate::{Class, WebError};

@@ -40,10 +40,6 @@ pub fn pick(editor: &mut Editor<'_>, inst: Value) -> Option<Value> {
             let condition = signed.find(|condition| condition.unsigned() == node.int_condition())?;
             Some(editor.insert(Node::icmp_mask(ty, *condition, left, right)))
         }
-        Opcode::Copysign => {
-            let sign = editor.function.constant(ty.as_int(), ty.sign_bit());
-            Some(editor.insert(Node::new(Opcode::Bitselect, ty, &[sign, node.second(), node.first()])))
-        }
         op if costs(op, ty) == VectorCost::Costly => vectors::expand(editor, node),
         _ => None,
     }

@@ -14,13 +14,25 @@ mod vector_lanes;
 mod vector_steps;
 mod vectors;
 
-pub use calls::entry;
-
 use crate::X64;
 use crate::instructions::{Inst, Op};
 use tinsmith_ir::{Opcode, Value};
+use tinsmith_machine::Cpu;
 
 type Selector<'a> = tinsmith_machine::select::Selector<'a, X64>;
+
+/// Which of the opcodes that have an expansion are selected below.
+#[inline]
+pub fn has(op: Opcode, cpu: Cpu) -> bool {
+    use Opcode::*;
+    match op {
+        Smulhi | Umulhi | IaddCarry | IsubBorrow | Rotl | Rotr | Bswap | Clz | Ctz => true,
+        Popcnt => cpu.popcnt,
+        Fma => cpu.fma,
+        Floor | Ceil | Ftrunc | Nearest => cpu.sse41,
+        _ => op.tested().is_some(),
+    }
+}
 
 pub fn instruction(selector: &mut Selector<'_>, inst: Value) {
     let node = selector.function[inst];

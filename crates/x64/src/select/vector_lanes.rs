@@ -7,10 +7,10 @@ use super::vectors::by_lane;
 use crate::instructions::Op::*;
 use crate::instructions::{Inst, Op, Shape, Size, field};
 use crate::vector_support::Level;
+use tinsmith_expand::vectors::Picks;
 use tinsmith_ir::eval::Lanes;
 use tinsmith_ir::{Node, Type, Value};
 use tinsmith_machine::Virtual;
-use tinsmith_machine::legalize::vectors::Picks;
 
 const BYTES: Type = Type::I8x16;
 /// What a shuffle of four places takes to leave each where it is.
