@@ -8,6 +8,8 @@ pub trait Observer {
     fn begin(&mut self, pass: &'static str);
     /// The pass that began last may have changed the function, and has left it valid.
     fn changed(&mut self, function: &Function);
+    /// The function is final, and its instructions are selected next. Only their locations may be changed.
+    fn finished(&mut self, _: &mut Function) {}
 }
 
 /// Watches nothing.

@@ -103,6 +103,7 @@ impl<T: Target> Generator<T> {
         tail_calls::read_arguments_first(function, unit);
         legalize::run::<T>(function, settings);
         observer.changed(function);
+        observer.finished(function);
 
         observer.begin("select");
         let (_, loops, frequencies) =

@@ -229,7 +229,7 @@ fn generate<T: tinsmith_machine::Target, Code: Send>(
         }
         watcher.begin("emit");
         let names = || names_for_dumps.get_or_init(|| Names::new(declarations));
-        watcher.show("assembly", || generator.print(&function, names(), options.syntax).code);
+        watcher.show_assembly(&function, || generator.print(&function, names(), options.syntax).code);
         Ok(write(generator, &function))
     });
     Ok(outcome?.results)

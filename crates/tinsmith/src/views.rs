@@ -2,8 +2,8 @@
 
 use crate::option_checks::first_missing;
 use crate::{Declarations, Error, Function, Module, Options, Symbol};
-pub(crate) use tinsmith_view::Stage;
 use tinsmith_view::{Content, FunctionHistory, Snapshot};
+pub(crate) use tinsmith_view::{Stage, explain_assembly, locate_by_value};
 
 /// A column of the page that holds text, in the language that the stage is named after.
 pub(crate) fn text_stage(name: &'static str, text: String) -> Stage {

@@ -114,6 +114,14 @@ impl<'a> Watcher<'a> {
         self.add_column(|| views::text_stage(stage, text()));
     }
 
+    /// Keeps a function's assembly, if it was asked for. On the page it has the IR as comments.
+    pub fn show_assembly(&mut self, function: &Function, text: impl Fn() -> String) {
+        let (declarations, is_on_page) = (self.declarations, self.is_on_page());
+        self.show("assembly", || {
+            if is_on_page { views::explain_assembly(declarations, function, &text()) } else { text() }
+        });
+    }
+
     /// Keeps a function as it is at a stage, if that was asked for.
     pub fn show_function(&mut self, stage: &'static str, function: &Function) {
         let declarations = self.declarations;
@@ -131,8 +139,12 @@ impl<'a> Watcher<'a> {
         }
     }
 
+    fn is_on_page(&self) -> bool {
+        self.options.emit == Emit::Html && self.options.shows(self.function_name())
+    }
+
     fn add_column(&mut self, stage: impl FnOnce() -> Stage) {
-        if self.options.emit == Emit::Html && self.options.shows(self.function_name()) {
+        if self.is_on_page() {
             self.report.stages.push((self.function, stage()));
         }
     }
@@ -155,6 +167,12 @@ impl Observer for Watcher<'_> {
         self.show_function(self.pass, function);
         if self.options.verify && self.failure.is_none() {
             self.failure = verify::function(self.declarations, function).err().map(|error| self.internal_error(error));
+        }
+    }
+
+    fn finished(&mut self, function: &mut Function) {
+        if self.is_on_page() {
+            views::locate_by_value(function);
         }
     }
 }

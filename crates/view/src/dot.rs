@@ -1,6 +1,6 @@
 //! Writes control-flow graphs in Graphviz's language.
 
-use crate::{Snapshot, put};
+use crate::{Snapshot, put, put_number};
 use tinsmith_ir::text::Numbering;
 use tinsmith_ir::{Declarations, Function, Module};
 
@@ -27,12 +27,19 @@ pub fn dot_of<'a>(declarations: &Declarations, functions: impl IntoIterator<Item
 }
 
 fn write_function(out: &mut String, number: usize, snapshot: &Snapshot) {
-    put!(out, "subgraph cluster_f{number} {{\nlabel={}\n", quoted(&snapshot.header.replacen(" {\n", "\n", 1)));
+    let ((header, texts), prefix) = (snapshot.paragraphs(), format!("f{number}_"));
+    let write_node = |out: &mut String, position| {
+        *out += &prefix;
+        put_number(out, position);
+    };
+    put!(out, "subgraph cluster_f{number} {{\n");
+    write_label(out, &header.replacen(" {\n", "\n", 1));
+    *out += "\n";
     let mut open_loops = 0;
     for &position in &snapshot.loop_order {
         let block = &snapshot.blocks[position];
         let kept = open_loops.min(block.loop_depth - usize::from(block.heads.is_some()));
-        *out += &"}\n".repeat(open_loops - kept);
+        (kept..open_loops).for_each(|_| *out += "}\n");
         open_loops = kept;
         if let Some(kind) = block.heads.filter(|_| open_loops < DEEPEST_BOX) {
             put!(out, "subgraph cluster_f{number}_{position} {{\n");
@@ -42,7 +49,10 @@ fn write_function(out: &mut String, number: usize, snapshot: &Snapshot) {
             );
             open_loops += 1;
         }
-        put!(out, "f{number}_{position} [label={}]\n", quoted(&block.text));
+        write_node(out, position);
+        *out += " [";
+        write_label(out, texts[position]);
+        *out += "]\n";
     }
     *out += &"}\n".repeat(open_loops);
     for (position, block) in snapshot.blocks.iter().enumerate() {
@@ -51,29 +61,42 @@ fn write_function(out: &mut String, number: usize, snapshot: &Snapshot) {
             // Written backwards, a back edge keeps its loop's header on top.
             let (from, to, style) =
                 if edge.is_back { (target, position, ", dir=back, style=dashed") } else { (position, target, "") };
-            put!(out, "f{number}_{from} -> f{number}_{to} [label={}", quoted(&edge.label));
-            put!(out, ", color=\"{colour}\", fontcolor=\"{colour}\"{style}]\n");
+            write_node(out, from);
+            *out += " -> ";
+            write_node(out, to);
+            *out += " [";
+            write_label(out, &edge.label);
+            out.extend([", color=\"", colour, "\", fontcolor=\"", colour, "\"", style, "]\n"]);
         }
     }
     *out += "}\n";
 }
 
 /// A label that shows exactly this text, flush left.
-fn quoted(text: &str) -> String {
-    let mut quoted = String::from('"');
-    for (number, line) in text.lines().enumerate() {
-        quoted += if number == 0 { "" } else { "\"\n  + \"" };
-        for (column, character) in line.chars().enumerate() {
-            if column > 0 && column % LONGEST_LINE == 0 {
-                quoted += "\\l\"\n  + \"        ";
-            }
-            match character {
-                '"' | '\\' => quoted.extend(['\\', character]),
-                '&' => quoted += "&amp;",
-                _ => quoted.push(character),
-            }
+fn write_label(out: &mut String, text: &str) {
+    let has_escapes = memchr::memchr3(b'"', b'\\', b'&', text.as_bytes()).is_some();
+    *out += "label=\"";
+    for (number, line) in crate::lines(text).enumerate() {
+        *out += if number == 0 { "" } else { "\"\n  + \"" };
+        if has_escapes || line.len() > LONGEST_LINE {
+            write_escaped(out, line);
+        } else {
+            *out += line;
         }
-        quoted += "\\l";
+        *out += "\\l";
     }
-    quoted + "\""
+    *out += "\"";
+}
+
+fn write_escaped(out: &mut String, line: &str) {
+    for (column, character) in line.chars().enumerate() {
+        if column > 0 && column % LONGEST_LINE == 0 {
+            *out += "\\l\"\n  + \"        ";
+        }
+        match character {
+            '"' | '\\' => out.extend(['\\', character]),
+            '&' => *out += "&amp;",
+            _ => out.push(character),
+        }
+    }
 }

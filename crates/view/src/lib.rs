@@ -3,11 +3,13 @@
 //! [`dot`] draws functions for Graphviz, and [`svg`] as a picture. [`html`] writes a page that follows functions from
 //! stage to stage. In all, the names and strings of the user's program stay text.
 
+mod assembly;
 mod dot;
 mod html;
 mod snapshot;
 mod svg;
 
+pub use assembly::{explain_assembly, locate_by_value};
 pub use dot::{dot, dot_of};
 pub use html::{Content, FunctionHistory, Stage, html};
 pub use snapshot::Snapshot;
@@ -20,3 +22,14 @@ macro_rules! put {
     };
 }
 use put;
+
+fn put_number(out: &mut String, number: usize) {
+    *out += itoa::Buffer::new().format(number);
+}
+
+/// As [`str::lines`], and quicker on short lines.
+fn lines(text: &str) -> impl Iterator<Item = &str> {
+    let unended = (!text.is_empty() && !text.ends_with('\n')).then_some(text.len());
+    let ends = memchr::memchr_iter(b'\n', text.as_bytes()).chain(unended);
+    ends.scan(0, |start, end| Some(&text[std::mem::replace(start, end + 1)..end]))
+}

@@ -1,7 +1,9 @@
-//! Tests of the graphs and the pages, from their text.
+//! Tests of the graphs from their text, and of the pages from what their scripts make in Node.
 
 use std::fmt::Write;
+use std::process::Command;
 use tinsmith_ir::{Module, text};
+use tinsmith_target_testing::{is_installed, output_of};
 use tinsmith_view::{Content, FunctionHistory, Snapshot, Stage, dot, html};
 
 const LOOPS: &str = "
@@ -38,6 +40,25 @@ fn page(contents: impl IntoIterator<Item = Content>) -> String {
     let stages =
         contents.into_iter().zip(0..).map(|(content, number)| Stage { name: format!("pass{number}"), content });
     html("title", &[FunctionHistory { name: "f".into(), stages: stages.collect() }])
+}
+
+/// For each function of a page, the pictures and the lines of its columns.
+fn rendered(page: &str) -> Option<Vec<String>> {
+    const DRIVER: &str = "
+        const markup = (column) => (column.picture ? pictureHtml(column.picture) : '') + linesHtml(column, 0, Infinity) +
+            column.unchanged.map((name) => `${escaped(name)}: no change`).join('');
+        console.log(histories.map((history) => readColumns(history).map(markup).join('')).join('\\0'));";
+    if !is_installed("the page's scripts", ["node"]) {
+        return None;
+    }
+    let elements = page.split("<script type=application/json>").skip(1);
+    let histories: Vec<&str> = elements.map(|rest| rest.split('<').next().unwrap()).collect();
+    let scripts = [include_str!("../src/html/columns.js"), include_str!("../src/html/picture.js")].concat();
+    let mut file = tempfile::NamedTempFile::new().unwrap();
+    let program = format!("{scripts}const histories = [{}];{DRIVER}", histories.join(","));
+    std::io::Write::write_all(&mut file, program.as_bytes()).unwrap();
+    let output = output_of(Command::new("node").arg(file.path())).unwrap();
+    Some(String::from_utf8(output).unwrap().split('\0').map(Into::into).collect())
 }
 
 #[track_caller]
@@ -89,9 +110,11 @@ fn the_users_names_stay_text() {
     let stages = [ir(&module), plain("", &hostile()), plain("", &hostile())];
     let stages = stages.map(|content| Stage { name: hostile(), content }).into();
     let page = html(&hostile(), &[FunctionHistory { name: hostile(), stages }]);
-    assert_holds(&page, &[r"@&quot;&lt;/pre&gt;&lt;script&gt;\&quot;\\N &amp;lt; v1 &quot;()", "call @v2()"]);
-    assert_eq!(page.matches("<script>").count(), 1);
+    assert_eq!((page.matches("<script").count(), page.matches("</script").count()), (2, 2));
     assert!(!page.contains("://"));
+    let Some(columns) = &rendered(&page).map(|all| all.concat()) else { return };
+    assert_holds(columns, &[r"@&#34;&#60;/pre&#62;&#60;script&#62;\&#34;\\N &#38;lt; v1 &#34;()", "call @v2()"]);
+    assert!(!columns.contains("<script"));
 }
 
 #[test]
@@ -104,25 +127,40 @@ fn a_page_marks_new_moved_and_vanishing_lines() {
     let (negation, sum) = (find("ineg"), find("iadd"));
     function.move_before(sum, negation);
     function[sum].op = tinsmith_ir::Opcode::Xor;
-    let page = page([before, ir(&module)]);
+    let Some(page) = rendered(&page([before, ir(&module)])).map(|all| all.concat()) else { return };
     let classes = |op: &str| {
         let lines = page.split("<span").filter(|line| line.contains(&format!("= {op} ")));
-        lines.map(|line| line.split('>').next().unwrap()).collect::<Vec<_>>()
+        lines.map(|line| line.split('"').nth(1).unwrap()).collect::<Vec<_>>()
     };
-    assert_eq!(classes("ineg"), ["", " class=\"moved\""]);
+    assert_eq!(classes("ineg"), ["", "moved"]);
     assert_eq!(classes("bswap"), ["", ""]);
-    assert_eq!([classes("iadd"), classes("xor")], [[" class=\"gone\""], [" class=\"new\""]]);
-    assert_eq!(page.matches(&format!("<b>{sum}</b>")).count(), 4);
+    assert_eq!([classes("iadd"), classes("xor")], [["gone"], ["new"]]);
+    assert_eq!(page.matches(&format!("<b data-name={sum}>{sum}</b>")).count(), 4);
 }
 
 #[test]
 fn only_stages_of_one_language_are_compared() {
-    let stages = [("machine", "a\nb"), ("machine", "a\nb"), ("machine", "a\na v3"), ("assembly", "c")];
-    let page = page(stages.map(|(language, text)| plain(language, text)));
-    assert_holds(&page, &["pass1 <small>no change", "<span class=\"gone\">b\n", "<span>c\n"]);
-    assert_holds(&page, &["<span>a\n</span><span class=\"new\">a <b>v3</b>\n"]);
-    assert_holds(&self::page([plain("", "jmp .L__6_2, .L_x_3")]), &["<b data-name=block2>.L__6_2</b>, .L_x_3"]);
     assert_holds(&html("empty", &[]), &["no functions"]);
+    let stages = [("machine", "a\nb"), ("machine", "a\nb"), ("machine", "a\na v3"), ("assembly", "c")];
+    let assembly = plain("", "# v3 = ineg v2\n\tjmp .L__6_2, .L_x_3");
+    let pages = page(stages.map(|(language, text)| plain(language, text))) + &page([assembly]);
+    let Some(columns) = rendered(&pages) else { return };
+    assert_holds(&columns[0], &["pass1: no change", "<span class=\"gone\">b\n", "<span class=\"\">c\n"]);
+    assert_holds(&columns[0], &["<span class=\"\">a\n</span><span class=\"new\">a v3\n"]);
+    assert_holds(&columns[1], &["# <b data-name=v3>v3</b> =", "\tjmp <b data-name=block2>.L__6_2</b>, .L_x_3"]);
+}
+
+#[test]
+fn a_page_holds_each_line_and_each_graph_once() {
+    let mut module = parse(&LOOPS.replace("jump outer", "m = ineg n\njump outer"));
+    let before = ir(&module);
+    let function = module.functions.first_mut().unwrap();
+    let negation = function.first(tinsmith_ir::Block::ENTRY).unwrap();
+    function[negation].op = tinsmith_ir::Opcode::Bswap;
+    let page = page([before, ir(&module)]);
+    assert_eq!(["switch v0", "\"picture\":"].map(|piece| page.matches(piece).count()), [1, 1]);
+    let Some(columns) = rendered(&page) else { return };
+    assert_eq!(["switch ", "<svg"].map(|piece| columns[0].matches(piece).count()), [2, 2]);
 }
 
 fn random_graph(rng: &mut fastrand::Rng, blocks: usize) -> Module {
@@ -137,10 +175,15 @@ fn random_graph(rng: &mut fastrand::Rng, blocks: usize) -> Module {
 #[test]
 fn pictures_show_every_block_and_edge_without_overlap() {
     let mut rng = fastrand::Rng::with_seed(1);
-    for blocks in (1..40).cycle().take(200) {
+    let (sizes, mut pages) = ((1..40).cycle().take(200), String::new());
+    for blocks in sizes.clone() {
         let module = random_graph(&mut rng, blocks);
         assert_eq!(box_depths(&dot(&module)).len(), blocks + 2);
-        let page = page([ir(&module)]);
+        pages += &page([ir(&module)]);
+    }
+    pages += &page([ir(&random_graph(&mut rng, 134))]);
+    let Some(pages) = rendered(&pages) else { return };
+    for (blocks, page) in sizes.zip(&pages) {
         let place = |rest: &str| {
             let (x, y) = rest.split(')').next().unwrap().split_once(' ').unwrap();
             (y.parse::<u32>().unwrap(), x.parse::<u32>().unwrap())
@@ -150,5 +193,5 @@ fn pictures_show_every_block_and_edge_without_overlap() {
         assert_eq!((places.len(), page.matches("class=arrow").count()), (blocks + 2, 3 * blocks + 1));
         assert!(places.array_windows().all(|[left, right]| left.0 < right.0 || left.1 + 40 < right.1), "{places:?}");
     }
-    assert_holds(&page([ir(&random_graph(&mut rng, 134))]), &["403 edges are too many"]);
+    assert_holds(&pages[200], &["403 edges are too many"]);
 }

@@ -18,8 +18,9 @@ fn a_page_goes_from_input_to_assembly() {
     for level in ["-O0", "-O2"] {
         let page = folder.stdout(&format!("tinsmith {level} -o page.html --function f7 many.ssa; cat page.html"));
         assert_eq!((page.matches("<option>").count(), page.matches("<option>f7<").count()), (1, 1));
-        let places = [">input<", ">legalize", ">assembly<", "\tret"].map(|piece| page.find(piece).expect(piece));
-        assert!(places.is_sorted() && page.contains("<b data-name=block"), "{page}");
+        let places =
+            ["\"input\"", "\"legalize\"", "\"assembly\"", "\\tret"].map(|piece| page.find(piece).expect(piece));
+        assert!(places.is_sorted() && page.contains("\"# return v") && !page.contains(".loc "), "{page}");
     }
     folder.stdout("cmp <(tinsmith -j1 --emit html many.ssa) <(tinsmith -j4 --emit html many.ssa)");
 }

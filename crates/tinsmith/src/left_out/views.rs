@@ -12,6 +12,14 @@ pub(crate) fn function_stage(_: &str, _: &Declarations, _: &Function) -> Stage {
     unreachable!()
 }
 
+pub(crate) fn locate_by_value(_: &mut Function) {
+    unreachable!()
+}
+
+pub(crate) fn explain_assembly(_: &Declarations, _: &Function, _: &str) -> String {
+    unreachable!()
+}
+
 pub(crate) fn graphs(_: &Module, _: &Options) -> Result<Vec<u8>, Error> {
     unreachable!()
 }
