@@ -147,6 +147,16 @@ impl<K: Id, V> IdVec<K, V> {
         Self { items: vec![value; len], id: PhantomData }
     }
 
+    /// An empty table with room for `capacity` items.
+    pub fn with_capacity(capacity: usize) -> Self {
+        Self { items: Vec::with_capacity(capacity), id: PhantomData }
+    }
+
+    /// Makes room for this many more items.
+    pub fn reserve(&mut self, count: usize) {
+        self.items.reserve(count);
+    }
+
     /// Appends an item and returns its id.
     #[inline]
     pub fn push(&mut self, item: V) -> K {

@@ -27,7 +27,8 @@ impl Interpreter<'_> {
     /// Leaves `inst` at a call, a `return`, or the instruction that failed.
     fn run_to_transfer(&mut self, function: &Function, base: usize, inst: &mut Value) -> Outcome {
         loop {
-            self.fuel = self.fuel.checked_sub(1).ok_or(Cause::OutOfFuel)?;
+            let Some(fuel) = self.fuel.checked_sub(1) else { return Err(Cause::OutOfFuel) };
+            self.fuel = fuel;
             let node = &function[*inst];
             let mut operands = [0; 3];
             for (bits, operand) in operands.iter_mut().zip(node.operands()) {
@@ -100,7 +101,7 @@ impl Interpreter<'_> {
         self.transit.extend(values.iter().map(|value| self.registers[base + value.index()]));
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn compute(&mut self, node: &Node, operand_type: Type, operands: [u64; 3]) -> Outcome<u64> {
         match eval::evaluate(node, operand_type, operands) {
             Ok(bits) if node.ty.is_float() && self.options.noise != 0 && is_unspecified_nan(node, bits) => {

@@ -200,7 +200,12 @@ impl Memory {
 
     #[inline]
     pub fn load(&self, address: u64, ty: Type) -> Outcome<u64> {
-        Ok(self.bytes(address, ty.bytes().into())?.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte)))
+        let bytes = self.bytes(address, ty.bytes().into())?;
+        Ok(match *bytes {
+            [a, b, c, d] => u32::from_le_bytes([a, b, c, d]).into(),
+            _ if let Ok(whole) = bytes.try_into() => u64::from_le_bytes(whole),
+            _ => bytes.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte)),
+        })
     }
 
     #[inline]

@@ -4,7 +4,7 @@ use crate::{OpcodeRow, Type, TypeRule};
 
 impl TypeRule {
     /// Whether the rule admits a type. `operands` are the types of the instruction's operands, as far as it needs them.
-    #[inline]
+    #[inline(always)]
     pub fn allows(self, ty: Type, operands: &[Type]) -> bool {
         let first = operands.first().copied().unwrap_or(Type::Void);
         match self {
@@ -29,6 +29,9 @@ impl TypeRule {
             Self::Narrower => ty.is_int() && ty.bits() < first.bits(),
             Self::SameWidth => ty != first && ty.bits() == first.bits(),
             Self::BySignature => true,
+            // These two spare the commonest rules a second `match`.
+            Self::Nothing => ty == Type::Void,
+            Self::SameAs(position) => operands.get(position) == Some(&ty),
             _ => self.implied(operands) == Some(ty),
         }
     }

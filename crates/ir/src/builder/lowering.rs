@@ -122,7 +122,7 @@ impl FunctionBuilder<'_> {
         }
         self.function.resolve_all();
         self.function.note_lowered();
-        check_body(&self.checker(), Variables::Present).map_err(|problem| {
+        check_body(&self.checker(), Variables::Present, &mut Default::default()).map_err(|problem| {
             self.error_at(problem.site, format!("a dialect's lowering is not valid: {}", problem.message))
         })?;
         if !self.variables.is_empty() {

@@ -25,6 +25,9 @@ use crate::{
     Signature, SignatureId, Slot, SlotData, SourceLocation, Symbol, Type, Value, Variable, VerifyError,
 };
 
+/// Room for this many spares a small function the first steps of growth.
+const USUAL_VALUE_COUNT: usize = 32;
+
 /// The first misuse of a builder. It breaks one of the verifier's rules, or one of the builder's own.
 pub type BuildError = VerifyError;
 
@@ -81,6 +84,7 @@ impl<'m> FunctionBuilder<'m> {
     /// Starts a function with no parameters and no results, which is local to its module.
     pub fn new(module: &'m mut Module, name: &str) -> Self {
         let mut function = Function::new(module.declarations.symbol(name), SignatureId::NONE);
+        function.reserve(USUAL_VALUE_COUNT);
         function.create_block();
         let (signature, linkage, behaviour, block_numbers, variables, has_entry, block, location, error) =
             Default::default();
@@ -374,7 +378,10 @@ impl<'m> FunctionBuilder<'m> {
                 let follows_terminator = self.function.is_terminated(block);
                 let inst = self.function.append(block, node, self.location);
                 let mut is_foreign = false;
-                self.function.for_each_use(inst, |value| is_foreign |= value >= inst);
+                match node.has_more_uses() {
+                    true => self.function.for_each_use(inst, |value| is_foreign |= value >= inst),
+                    false => is_foreign = node.operands().iter().any(|&value| value >= inst),
+                }
                 if follows_terminator || is_foreign { self.refuse(inst, follows_terminator) } else { inst }
             }
         }

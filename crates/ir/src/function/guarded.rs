@@ -3,7 +3,6 @@
 use super::control::edges_of;
 use super::pool::List;
 use crate::{Block, Edge, Function, Graph, Id, IdRange, Opcode, Value};
-use tinsmith_graph::Cfg;
 
 impl Function {
     /// Whether the function has a node with this id.
@@ -37,10 +36,8 @@ impl Function {
     }
 
     /// The graph of a function that has a block, with broken edges taken to lead to the entry.
-    pub(crate) fn guarded_cfg(&self) -> Cfg {
-        let mut cfg = Cfg::default();
-        cfg.compute(&Guarded(self));
-        cfg
+    pub(crate) fn guarded(&self) -> impl Graph {
+        Guarded(self)
     }
 }
 
@@ -51,6 +48,7 @@ impl Graph for Guarded<'_> {
         self.0.block_count()
     }
 
+    #[inline]
     fn edges(&self, block: Block) -> IdRange<Edge> {
         self.0.last(block).filter(|&last| self.0.is_intact(last)).map(|last| self.0.edges_of(last)).unwrap_or_default()
     }

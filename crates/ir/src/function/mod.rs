@@ -155,6 +155,12 @@ impl Function {
         self.revision += 1;
     }
 
+    /// Makes room for this many more values.
+    pub fn reserve(&mut self, count: usize) {
+        self.nodes.reserve(count);
+        self.places.reserve(count);
+    }
+
     /// One more than the highest value number, removed values included.
     #[inline]
     pub fn value_count(&self) -> usize {

@@ -23,13 +23,19 @@ enum State {
     Defined,
 }
 
-pub fn check_body(checker: &Checker, variables: Variables) -> Result<(), Problem> {
-    let function = checker.function;
+/// What is kept from one function to the next.
+#[derive(Default)]
+pub struct Scratch {
+    cfg: Cfg,
+    dominators: Dominators,
+}
+
+pub fn check_body(checker: &Checker, variables: Variables, scratch: &mut Scratch) -> Result<(), Problem> {
+    let Scratch { cfg, dominators } = scratch;
     let signature = check_header(checker, variables).map_err(|message| Problem { site: Site::Header, message })?;
-    let cfg = function.guarded_cfg();
-    let mut dominators = Dominators::default();
-    dominators.compute(&cfg);
-    walk::<false>(checker, signature, variables, &cfg, &dominators)
+    cfg.compute(&checker.function.guarded());
+    dominators.compute(cfg);
+    walk::<false>(checker, signature, variables, cfg, dominators)
 }
 
 /// As [`check_body`], for a function whose builder has checked each instruction as it came.
@@ -153,9 +159,12 @@ impl Walk<'_> {
         let (checker, function) = (self.checker, self.function);
         let op = function[inst].op;
         require!(!op.is_constant(), "a constant belongs to no block");
-        require!(function.is_intact(inst), "the operands or edges of `{}` are not in this function", op.name());
+        let is_intact = !function[inst].has_more_uses() || function.is_intact(inst);
+        require!(is_intact, "the operands or edges of `{}` are not in this function", op.name());
         require!(!op.is_terminator() || function.next(inst).is_none(), "a terminator must end its block");
-        function.operands(inst).iter().try_for_each(|&operand| self.check_use(block, operand))?;
+        for &operand in function.operands(inst) {
+            self.check_use(block, operand)?;
+        }
         checker.check_operation(inst)?;
         checker.check_location(inst)?;
         self.check_in_function(block, inst)?;
@@ -211,12 +220,12 @@ impl Walk<'_> {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     fn check_use(&mut self, block: Block, value: Value) -> Result<(), String> {
-        let home = || self.function.block_of(value).unwrap_or(block);
+        let is_dominated = |home| home == block || self.dominators.dominates(home, block);
         match self.states.get(value) {
             Some(State::Constant) => Ok(()),
-            Some(State::Defined) if self.dominators.dominates(home(), block) => Ok(()),
+            Some(State::Defined) if self.function.block_of(value).is_none_or(is_dominated) => Ok(()),
             Some(State::UncheckedConstant) => {
                 self.states[value] = State::Constant;
                 self.checker.check_operation(value)

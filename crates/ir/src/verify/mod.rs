@@ -7,7 +7,7 @@ pub(crate) mod declarations;
 mod dialect;
 mod instruction;
 
-pub(crate) use body::{Variables, check_body, check_built};
+pub(crate) use body::{Scratch, Variables, check_body, check_built};
 pub(crate) use instruction::{Checker, counted};
 
 use crate::{Block, Declarations, Definition, Function, Module, Symbol, Value, text};
@@ -91,7 +91,11 @@ pub(crate) use require;
 
 /// Checks one function.
 pub fn function(declarations: &Declarations, function: &Function) -> Result<(), VerifyError> {
-    check_body(&Checker { declarations, function, names: &Ids }, Variables::Removed)
+    check_function(declarations, function, &mut Scratch::default())
+}
+
+fn check_function(declarations: &Declarations, function: &Function, scratch: &mut Scratch) -> Result<(), VerifyError> {
+    check_body(&Checker { declarations, function, names: &Ids }, Variables::Removed, scratch)
         .map_err(|problem| VerifyError::of_function(declarations, function, problem))
 }
 
@@ -122,10 +126,11 @@ pub fn module(module: &Module) -> Result<(), VerifyError> {
             .and_then(|()| declarations::check_data(declarations, data))
             .map_err(blame(data.symbol))?;
     }
+    let mut scratch = Scratch::default();
     for (id, body) in module.functions.entries() {
         declarations::check_definition(declarations, body.symbol, Definition::Function(id))
             .map_err(blame(body.symbol))?;
-        function(declarations, body)?;
+        check_function(declarations, body, &mut scratch)?;
     }
     Ok(())
 }

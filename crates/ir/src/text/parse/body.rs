@@ -10,12 +10,12 @@ use super::operand::{Literal, Operand};
 use super::scope::{Globals, Scope};
 use crate::analysis::Analyses;
 use crate::ssa::SsaBuilder;
-use crate::verify::{Checker, Names, Site, Variables, check_body};
+use crate::verify::{self, Checker, Names, Site, Variables, check_body};
 use crate::{
     Block, Declarations, Edge, Function, Graph, IdVec, Location, Node, Opcode, Slot, SlotData, SourceError, Type,
     Value, Variable,
 };
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 use std::ops::Range;
 
 /// What is kept from one function to the next.
@@ -28,6 +28,7 @@ pub struct Scratch<'a> {
     pub block_numbers: BlockNumbers<'a>,
     ssa: SsaBuilder,
     analyses: Analyses,
+    verifier: verify::Scratch,
 }
 
 impl Scratch<'_> {
@@ -35,8 +36,8 @@ impl Scratch<'_> {
         let shorthands = [("block_addr", Opcode::Iconst), ("jump_indirect", Opcode::Switch)];
         let names = Opcode::ALL.iter().map(|&op| (op.name(), op)).chain(shorthands);
         let opcodes = names.map(|(name, op)| (name.as_bytes(), op)).collect();
-        let (results, operands, values, block_numbers, ssa, analyses) = Default::default();
-        Self { opcodes, results, operands, values, block_numbers, ssa, analyses }
+        let (results, operands, values, block_numbers, ssa, analyses, verifier) = Default::default();
+        Self { opcodes, results, operands, values, block_numbers, ssa, analyses, verifier }
     }
 }
 
@@ -98,9 +99,12 @@ impl<'a, 'm> BodyParser<'a, 'm> {
         declarations: &'m mut Declarations,
         function: &'m mut Function,
         scratch: &'m mut Scratch<'a>,
+        line_count: usize,
     ) -> Self {
-        let (spans, targets, edge_literals, open_calls, labels, name_ids, names, assignments, reads) =
-            Default::default();
+        // Most lines add an instruction and a name. The bound is for a text that is mostly comments.
+        let expected = line_count.min(1 << 16);
+        function.reserve(expected + expected / 2);
+        let (targets, edge_literals, open_calls, labels, reads) = Default::default();
         let (slots, blocks, block) = (Scope::new("slot"), Scope::new("block"), Block::ENTRY);
         Self {
             lexer,
@@ -110,7 +114,7 @@ impl<'a, 'm> BodyParser<'a, 'm> {
             scratch,
             slots,
             block,
-            spans,
+            spans: Vec::with_capacity(expected),
             targets,
             edge_literals,
             open_calls,
@@ -120,9 +124,9 @@ impl<'a, 'm> BodyParser<'a, 'm> {
             pinned_assignments: Vec::new(),
             blocks,
             labels,
-            name_ids,
-            names,
-            assignments,
+            name_ids: FxHashMap::with_capacity_and_hasher(expected, FxBuildHasher),
+            names: IdVec::with_capacity(expected),
+            assignments: Vec::with_capacity(expected),
             reads,
         }
     }
@@ -388,7 +392,9 @@ impl<'a, 'm> BodyParser<'a, 'm> {
             let inst = self.function.insert_before(self.function.terminator(*block), Node::set_variable(*name, *value));
             self.spans.push((inst, span.clone()));
         }
-        self.function.resolve_all();
+        if !self.reads.is_empty() {
+            self.function.resolve_all();
+        }
         Ok(has_variables)
     }
 
@@ -404,8 +410,11 @@ impl<'a, 'm> BodyParser<'a, 'm> {
         Checker { declarations: self.declarations, function: self.function, names: self }
     }
 
-    fn verify(&self, header: Range<usize>) -> Parsed {
-        check_body(&self.checker(), Variables::Present).map_err(|problem| {
+    fn verify(&mut self, header: Range<usize>) -> Parsed {
+        let mut scratch = std::mem::take(&mut self.scratch.verifier);
+        let verdict = check_body(&self.checker(), Variables::Present, &mut scratch);
+        self.scratch.verifier = scratch;
+        verdict.map_err(|problem| {
             let span = match problem.site {
                 Site::Header => None,
                 Site::Block(block) => Some(self.labels[block].span()),

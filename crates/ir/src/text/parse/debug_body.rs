@@ -128,13 +128,13 @@ impl<'a> BodyParser<'a, '_> {
 
     /// Attributes that are all among [`SITE_ATTRIBUTES`].
     pub fn site(&mut self, known: &[&'static str]) -> Parsed<Site> {
-        self.site_among(known, |_, _| Ok(false))
+        self.site_among([known, &[]], |_, _| Ok(false))
     }
 
     /// An instruction's attributes. `other` tells whether it knows one, and then takes what follows it.
     pub fn site_among(
         &mut self,
-        known: &[&'static str],
+        known: [&[&str]; 2],
         mut other: impl FnMut(&mut Self, &str) -> Parsed<bool>,
     ) -> Parsed<Site> {
         let (mut site, mut is_first) = (Site::default(), true);

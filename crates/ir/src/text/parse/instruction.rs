@@ -12,7 +12,6 @@ use crate::{
     AbiType, AtomicUpdate, Block, Case, Edge, Editor, Flags, FloatCondition, Function, Id, Immediate, IntCondition,
     MemoryOrder, Node, Opcode, Signature, SignatureId, SourceError, Type, TypeRule, Value,
 };
-use smallvec::SmallVec;
 
 /// Whether text can hold the opcode. The others stand for what the text says with names.
 fn is_written(op: Opcode) -> bool {
@@ -229,8 +228,7 @@ impl<'a> BodyParser<'a, '_> {
             Immediate::Alignment => &["align"],
             _ => &[],
         };
-        let known: SmallVec<[_; 16]> = known.iter().copied().chain(SITE_ATTRIBUTES).collect();
-        self.site_among(&known, |Self { lexer, .. }, attribute| {
+        self.site_among([known, &SITE_ATTRIBUTES], |Self { lexer, .. }, attribute| {
             match attribute {
                 "no_wrap" => node.flags = Flags::NO_WRAP,
                 "volatile" => node.flags = node.flags.with(Flags::VOLATILE),

@@ -48,6 +48,8 @@ pub struct Lexer<'a> {
     source: &'a [u8],
     /// The next token.
     pub token: Token<'a>,
+    /// The text after it.
+    rest: &'a [u8],
     previous_end: usize,
     pub ignores_lines: bool,
 }
@@ -57,7 +59,7 @@ impl<'a> Lexer<'a> {
         const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
         let start = if source.starts_with(BYTE_ORDER_MARK) { BYTE_ORDER_MARK.len() } else { 0 };
         let token = Token { kind: Kind::LineEnd, text: &[], start };
-        let mut lexer = Self { source, token, previous_end: start, ignores_lines: false };
+        let mut lexer = Self { source, token, rest: &source[start..], previous_end: start, ignores_lines: false };
         lexer.advance();
         lexer
     }
@@ -75,29 +77,38 @@ impl<'a> Lexer<'a> {
         taken
     }
 
+    /// Most tokens are words, line ends or these marks, and follow at most one space.
     fn find_next(&mut self) {
-        let mut start = self.token.span().end;
-        self.previous_end = start;
+        self.previous_end = self.token.span().end;
+        let rest = self.rest.strip_prefix(b" ").unwrap_or(self.rest);
+        match rest {
+            [b'a'..=b'z', after @ ..] => self.set_token(Kind::Word, rest, 1 + length_while(after, is_word_byte)),
+            [b'(' | b')' | b',' | b':' | b'=' | b'[' | b']', ..] => self.set_token(Kind::Mark, rest, 1),
+            [b'\n', ..] if !self.skips_lines() => self.set_token(Kind::LineEnd, rest, 1),
+            _ => self.find_any(rest),
+        }
+    }
+
+    #[inline(never)]
+    fn find_any(&mut self, mut rest: &'a [u8]) {
         let (kind, length) = loop {
-            let rest = &self.source[start..];
-            let Some(&first) = rest.first() else { break (Kind::End, 0) };
-            // The commonest bytes are tried first, which is quicker than one `match`.
-            if first == b' ' {
-                start += 1;
-                continue;
-            }
-            if first.is_ascii_alphabetic() {
-                break (Kind::Word, length_while(rest, is_word_byte));
-            }
-            match rest {
-                [b',' | b':' | b'=', ..] => break (Kind::Mark, 1),
+            rest = match rest {
+                [b' ', after @ ..] => &after[length_while(after, |byte| byte == b' ')..],
                 [b'\n', ..] if !self.skips_lines() => break (Kind::LineEnd, 1),
-                [b'\n' | b'\t' | b'\r', ..] => start += 1,
-                [b'/', b'/', ..] => start += length_while(rest, |byte| byte != b'\n'),
-                _ => break rarer_token(rest),
+                [b'\n' | b'\t' | b'\r', after @ ..] => after,
+                [b'/', b'/', ..] => &rest[memchr::memchr(b'\n', rest).unwrap_or(rest.len())..],
+                [] => break (Kind::End, 0),
+                _ => break token_at(rest),
             }
         };
-        self.token = Token { kind, text: &self.source[start..start + length], start };
+        self.set_token(kind, rest, length);
+    }
+
+    /// `rest` is the source from the token on.
+    #[inline]
+    fn set_token(&mut self, kind: Kind, rest: &'a [u8], length: usize) {
+        let (text, after) = rest.split_at(length);
+        (self.token, self.rest) = (Token { kind, text, start: self.source.len() - rest.len() }, after);
     }
 
     #[inline]
@@ -105,15 +116,17 @@ impl<'a> Lexer<'a> {
         self.ignores_lines || self.token.kind == Kind::LineEnd || matches!(self.token.text, b"," | b"(")
     }
 
-    /// Moves to the next `}` that starts a line, or to the end of the text.
-    pub fn skip_body(&mut self) {
+    /// Moves to the next `}` that starts a line, or to the end of the text. Tells how many lines that skips.
+    pub fn skip_body(&mut self) -> usize {
         let body = &self.source[self.token.start..];
         let starts_line = |&brace: &usize| {
             body[..brace].iter().rfind(|byte| !matches!(byte, b' ' | b'\t' | b'\r')).is_none_or(|&byte| byte == b'\n')
         };
-        let position = self.token.start + memchr::memchr_iter(b'}', body).find(starts_line).unwrap_or(body.len());
-        self.token = Token { kind: Kind::LineEnd, text: &[], start: position };
+        let length = memchr::memchr_iter(b'}', body).find(starts_line).unwrap_or(body.len());
+        let position = self.token.start + length;
+        (self.token, self.rest) = (Token { kind: Kind::LineEnd, text: &[], start: position }, &self.source[position..]);
         self.advance();
+        memchr::memchr_iter(b'\n', &body[..length]).count()
     }
 
     #[inline]
@@ -146,6 +159,7 @@ impl<'a> Lexer<'a> {
         if self.token.kind == kind { Ok(self.advance()) } else { Err(self.unexpected(expected)) }
     }
 
+    #[inline]
     pub fn end_line(&mut self) -> Parsed {
         if self.token.kind != Kind::End {
             self.take(Kind::LineEnd, "the end of the line")?;
@@ -165,10 +179,11 @@ impl<'a> Lexer<'a> {
     }
 }
 
-fn rarer_token(text: &[u8]) -> (Kind, usize) {
+#[inline]
+fn token_at(text: &[u8]) -> (Kind, usize) {
     match text {
-        _ if starts_word(text) => (Kind::Word, length_while(text, is_word_byte)),
         [b'0'..=b'9', ..] => (Kind::Number, number_length(text)),
+        _ if starts_word(text) => (Kind::Word, length_while(text, is_word_byte)),
         [b'"', ..] => (Kind::String, string_length(text)),
         [b'.', b'.', b'.', ..] => (Kind::Mark, 3),
         [b'.', b'.', ..] | [b'-', b'>', ..] => (Kind::Mark, 2),
@@ -183,7 +198,7 @@ fn length_while(text: &[u8], accepts: impl Fn(u8) -> bool) -> usize {
 }
 
 fn number_length(text: &[u8]) -> usize {
-    let mut length = 0;
+    let mut length = length_while(text, |byte| byte.is_ascii_digit());
     loop {
         length += length_while(&text[length..], |byte| byte.is_ascii_alphanumeric());
         match text[length - 1..] {
@@ -198,6 +213,7 @@ fn number_length(text: &[u8]) -> usize {
 fn string_length(text: &[u8]) -> usize {
     let mut length = 1;
     loop {
+        length += length_while(&text[length..], |byte| !matches!(byte, b'"' | b'\\' | b'\n'));
         match text[length..] {
             [] | [b'\n', ..] => return length,
             [b'"', ..] => return length + 1,

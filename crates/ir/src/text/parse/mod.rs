@@ -54,9 +54,10 @@ pub fn parse_with_lines(source: &[u8], path: Option<&str>) -> Result<Module, Sou
     let mut scratch = Scratch::new();
     for Body { mut lexer, header, of } in bodies {
         match of {
-            Owner::Function(id, params) => {
+            Owner::Function { id, params, line_count } => {
                 let (declarations, function) = (&mut module.declarations, &mut module.functions[id]);
-                BodyParser::new(lexer, &globals, declarations, function, &mut scratch).parse(header, &params)?;
+                BodyParser::new(lexer, &globals, declarations, function, &mut scratch, line_count)
+                    .parse(header, &params)?;
             }
             Owner::Data(id) => {
                 module.data[id].items = data_items(&mut lexer, &module.declarations, &mut scratch.block_numbers)?;
@@ -84,8 +85,7 @@ struct Body<'a> {
 }
 
 enum Owner<'a> {
-    /// A function, and the names of its parameters.
-    Function(FunctionId, Vec<Token<'a>>),
+    Function { id: FunctionId, params: Vec<Token<'a>>, line_count: usize },
     Data(DataId),
 }
 
@@ -231,11 +231,11 @@ impl<'a> Parser<'a> {
         for behaviour in behaviours {
             self.module.promise(function.symbol, behaviour).map_err(self.blame(start))?;
         }
-        let (header, of) = (self.lexer.span_from(start), Owner::Function(self.module.push_function(function), params));
+        let (header, id) = (self.lexer.span_from(start), self.module.push_function(function));
         self.lexer.expect("{")?;
         self.lexer.end_line()?;
-        self.bodies.push(Body { lexer: self.lexer.clone(), header, of });
-        self.lexer.skip_body();
+        let (lexer, line_count) = (self.lexer.clone(), self.lexer.skip_body());
+        self.bodies.push(Body { lexer, header, of: Owner::Function { id, params, line_count } });
         self.close_body();
         Ok(())
     }

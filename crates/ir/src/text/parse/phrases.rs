@@ -15,7 +15,17 @@ pub struct Number<'a> {
 }
 
 impl Number<'_> {
+    #[inline]
     fn magnitude(&self) -> Parsed<u128> {
+        const DIGITS_IN_U64: usize = 19;
+        let add_digit = |sum: u64, digit: &u8| digit.is_ascii_digit().then(|| 10 * sum + u64::from(digit - b'0'));
+        let short = Some(self.digits.text).filter(|text| text.len() <= DIGITS_IN_U64);
+        short
+            .and_then(|text| text.iter().try_fold(0, add_digit))
+            .map_or_else(|| self.any_magnitude(), |sum| Ok(sum.into()))
+    }
+
+    fn any_magnitude(&self) -> Parsed<u128> {
         let text = self.digits.as_str();
         let (digits, radix) = text.strip_prefix("0x").map_or((text, 10), |digits| (digits, 16));
         u128::from_str_radix(digits, radix).map_err(|error| match error.kind() {
@@ -28,6 +38,7 @@ impl Number<'_> {
         self.digits.error("the number is too large")
     }
 
+    #[inline]
     fn integer(&self) -> Parsed<i128> {
         let magnitude = i128::try_from(self.magnitude()?).map_err(|_| self.too_large())?;
         Ok(if self.is_negative { -magnitude } else { magnitude })
@@ -77,7 +88,16 @@ pub fn unknown<'a>(word: Token, what: &str, known: impl IntoIterator<Item = &'a 
 }
 
 impl<'a> Lexer<'a> {
+    #[inline]
     pub fn number(&mut self) -> Parsed<Number<'a>> {
+        match self.token.kind {
+            Kind::Number => Ok(Number { is_negative: false, is_raw: false, digits: self.advance() }),
+            _ => self.marked_number(),
+        }
+    }
+
+    /// A number that does not start with a digit.
+    fn marked_number(&mut self) -> Parsed<Number<'a>> {
         if self.eat("bits") {
             let digits = self.parenthesized(|lexer| lexer.take(Kind::Number, "a number"))?;
             return Ok(Number { is_negative: false, is_raw: true, digits });
@@ -104,6 +124,7 @@ impl<'a> Lexer<'a> {
         let token = self.take(Kind::String, "a string")?;
         let mut rest = &token.text[1..];
         let hex = |digit: u8| char::from(digit).to_digit(16).map(|value| value as u8);
+        bytes.reserve(rest.len());
         loop {
             let (byte, length) = match *rest {
                 [] => return Err(token.error("the string does not end on its line")),
@@ -157,6 +178,7 @@ impl<'a> Lexer<'a> {
         let ty = match self.token.text {
             b"i32" => Type::I32,
             b"i64" => Type::I64,
+            b"ptr" => Type::Ptr,
             _ => return self.choice("type", &Type::ALL, Type::name),
         };
         self.advance();
@@ -213,14 +235,15 @@ impl<'a> Lexer<'a> {
         if !self.is_at("[") {
             return Ok(());
         }
-        self.list("[", "]", |lexer| lexer.attribute_name(known).and_then(|word| read(lexer, word.as_str())))
+        self.list("[", "]", |lexer| lexer.attribute_name([known, &[]]).and_then(|word| read(lexer, word.as_str())))
     }
 
-    pub fn attribute_name(&mut self, known: &[&'static str]) -> Parsed<Token<'a>> {
+    /// A name from either list.
+    pub fn attribute_name(&mut self, known: [&[&str]; 2]) -> Parsed<Token<'a>> {
         let word = self.take(Kind::Word, "an attribute")?;
-        if !known.contains(&word.as_str()) {
+        if !known.iter().copied().flatten().any(|name| name.as_bytes() == word.text) {
             let error = word.error(format!("`{}` is not an attribute here", word.as_str()));
-            return Err(error.with_hint(format!("the attributes here are: {}", known.join(", "))));
+            return Err(error.with_hint(format!("the attributes here are: {}", known.concat().join(", "))));
         }
         Ok(word)
     }

@@ -5,8 +5,8 @@ use super::schedule::{self, Line, Numbers, names_callee};
 use super::writer::Writer;
 use super::{Numbering, dialect, print_behaviour, print_definition_start};
 use crate::{
-    Block, Declarations, Edge, Flags, FloatCondition, Function, Graph, Immediate, Inlining, IntCondition, Opcode,
-    Signature, Type, Value,
+    Block, Declarations, Edge, Flags, FloatCondition, Function, Graph, Immediate, Inlining, IntCondition, Location,
+    Opcode, Signature, Type, Value,
 };
 
 pub struct FunctionPrinter<'a> {
@@ -43,7 +43,9 @@ impl<'a> FunctionPrinter<'a> {
                 Line::Instruction(inst) => {
                     self.out.text("    ");
                     printed_results = self.instruction(inst);
-                    self.describe(|printer| printer.location(inst));
+                    if self.function.location(inst) != Location::NONE {
+                        self.describe(|printer| printer.location(inst));
+                    }
                     self.out.end_attributes().text("\n");
                 }
             }
@@ -111,12 +113,18 @@ impl<'a> FunctionPrinter<'a> {
         if function.is_intact(inst) {
             self.operands(inst);
         }
-        self.out.flag("no_wrap", node.flags.has(Flags::NO_WRAP)).flag("volatile", node.flags.has(Flags::VOLATILE));
-        self.out.flag("read_only", node.flags.has(Flags::READ_ONLY));
-        self.out.flag("traps(null_reference)", node.flags.has(Flags::TRAPS_NULL));
-        self.out.flag("traps", node.flags.has(Flags::TRAPS_OUT_OF_BOUNDS));
-        self.out.flag("stable", node.flags.has(Flags::STABLE)).flag("readable", node.flags.has(Flags::READABLE));
+        if node.flags != Flags::NONE {
+            self.flags(node.flags);
+        }
         later_results
+    }
+
+    fn flags(&mut self, flags: Flags) {
+        self.out.flag("no_wrap", flags.has(Flags::NO_WRAP)).flag("volatile", flags.has(Flags::VOLATILE));
+        self.out.flag("read_only", flags.has(Flags::READ_ONLY));
+        self.out.flag("traps(null_reference)", flags.has(Flags::TRAPS_NULL));
+        self.out.flag("traps", flags.has(Flags::TRAPS_OUT_OF_BOUNDS));
+        self.out.flag("stable", flags.has(Flags::STABLE)).flag("readable", flags.has(Flags::READABLE));
     }
 
     fn describe(&mut self, print: impl FnOnce(&mut DebugPrinter<'_>)) {
@@ -128,6 +136,13 @@ impl<'a> FunctionPrinter<'a> {
     fn results(&mut self, inst: Value) -> usize {
         let function = self.function;
         self.values(&[inst]).text(":").text(function.ty(inst).name());
+        let printed = if function[inst].op.has_list() { self.later_results(inst) } else { 0 };
+        self.out.text(" = ");
+        printed
+    }
+
+    fn later_results(&mut self, inst: Value) -> usize {
+        let function = self.function;
         let signature = self.declarations.signatures.get(function[inst].signature());
         let total = signature.filter(|_| function[inst].op.is_call()).map_or(0, |signature| signature.results.len());
         let operation = self.declarations.dialects.operations().get(function[inst].operation());
@@ -142,7 +157,6 @@ impl<'a> FunctionPrinter<'a> {
             self.values(&[result]).text(":").text(function.ty(result).name());
             (printed, next_index) = (printed + 1, index + 1);
         }
-        self.out.text(" = ");
         printed
     }
 
@@ -179,7 +193,7 @@ impl<'a> FunctionPrinter<'a> {
             }
             Immediate::Access => {
                 self.values(&operands[..1]).offset(node.offset().into());
-                self.out.text(if operands.len() > 1 { ", " } else { "" });
+                self.out.text_if(operands.len() > 1, ", ");
                 let out = self.values(&operands[1..]);
                 if node.region() == 0 { out } else { out.numeric_attribute("region", node.region().into()) }
             }
@@ -241,7 +255,7 @@ impl<'a> FunctionPrinter<'a> {
         cases.sort_by_key(|case| case.edge);
         let mut cases = cases.into_iter().peekable();
         for (position, edge) in function.edges_of(inst).enumerate() {
-            self.out.text(if position == 0 { "" } else { ", " });
+            self.out.text_if(position > 0, ", ");
             if is_switch {
                 let mut is_first = position != 0;
                 self.out.text(if position == 0 { "default" } else { "" });

@@ -4,8 +4,8 @@
 //! top of the entry block.
 
 use super::{Numbering, dialect};
-use crate::{Block, Declarations, Function, Graph, IdVec, Value};
-use tinsmith_graph::BitSet;
+use crate::{Block, Declarations, Function, Graph, IdVec, Opcode, Value};
+use tinsmith_graph::{BitSet, Cfg};
 
 #[derive(Clone, Copy)]
 pub enum Line {
@@ -17,35 +17,32 @@ pub fn lines(declarations: &Declarations, function: &Function, numbering: Number
     if function.block_count() == 0 {
         return Vec::new();
     }
-    let blocks = numbering.blocks(function, &function.guarded_cfg());
-    // The bound ends a list that a faulty pass has tied in a loop.
-    let insts = |block| function.insts(block).take(function.value_count());
-    let mut placed = BitSet::new(function.value_count());
+    let mut lines = Vec::with_capacity(function.value_count() + function.block_count());
     let mut first_users = IdVec::filled(function.value_count(), Block::NONE);
+    let mut shared = BitSet::new(function.value_count());
     let mut constants = Vec::new();
-    for &block in &blocks {
-        for inst in insts(block) {
+    let mut cfg = Cfg::default();
+    cfg.compute(&function.guarded());
+    for block in numbering.blocks(function, &cfg) {
+        lines.push(Line::Label(block));
+        // The bound ends a list that a faulty pass has tied in a loop.
+        for inst in function.insts(block).take(function.value_count()) {
             for_each_constant(declarations, function, inst, |constant| match first_users[constant].some() {
                 None => {
                     first_users[constant] = block;
                     constants.push(constant);
+                    lines.push(Line::Instruction(constant));
                 }
-                Some(first) if first != block => _ = placed.insert(constant),
+                Some(first) if first != block => _ = shared.insert(constant),
                 Some(_) => {}
-            });
-        }
-    }
-    constants.retain(|&constant| placed.contains(constant));
-    let mut lines = Vec::new();
-    for &block in &blocks {
-        lines.push(Line::Label(block));
-        lines.extend(constants.drain(..).map(Line::Instruction));
-        for inst in insts(block) {
-            for_each_constant(declarations, function, inst, |constant| {
-                lines.extend(placed.insert(constant).then_some(Line::Instruction(constant)));
             });
             lines.push(Line::Instruction(inst));
         }
+    }
+    constants.retain(|&constant| shared.contains(constant));
+    if !constants.is_empty() {
+        lines.retain(|line| !matches!(*line, Line::Instruction(value) if shared.contains(value)));
+        lines.splice(1..1, constants.into_iter().map(Line::Instruction));
     }
     lines
 }
@@ -59,8 +56,10 @@ pub fn names_callee(function: &Function, inst: Value) -> bool {
 
 fn for_each_constant(declarations: &Declarations, function: &Function, inst: Value, mut visit: impl FnMut(Value)) {
     if function.is_intact(inst) {
-        let mut in_place =
-            usize::from(names_callee(function, inst)) + dialect::immediates(declarations, function, inst).len();
+        let mut in_place = match function[inst].op {
+            Opcode::Dialect => dialect::immediates(declarations, function, inst).len(),
+            _ => usize::from(names_callee(function, inst)),
+        };
         function.for_each_use(inst, |value| {
             if in_place > 0 {
                 in_place -= 1;

@@ -24,6 +24,11 @@ impl Writer {
         self
     }
 
+    #[inline]
+    pub fn text_if(&mut self, condition: bool, text: &str) -> &mut Self {
+        if condition { self.text(text) } else { self }
+    }
+
     /// Leaves one blank line after what was written so far.
     pub fn paragraph(&mut self) {
         if !self.text.is_empty() && !self.text.ends_with("\n\n") {
@@ -36,6 +41,7 @@ impl Writer {
         self.text(itoa::Buffer::new().format(number))
     }
 
+    #[inline]
     pub fn offset(&mut self, offset: i64) -> &mut Self {
         match offset {
             0 => self,
@@ -55,10 +61,11 @@ impl Writer {
     }
 
     pub fn string(&mut self, bytes: &[u8]) -> &mut Self {
+        self.text.reserve(bytes.len() + 2);
         self.text.push('"');
         for &byte in bytes {
             match byte {
-                b'\'' => self.text.push('\''),
+                b' '..=b'~' if byte != b'"' && byte != b'\\' => self.text.push(byte.into()),
                 _ => self.text.extend(byte.escape_ascii().map(char::from)),
             }
         }
@@ -84,7 +91,7 @@ impl Writer {
     /// Writes the items with commas between them.
     pub fn list<T>(&mut self, items: impl IntoIterator<Item = T>, mut write: impl FnMut(&mut Self, T)) -> &mut Self {
         for (position, item) in items.into_iter().enumerate() {
-            write(self.text(if position == 0 { "" } else { ", " }), item);
+            write(self.text_if(position > 0, ", "), item);
         }
         self
     }
@@ -123,6 +130,7 @@ impl Writer {
     }
 
     /// Starts one attribute. [`Self::end_attributes`] follows the last.
+    #[inline]
     pub fn attribute(&mut self, name: &str) -> &mut Self {
         let separator = if std::mem::replace(&mut self.in_attributes, true) { ", " } else { " [" };
         self.text(separator).text(name)
