@@ -2,7 +2,7 @@
 
 use crate::instructions::{Condition, Extension, Inst, Op, Size, Tail};
 use crate::registers::{SCRATCH, SECOND_SCRATCH, ZERO};
-use crate::{Arm64, expand};
+use crate::{Arm64, pseudo};
 use tinsmith_ir::{AtomicUpdate, Opcode, Type};
 use tinsmith_machine::Register;
 use tinsmith_machine::stream::Stream;
@@ -16,13 +16,13 @@ pub fn update(stream: &mut Stream<Arm64>, inst: Inst) {
     stream.inst(Inst::ordered(if order.acquires() { Op::Ldaxr } else { Op::Ldxr }, ty).on([old, address]));
     let new = if inst.op == Op::CompareExchangeLoop {
         compare(stream, ty, false, [old, operand]);
-        expand::branch(stream, Inst::plain(Op::Branch).when(Condition::NotEqual), done);
+        pseudo::branch(stream, Inst::plain(Op::Branch).when(Condition::NotEqual), done);
         replacement
     } else {
         updated(stream, update, ty, [old, operand])
     };
     stream.inst(Inst::ordered(if order.releases() { Op::Stlxr } else { Op::Stxr }, ty).on([new, address, status]));
-    expand::branch(stream, Inst::new(Op::Cbnz, Size::Word, Tail::None).on([status]), again);
+    pseudo::branch(stream, Inst::new(Op::Cbnz, Size::Word, Tail::None).on([status]), again);
     stream.place(done);
 }
 

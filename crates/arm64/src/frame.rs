@@ -14,12 +14,13 @@
 use crate::abi::va_list;
 use crate::instructions::{Inst, Op, Size, Tail, field};
 use crate::registers::{FLOAT_ARGUMENTS, FRAME_POINTER, INT_ARGUMENTS, LINK, SECOND_SCRATCH, SP, dwarf_number};
-use crate::{Arm64, expand, immediates, moves};
+use crate::{Arm64, immediates, moves, pseudo};
 use smallvec::SmallVec;
 use tinsmith_ir::Type;
 use tinsmith_machine::Register;
 use tinsmith_machine::frame::{Frame, FrameObject, FramePosition, PROBE_INTERVAL, STACK_ALIGNMENT};
 use tinsmith_machine::output::Unwind;
+use tinsmith_machine::select::whole_type;
 use tinsmith_machine::stream::Stream;
 
 pub const UNWIND_AT_ENTRY: [Unwind; 1] = [frame_address(SP, 0)];
@@ -40,21 +41,16 @@ impl Heights {
     #[inline]
     fn of(frame: &Frame) -> Self {
         let saved = 8
-            * (u32::from(frame.has_frame_pointer) + u32::from(saves_return_address(frame)) + frame.saved.len() as u32);
+            * (u32::from(frame.has_frame_pointer) + u32::from(frame.saves_link_register()) + frame.saved.len() as u32);
         let locals = if frame.has_aligned_locals { saved.next_multiple_of(STACK_ALIGNMENT) } else { saved };
         Self { locals, incoming: (locals + frame.locals_size).next_multiple_of(STACK_ALIGNMENT) }
     }
 }
 
-#[inline]
-fn saves_return_address(frame: &Frame) -> bool {
-    frame.has_calls || frame.has_frame_pointer
-}
-
 /// The registers that the prologue saves, each with its height.
 fn pushed(frame: &Frame) -> impl Iterator<Item = (Register, u32)> {
     let record =
-        frame.has_frame_pointer.then_some(FRAME_POINTER).into_iter().chain(saves_return_address(frame).then_some(LINK));
+        frame.has_frame_pointer.then_some(FRAME_POINTER).into_iter().chain(frame.saves_link_register().then_some(LINK));
     record.chain(frame.saved_registers()).zip((0..).step_by(8))
 }
 
@@ -67,14 +63,14 @@ fn saved_at(register: Register, depth: u32) -> Unwind {
 fn transfers(frame: &Frame, access: fn(Type, Tail) -> Inst, moving: Tail) -> (SmallVec<[Inst; 12]>, bool) {
     let (mut all, mut registers) = (SmallVec::<[Inst; 12]>::new(), pushed(frame).peekable());
     while let Some((first, height)) = registers.next() {
-        let single = access(moves::whole_type(first), Tail::Immediate(height.into())).on([first, SP]);
+        let single = access(whole_type(first), Tail::Immediate(height.into())).on([first, SP]);
         let second = registers.next_if(|(second, _)| second.class() == first.class());
         all.push(second.and_then(|(second, _)| moves::paired(single, second)).unwrap_or(single));
     }
     let size = i64::from(Heights::of(frame).incoming);
     let reaches = |first: &&mut Inst| match first.op {
         Op::Ldr | Op::Str | Op::LdrFloat | Op::StrFloat => immediates::unscaled_offset(size).is_some(),
-        _ => expand::reaches(first, size),
+        _ => pseudo::reaches(first, size),
     };
     let is_moving = all.first_mut().filter(reaches).map(|first| first.tail = moving).is_some();
     (all, is_moving)
@@ -94,7 +90,7 @@ pub fn prologue(stream: &mut Stream<Arm64>, frame: &Frame) {
     }
     pushed(frame).for_each(|(register, height)| stream.unwind(saved_at(register, size - height)));
     if frame.has_frame_pointer {
-        expand::add_constant(stream, FRAME_POINTER, SP, 0);
+        pseudo::add_constant(stream, FRAME_POINTER, SP, 0);
         stream.unwind(frame_address(FRAME_POINTER, size));
     }
     descend(stream, frame.outgoing_size, (!frame.has_frame_pointer).then_some(size + frame.outgoing_size));
@@ -104,11 +100,11 @@ pub fn prologue(stream: &mut Stream<Arm64>, frame: &Frame) {
 /// Moves the stack pointer down. If the frame is found from it, it is then `depth` below the canonical frame address.
 fn descend(stream: &mut Stream<Arm64>, size: u32, depth: Option<u32>) {
     if size > LARGEST_UNPROBED_STEP {
-        expand::add_constant(stream, SECOND_SCRATCH, SP, -i64::from(size));
+        pseudo::add_constant(stream, SECOND_SCRATCH, SP, -i64::from(size));
         depth.into_iter().for_each(|depth| stream.unwind(frame_address(SECOND_SCRATCH, depth)));
-        expand::lower_stack_pointer(stream, SECOND_SCRATCH);
+        pseudo::lower_stack_pointer(stream, SECOND_SCRATCH);
     } else {
-        expand::add_constant(stream, SP, SP, -i64::from(size));
+        pseudo::add_constant(stream, SP, SP, -i64::from(size));
     }
     depth.filter(|_| size > 0).into_iter().for_each(|depth| stream.unwind(frame_address(SP, depth)));
 }
@@ -124,7 +120,7 @@ fn save_argument_registers(stream: &mut Stream<Arm64>, frame: &Frame) {
         for index in (usize::from(taken & !1)..registers.len()).step_by(2) {
             let place = Tail::Frame(FrameObject::Slot(slot), (start + step * index as u32) as i32);
             let store = Inst::new(op, Size::Double, place).on([registers[index], SP, SP, registers[index + 1]]);
-            expand::instruction(stream, store, frame);
+            pseudo::expand(stream, store, frame);
         }
     }
 }
@@ -133,9 +129,9 @@ fn save_argument_registers(stream: &mut Stream<Arm64>, frame: &Frame) {
 pub fn epilogue(stream: &mut Stream<Arm64>, frame: &Frame) {
     let size = Heights::of(frame).incoming;
     if frame.is_dynamic() {
-        expand::add_constant(stream, SP, FRAME_POINTER, 0);
+        pseudo::add_constant(stream, SP, FRAME_POINTER, 0);
     } else {
-        expand::add_constant(stream, SP, SP, frame.outgoing_size.into());
+        pseudo::add_constant(stream, SP, SP, frame.outgoing_size.into());
     }
     if frame.has_frame_pointer || frame.outgoing_size > 0 {
         stream.unwind(frame_address(SP, size));
@@ -144,7 +140,7 @@ pub fn epilogue(stream: &mut Stream<Arm64>, frame: &Frame) {
     loads.into_iter().rev().for_each(|load| stream.inst(load));
     pushed(frame).for_each(|(register, _)| stream.unwind(Unwind::Restored { register: dwarf_number(register) }));
     if !is_moving {
-        expand::add_constant(stream, SP, SP, size.into());
+        pseudo::add_constant(stream, SP, SP, size.into());
     }
     if size > 0 {
         stream.unwind(UNWIND_AT_ENTRY[0]);

@@ -96,7 +96,7 @@ pub enum Format {
     Linked,
     /// A label, at a distance in instructions that has `bits` bits. A bit's number or a condition may come first.
     ToLabel { bits: u8 },
-    /// `expand` replaces it.
+    /// `pseudo.rs` replaces it.
     Pseudo,
 }
 

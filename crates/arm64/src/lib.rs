@@ -7,7 +7,6 @@
 mod abi;
 mod atomic_loops;
 mod encode;
-mod expand;
 mod frame;
 mod immediates;
 mod instructions;
@@ -15,6 +14,7 @@ mod legalize;
 mod moves;
 mod peephole;
 mod print;
+mod pseudo;
 mod registers;
 mod select;
 #[cfg(test)]
@@ -65,6 +65,6 @@ impl Target for Arm64 {
     }
 
     fn branch(stream: &mut Stream<Self>, inst: Inst, negate: bool, to: Label) {
-        expand::branch(stream, if negate { inst.negated() } else { inst }, to);
+        pseudo::branch(stream, if negate { inst.negated() } else { inst }, to);
     }
 }

@@ -8,7 +8,7 @@ use tinsmith_machine::body::Operand;
 use tinsmith_machine::frame::FrameObject;
 use tinsmith_machine::literals::Literals;
 use tinsmith_machine::output::{Part, Referent, RelocationKind};
-use tinsmith_machine::select::Constant;
+use tinsmith_machine::select::{Constant, whole_type};
 use tinsmith_machine::{Class, Register, Unit};
 
 #[inline]
@@ -36,11 +36,6 @@ pub fn move_vector(to: Operand, from: Operand) -> Inst {
         (Operand::Frame(to, at), Operand::Register(from)) => store(Type::I8x16, Tail::Frame(to, at)).on([from]),
         _ => unreachable!("one end of a move is a register"),
     }
-}
-
-#[inline]
-pub fn whole_type(register: Register) -> Type {
-    if register.class() == Class::Int { Type::I64 } else { Type::F64 }
 }
 
 pub fn load_again(to: Register, ty: Type, address: Register, offset: i32) -> Inst {

@@ -2,7 +2,7 @@
 
 use crate::instructions::{FlagUse, Format, Inst, Op, Size, Tail, field};
 use crate::registers::{ENVIRONMENT, FLOAT_ARGUMENTS, INT_ARGUMENTS, RESULT_BUFFER, SP};
-use crate::{Arm64, expand, frame, immediates, moves};
+use crate::{Arm64, frame, immediates, moves, pseudo};
 use tinsmith_machine::RegisterSet;
 use tinsmith_machine::peephole::{Footprint, Inspect, Pattern, repeated_comparison};
 
@@ -64,7 +64,7 @@ fn as_pair(first: Inst, second: Inst) -> Option<Inst> {
     let (lower, upper) = if one < other { (first, second) } else { (second, first) };
     let is_adjacent =
         first.register(field::N) == second.register(field::N) && one.abs_diff(other) == 1 << first.scale();
-    moves::paired(lower, upper.register(field::D)).filter(|pair| is_adjacent && expand::reaches(pair, one.min(other)))
+    moves::paired(lower, upper.register(field::D)).filter(|pair| is_adjacent && pseudo::reaches(pair, one.min(other)))
 }
 
 /// `ldr a, [p]; add p, p, 8` → `ldr a, [p], 8`, and `ldr a, [p, 8]; add p, p, 8` → `ldr a, [p, 8]!`
@@ -79,7 +79,7 @@ fn step_in_access(window: &mut Window<'_>) -> Option<()> {
     let (distance, access) = earlier.find(|(_, inst)| !inst.footprint().commutes_with(add.footprint()))?;
     let fits = match access.op.row().format {
         Format::Access { .. } => immediates::unscaled_offset(step).is_some(),
-        format => format == Format::Pair && expand::reaches(&access, step),
+        format => format == Format::Pair && pseudo::reaches(&access, step),
     };
     let tail = match access.tail {
         Tail::Immediate(0) => Tail::After(step as i32),

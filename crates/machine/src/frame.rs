@@ -105,6 +105,12 @@ impl Frame {
         self.outgoing_alignment = self.outgoing_alignment.max(usage.stack_alignment);
     }
 
+    /// Whether the return address goes in the frame, on a target whose calls leave it in a register.
+    #[inline]
+    pub fn saves_link_register(&self) -> bool {
+        self.has_calls || self.has_frame_pointer
+    }
+
     /// Whether the stack pointer moves by amounts that are not known in advance.
     pub fn is_dynamic(&self) -> bool {
         self.has_allocations || self.outgoing_alignment > STACK_ALIGNMENT

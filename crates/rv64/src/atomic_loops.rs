@@ -2,7 +2,7 @@
 
 use crate::instructions::{ACQUIRE, Condition, Inst, Op, RELEASE};
 use crate::registers::{SCRATCH, ZERO};
-use crate::{Rv64, expand};
+use crate::{Rv64, pseudo};
 use tinsmith_ir::MemoryOrder;
 use tinsmith_machine::stream::Stream;
 
@@ -14,11 +14,11 @@ pub fn compare_exchange(stream: &mut Stream<Rv64>, inst: Inst) {
         if order == MemoryOrder::SeqCst { ACQUIRE | RELEASE } else { i64::from(order.acquires()) * ACQUIRE };
     stream.place(again);
     stream.inst(Inst::immediate(load, old, address, load_bits));
-    expand::branch(stream, Condition::NotEqual, [old, expected], done);
+    pseudo::branch(stream, Condition::NotEqual, [old, expected], done);
     stream.inst(Inst {
         immediate: i64::from(order.releases()) * RELEASE,
         ..Inst::registers(store, SCRATCH, address, new)
     });
-    expand::branch(stream, Condition::NotEqual, [SCRATCH, ZERO], again);
+    pseudo::branch(stream, Condition::NotEqual, [SCRATCH, ZERO], again);
     stream.place(done);
 }

@@ -15,10 +15,11 @@
 use crate::abi::va_list;
 use crate::instructions::{Inst, is_small};
 use crate::registers::{INT_ARGUMENTS, RA, S0, SCRATCH, SP, dwarf_number};
-use crate::{Rv64, expand, moves};
+use crate::{Rv64, moves, pseudo};
 use tinsmith_machine::Register;
 use tinsmith_machine::frame::{Frame, FrameObject, FramePosition, STACK_ALIGNMENT};
 use tinsmith_machine::output::Unwind;
+use tinsmith_machine::select::whole_type;
 use tinsmith_machine::stream::Stream;
 
 pub const UNWIND_AT_ENTRY: [Unwind; 1] = [frame_address(SP, 0)];
@@ -41,11 +42,11 @@ impl Depths {
     #[inline]
     fn of(frame: &Frame) -> Self {
         let arguments = frame.variadic.map_or(0, |(usage, _)| va_list::saved_bytes(usage));
-        let record = arguments + 8 * (u32::from(saves_return_address(frame)) + u32::from(frame.has_frame_pointer));
+        let record = arguments + 8 * (u32::from(frame.saves_link_register()) + u32::from(frame.has_frame_pointer));
         let saved = record + 8 * frame.saved.len() as u32;
         let locals_top = if frame.has_aligned_locals { saved.next_multiple_of(STACK_ALIGNMENT) } else { saved };
         let total = (locals_top + frame.locals_size).next_multiple_of(STACK_ALIGNMENT) + frame.outgoing_size;
-        let first_step = if total < expand::PROBE_STEP { total } else { saved.next_multiple_of(STACK_ALIGNMENT) };
+        let first_step = if total < pseudo::PROBE_STEP { total } else { saved.next_multiple_of(STACK_ALIGNMENT) };
         Self { arguments, record, locals_top, first_step, total }
     }
 
@@ -60,13 +61,9 @@ impl Depths {
     }
 }
 
-fn saves_return_address(frame: &Frame) -> bool {
-    frame.has_calls || frame.has_frame_pointer
-}
-
 /// The registers that the prologue saves, each with its depth.
 fn pushed(frame: &Frame, depths: &Depths) -> impl Iterator<Item = (Register, u32)> {
-    let record = saves_return_address(frame).then_some(RA).into_iter().chain(frame.has_frame_pointer.then_some(S0));
+    let record = frame.saves_link_register().then_some(RA).into_iter().chain(frame.has_frame_pointer.then_some(S0));
     record.chain(frame.saved_registers()).zip((depths.arguments + 8..).step_by(8))
 }
 
@@ -75,30 +72,30 @@ fn saved_at(register: Register, depth: u32) -> Unwind {
 }
 
 fn save(stream: &mut Stream<Rv64>, register: Register, height: i64) {
-    stream.inst(Inst::store(moves::store_op(moves::whole_type(register)), register, SP, height));
+    stream.inst(Inst::store(moves::store_op(whole_type(register)), register, SP, height));
 }
 
 pub fn prologue(stream: &mut Stream<Rv64>, frame: &Frame) {
     let depths = Depths::of(frame);
     if depths.first_step > 0 {
-        expand::add_constant(stream, SP, SP, -depths.height(0));
+        pseudo::add_constant(stream, SP, SP, -depths.height(0));
         stream.unwind(frame_address(SP, depths.first_step));
     }
     // Each register holds the caller's value until the last is saved, so one row of rules serves.
     pushed(frame, &depths).for_each(|(register, depth)| save(stream, register, depths.height(depth)));
     pushed(frame, &depths).for_each(|(register, depth)| stream.unwind(saved_at(register, depth)));
     if frame.has_frame_pointer {
-        expand::add_constant(stream, S0, SP, depths.height(depths.record));
+        pseudo::add_constant(stream, S0, SP, depths.height(depths.record));
     }
     if depths.rely_on_frame_pointer(frame) {
         stream.unwind(frame_address(S0, depths.record));
     }
     save_argument_registers(stream, &depths);
     if depths.first_step < depths.total {
-        expand::add_constant(stream, SCRATCH, SP, -i64::from(depths.total - depths.first_step));
+        pseudo::add_constant(stream, SCRATCH, SP, -i64::from(depths.total - depths.first_step));
         let rule = |register| (!frame.has_frame_pointer).then(|| frame_address(register, depths.total));
         rule(SCRATCH).into_iter().for_each(|rule| stream.unwind(rule));
-        expand::lower_stack_pointer(stream, SCRATCH);
+        pseudo::lower_stack_pointer(stream, SCRATCH);
         rule(SP).into_iter().for_each(|rule| stream.unwind(rule));
     }
 }
@@ -113,19 +110,19 @@ fn save_argument_registers(stream: &mut Stream<Rv64>, depths: &Depths) {
 pub fn epilogue(stream: &mut Stream<Rv64>, frame: &Frame) {
     let depths = Depths::of(frame);
     if depths.rely_on_frame_pointer(frame) {
-        expand::add_constant(stream, SP, S0, -depths.height(depths.record));
+        pseudo::add_constant(stream, SP, S0, -depths.height(depths.record));
         stream.unwind(frame_address(SP, depths.first_step));
     } else if depths.first_step < depths.total {
         let size = i64::from(depths.total - depths.first_step);
-        expand::add_constant(stream, SP, SP, size);
+        pseudo::add_constant(stream, SP, SP, size);
         stream.unwind(frame_address(SP, depths.first_step));
     }
     for (register, depth) in pushed(frame, &depths) {
-        let load = moves::load_op(moves::whole_type(register));
+        let load = moves::load_op(whole_type(register));
         stream.inst(Inst::immediate(load, register, SP, depths.height(depth)));
     }
     if depths.first_step > 0 {
-        expand::add_constant(stream, SP, SP, depths.height(0));
+        pseudo::add_constant(stream, SP, SP, depths.height(0));
         stream.unwind(UNWIND_AT_ENTRY[0]);
     }
     // There is no red zone, so a signal may overwrite what was saved.

@@ -70,7 +70,7 @@ pub enum Format {
     ToLabel { is_conditional: bool },
     /// No operands.
     Plain,
-    /// `expand` replaces it.
+    /// `pseudo.rs` replaces it.
     Pseudo,
 }
 

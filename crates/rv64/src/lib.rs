@@ -8,13 +8,13 @@
 mod abi;
 mod atomic_loops;
 mod encode;
-mod expand;
 mod frame;
 mod instructions;
 mod legalize;
 mod moves;
 mod peephole;
 mod print;
+mod pseudo;
 mod registers;
 mod select;
 #[cfg(test)]
@@ -57,7 +57,7 @@ impl Target for Rv64 {
 
     fn branch(stream: &mut Stream<Self>, inst: Inst, negate: bool, to: Label) {
         let condition = if negate { inst.condition.negated() } else { inst.condition };
-        expand::branch(stream, condition, [inst.rs1, inst.rs2], to);
+        pseudo::branch(stream, condition, [inst.rs1, inst.rs2], to);
     }
 
     fn syntax_directives(_syntax: Syntax) -> [&'static str; 2] {

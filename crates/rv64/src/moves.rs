@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 use tinsmith_ir::Type;
 use tinsmith_machine::frame::FrameObject;
 use tinsmith_machine::literals::Literals;
-use tinsmith_machine::select::Constant;
+use tinsmith_machine::select::{Constant, whole_type};
 use tinsmith_machine::{Class, Register, Unit};
 
 #[inline]
@@ -25,11 +25,6 @@ pub fn spill(to: FrameObject, from: Register) -> Inst {
 #[inline]
 pub fn reload(to: Register, from: FrameObject) -> Inst {
     Inst::immediate(load_op(whole_type(to)), to, ZERO, 0).at(Base::Frame(from), 0)
-}
-
-#[inline]
-pub fn whole_type(register: Register) -> Type {
-    if register.class() == Class::Int { Type::I64 } else { Type::F64 }
 }
 
 pub fn load_again(to: Register, ty: Type, address: Register, offset: i32) -> Inst {

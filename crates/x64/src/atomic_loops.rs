@@ -2,7 +2,7 @@
 
 use crate::instructions::{Condition, Inst, Op, Size};
 use crate::registers::RAX;
-use crate::{X64, expand};
+use crate::{X64, pseudo};
 use tinsmith_ir::{AtomicUpdate, Opcode};
 use tinsmith_machine::stream::Stream;
 
@@ -26,5 +26,5 @@ pub fn update(stream: &mut Stream<X64>, inst: Inst) {
         stream.inst(Inst::unary(Op::Not, whole, new));
     }
     stream.inst(Inst::rm_reg(Op::LockCmpxchg, size, memory, new));
-    expand::branch(stream, Condition::NotEqual, again);
+    pseudo::branch(stream, Condition::NotEqual, again);
 }

@@ -11,8 +11,8 @@
 
 use crate::X64;
 use crate::abi::va_list;
-use crate::expand;
 use crate::instructions::{Address, Base, Condition, Inst, Op, Size};
+use crate::pseudo;
 use crate::registers::{DWARF_RETURN_ADDRESS, FLOAT_ARGUMENTS, INT_ARGUMENTS, R11, RAX, RBP, RSP, dwarf_number};
 use smallvec::SmallVec;
 use tinsmith_machine::Register;
@@ -76,7 +76,7 @@ pub fn prologue(stream: &mut Stream<X64>, frame: &Frame) {
         if !frame.has_frame_pointer {
             stream.unwind(frame_address(R11, depths.total));
         }
-        expand::lower_stack_pointer(stream, R11, frame.outgoing_alignment);
+        pseudo::lower_stack_pointer(stream, R11, frame.outgoing_alignment);
     } else if size > 0 {
         stream.inst(Inst::rm_immediate(Op::Sub, Size::Quad, RSP, size.into()));
     }
@@ -95,7 +95,7 @@ fn save_argument_registers(stream: &mut Stream<X64>, frame: &Frame) {
     }
     let done = stream.new_label();
     stream.inst(Inst::rm_reg(Op::Test, Size::Byte, RAX, RAX));
-    expand::branch(stream, Condition::Equal, done);
+    pseudo::branch(stream, Condition::Equal, done);
     for (&register, index) in FLOAT_ARGUMENTS.iter().zip(0..).skip(usage.float_registers.into()) {
         stream.inst(Inst::rm_reg(
             Op::Movups,

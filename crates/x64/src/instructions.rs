@@ -100,7 +100,7 @@ pub enum Format {
     Extended(Encoding),
     /// These bytes, and no operands.
     Bytes(&'static [u8]),
-    /// `expand` replaces it.
+    /// `pseudo.rs` replaces it.
     Pseudo,
 }
 

@@ -6,13 +6,13 @@
 mod abi;
 mod atomic_loops;
 mod encode;
-mod expand;
 mod frame;
 mod instructions;
 mod legalize;
 mod moves;
 mod peephole;
 mod print;
+mod pseudo;
 mod registers;
 mod select;
 #[cfg(test)]
@@ -65,7 +65,7 @@ impl Target for X64 {
     }
 
     fn branch(stream: &mut Stream<Self>, inst: Inst, negate: bool, to: Label) {
-        expand::branch(stream, if negate { inst.condition.negated() } else { inst.condition }, to);
+        pseudo::branch(stream, if negate { inst.condition.negated() } else { inst.condition }, to);
     }
 
     fn syntax_directives(syntax: Syntax) -> [&'static str; 2] {

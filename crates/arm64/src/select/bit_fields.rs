@@ -4,8 +4,6 @@ use super::Selector;
 use super::operands::{compute_values, constant_shift, extension};
 use crate::instructions::{Inst, Op, Shift, Size, Tail, field};
 use tinsmith_ir::{Node, Opcode, Type, Value};
-use tinsmith_machine::select::IMPLICIT;
-use tinsmith_machine::{Constraint, Role};
 
 /// `width` bits of `source` that move from `low` to the bottom, or from the bottom to `low`, as `op` says.
 #[derive(Clone, Copy)]
@@ -126,7 +124,7 @@ fn merge(selector: &mut Selector<'_>, inst: Value, or: Node) -> Option<()> {
     let [result, kept, source] = [inst, kept, moved.source].map(|value| selector.register(value));
     selector.reads(field::D, kept);
     selector.reads(field::N, source);
-    selector.operand(IMPLICIT, result, Role::TiedDef, Constraint::Register);
+    selector.overwrites_first(result);
     selector.emit(Inst::new(moved.op, Size::of(or.ty), Tail::Field { low: moved.low, width: moved.width }));
     Some(())
 }

@@ -40,20 +40,11 @@ fn test(selector: &mut Selector<'_>, value: Value) -> Condition {
     }
 }
 
-/// The operands and the condition of an `icmp`, with a constant as the second.
-#[inline]
-fn oriented(selector: &Selector<'_>, node: Node) -> (Value, Value, IntCondition) {
-    match selector.function.as_int(node.first()) {
-        Some(_) => (node.second(), node.first(), node.int_condition().swapped()),
-        None => (node.first(), node.second(), node.int_condition()),
-    }
-}
-
 fn compare(selector: &mut Selector<'_>, node: Node) -> Condition {
     if node.op == Opcode::Fcmp {
         return compare_floats(selector, node);
     }
-    let (left, right, condition) = oriented(selector, node);
+    let (left, right, condition) = selector.oriented(node);
     match (selector.function.as_int(right), condition) {
         (Some(0), IntCondition::Ne) => test_for_zero(selector, left),
         (Some(0), IntCondition::Eq) => test_for_zero(selector, left).negated(),
@@ -214,7 +205,7 @@ fn compare_in_chain(selector: &mut Selector<'_>, value: Value) -> Condition {
         Some(comparison) => compare(selector, comparison),
         None => compare_in_chain(selector, before),
     };
-    let (left, right, condition) = oriented(selector, comparison);
+    let (left, right, condition) = selector.oriented(comparison);
     let condition = Condition::of(condition);
     let (is_open, settled) = match selector.function[value].op {
         Opcode::And => (earlier, condition.negated()),
@@ -326,7 +317,7 @@ fn branch_on_register(selector: &Selector<'_>, condition: Value) -> Option<(Inst
         tested_bit(selector, value).map(on_bit).or((is_plain && is_whole(selector, value)).then_some(whole))
     };
     let Some(comparison) = repeatable(selector, condition) else { return on_nonzero(condition) };
-    let (left, right, condition) = (comparison.op == Opcode::Icmp).then(|| oriented(selector, comparison))?;
+    let (left, right, condition) = (comparison.op == Opcode::Icmp).then(|| selector.oriented(comparison))?;
     let on_sign = || on_bit((left, selector.function.ty(left).bits() - 1));
     let negated = |(branch, value): (Inst, Value)| (branch.negated(), value);
     match (condition, selector.function.as_signed(right)?) {

@@ -5,8 +5,7 @@ use super::{Selector, memory};
 use crate::instructions::{Inst, Op, Size, Tail, field};
 use crate::moves;
 use tinsmith_ir::{Node, Opcode, Type, Value};
-use tinsmith_machine::select::{Constant, IMPLICIT};
-use tinsmith_machine::{Constraint, Role};
+use tinsmith_machine::select::Constant;
 
 fn by_precision(ty: Type, single: Op, double: Op) -> Op {
     if ty == Type::F32 { single } else { double }
@@ -50,7 +49,7 @@ pub fn copy_sign(selector: &mut Selector<'_>, inst: Value, node: Node) {
     let mask = selector.constant(Constant::Bits(node.ty, node.ty.sign_bit()));
     selector.reads(field::D, magnitude);
     read(selector, &[sign, mask]);
-    selector.operand(IMPLICIT, result, Role::TiedDef, Constraint::Register);
+    selector.overwrites_first(result);
     selector.emit(Inst::on_lanes(Op::Bit, Type::I8, 0));
 }
 

@@ -3,11 +3,9 @@
 use super::Selector;
 use crate::instructions::{Extension, Inst, Op, Shift, Size, Tail, field};
 use tinsmith_ir::{Node, Opcode, Type, Value};
-use tinsmith_machine::select::class_of;
+use tinsmith_machine::select::{DEEPEST_ADDRESS, class_of};
 use tinsmith_machine::{Class, Virtual, upper_bits};
 
-/// How many additions an address takes in.
-const DEEPEST_ADDRESS: usize = 4;
 /// An extended operand can be shifted left this far. Such a shift costs no time, so it is worth repeating.
 const LONGEST_FREE_SHIFT: u8 = 4;
 /// Stands for the zero register, which is what a field holds if it is given no other.

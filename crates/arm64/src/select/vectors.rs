@@ -6,8 +6,7 @@ use crate::instructions::Op::*;
 use crate::instructions::{Inst, Op, Size, Tail, field};
 use crate::vector_support::widened_factors;
 use tinsmith_ir::{FloatCondition, IntCondition, Node, Opcode, Type, Value};
-use tinsmith_machine::select::IMPLICIT;
-use tinsmith_machine::{Constraint, Role, Virtual};
+use tinsmith_machine::Virtual;
 
 /// The type for operations on bits.
 pub const BYTES: Type = Type::I8x16;
@@ -56,7 +55,7 @@ impl Steps<'_, '_> {
         if inst.op.row().slots[0].is_read {
             self.0.reads(field::D, inputs[0]);
             read(self.0, &inputs[1..]);
-            self.0.operand(IMPLICIT, result, Role::TiedDef, Constraint::Register);
+            self.0.overwrites_first(result);
             self.0.emit(inst);
         } else {
             compute(self.0, inst, result, inputs);

@@ -1,8 +1,8 @@
 //! The runs of instructions that make constants.
 
-use crate::expand::constant_steps;
 use crate::immediates;
 use crate::instructions::{Op, Size, Tail};
+use crate::pseudo::constant_steps;
 
 /// What a register holds after a constant's instructions, and how many they are.
 fn made(bits: u64) -> (u64, usize) {

@@ -2,7 +2,7 @@
 
 use crate::instructions::{Condition, Extension, Format, Inst, LaneField, Op, Shift, Size, Tail, field};
 use crate::registers::{ZERO, v, x};
-use crate::{Arm64, encode, expand, immediates};
+use crate::{Arm64, encode, immediates, pseudo};
 use tinsmith_ir::Type;
 use tinsmith_machine::emit::Reach;
 use tinsmith_machine::frame::Frame;
@@ -29,7 +29,7 @@ fn addresses(inst: &Inst) -> Vec<Tail> {
     let (scale, is_pair) = (inst.scale(), inst.op.row().format == Format::Pair);
     let steps = if is_pair { [-64, -1, 1, 63].map(|count| count << scale) } else { [-256, -1, 1, 255] };
     let mut all: Vec<Tail> = steps.iter().flat_map(|&step| [Tail::Before(step), Tail::After(step)]).collect();
-    let offsets = (-1100..1100).chain([0xfff << scale]).filter(|&offset| expand::reaches(inst, offset));
+    let offsets = (-1100..1100).chain([0xfff << scale]).filter(|&offset| pseudo::reaches(inst, offset));
     all.extend(offsets.map(Tail::Immediate));
     if !is_pair {
         all.extend([0, scale].map(|count| Tail::Shifted(Shift::Left, count)));
@@ -142,7 +142,7 @@ fn every_relocation_agrees() {
     let mut stream = Stream::<Arm64>::default();
     let mut add = |op, kind, referent, offset, to| {
         let inst = Inst::new(op, Size::Double, Tail::Linked(kind, referent, offset)).on([to]);
-        expand::instruction(&mut stream, inst, &Frame::default());
+        pseudo::expand(&mut stream, inst, &Frame::default());
     };
     add(Op::Address, Arm64Page, Referent::Own(Part::Literals), 8, x(5));
     add(Op::LoadLiteral, Arm64Page, Referent::Own(Part::Literals), 16, v(5));

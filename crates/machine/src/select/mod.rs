@@ -16,13 +16,17 @@ use crate::{Class, Constraint, Register, Role, Target, Unit, Virtual};
 use std::cell::LazyCell;
 use tinsmith_ir::analysis::{Frequencies, Loops};
 use tinsmith_ir::eval::Lanes;
-use tinsmith_ir::{Block, Flags, Function, Graph, Id, IdRange, IdVec, Location, Node, Opcode, Symbol, Type, Value};
+use tinsmith_ir::{
+    Block, Flags, Function, Graph, Id, IdRange, IdVec, IntCondition, Location, Node, Opcode, Symbol, Type, Value,
+};
 use tinsmith_regalloc::{
     BlockData, EdgeData, Instruction, LoopData, Operand, Program, StableLoad, ValueData, ValueKind,
 };
 
 /// The field of an operand that the instruction does not encode, because its register is fixed.
 pub const IMPLICIT: u8 = u8::MAX;
+/// How many additions an address takes in.
+pub const DEEPEST_ADDRESS: usize = 4;
 
 /// A value that is made wherever it is needed, in place of being kept.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -372,6 +376,15 @@ impl<T: Target> Selector<'_, T> {
         if is_swapped { (node.second(), node.first()) } else { (node.first(), node.second()) }
     }
 
+    /// The operands and the condition of an `icmp`, with a constant as the second.
+    #[inline]
+    pub fn oriented(&self, node: Node) -> (Value, Value, IntCondition) {
+        match self.function.as_int(node.first()) {
+            Some(_) => (node.second(), node.first(), node.int_condition().swapped()),
+            None => (node.first(), node.second(), node.int_condition()),
+        }
+    }
+
     /// A new register that holds a constant.
     pub fn constant(&mut self, constant: Constant) -> Virtual {
         let (class, kind) = match constant {
@@ -444,6 +457,12 @@ impl<T: Target> Selector<'_, T> {
         self.operand(field, value, Role::Def, Constraint::Register);
     }
 
+    /// The next instruction leaves a value in the register of its first operand.
+    #[inline]
+    pub fn overwrites_first(&mut self, value: Virtual) {
+        self.operand(IMPLICIT, value, Role::TiedDef, Constraint::Register);
+    }
+
     /// The next instruction reads or writes a value in a register that it does not encode.
     #[inline]
     pub fn fixed(&mut self, register: Register, value: Virtual, role: Role) {
@@ -470,4 +489,10 @@ impl<T: Target> Selector<'_, T> {
 #[inline]
 pub fn class_of(ty: Type) -> Class {
     if ty.is_float() || ty.is_vector() { Class::Float } else { Class::Int }
+}
+
+/// The scalar type that covers all that a spill or a save keeps of a register.
+#[inline]
+pub fn whole_type(register: Register) -> Type {
+    if register.class() == Class::Int { Type::I64 } else { Type::F64 }
 }

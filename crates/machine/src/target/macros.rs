@@ -100,11 +100,11 @@ macro_rules! methods_from_files {
 
         #[inline]
         fn expand(stream: &mut Stream<Self>, inst: Inst, frame: &Frame) {
-            expand::instruction(stream, inst, frame);
+            pseudo::expand(stream, inst, frame);
         }
 
         fn jump(stream: &mut Stream<Self>, to: Label) {
-            expand::jump(stream, to);
+            pseudo::jump(stream, to);
         }
 
         #[inline]

@@ -7,8 +7,7 @@ use super::operands::{ALWAYS_ZERO, Operation, immediate, low_bits, number, read,
 use crate::instructions::{Condition, Inst, Op, field, is_small};
 use crate::upper_bits::used_bits;
 use tinsmith_ir::{FloatCondition, IntCondition, Node, Opcode, Type, Value};
-use tinsmith_machine::select::IMPLICIT;
-use tinsmith_machine::{Constraint, Role, Virtual};
+use tinsmith_machine::Virtual;
 
 /// A relation between two registers.
 #[derive(Clone, Copy)]
@@ -69,10 +68,7 @@ struct Comparison {
 impl Comparison {
     fn of(selector: &Selector<'_>, node: Node) -> Self {
         let function = selector.function;
-        let (mut left, mut right, mut condition) = (node.first(), node.second(), node.int_condition());
-        if function.as_int(left).is_some() {
-            (left, right, condition) = (right, left, condition.swapped());
-        }
+        let (left, right, condition) = selector.oriented(node);
         // Sign-extension keeps the unsigned order too.
         let is_signed = condition.is_signed() || function.ty(left) == Type::I32;
         let constant =
@@ -218,7 +214,7 @@ pub fn select(selector: &mut Selector<'_>, inst: Value, node: Node) {
     selector.reads(field::RD, if_false);
     read(selector, field::RS3, moved);
     let move_if = test.read(selector, Op::MoveIf);
-    selector.operand(IMPLICIT, result, Role::TiedDef, Constraint::Register);
+    selector.overwrites_first(result);
     selector.emit(Inst { immediate: added, ..move_if });
 }
 

@@ -5,8 +5,7 @@ use super::operands::{ALWAYS_ZERO, Operation, address, low_bits};
 use crate::instructions::{Condition, Op, field};
 use crate::moves;
 use tinsmith_ir::{Node, Opcode, Type, Value};
-use tinsmith_machine::select::IMPLICIT;
-use tinsmith_machine::{Class, Constraint, Role, Virtual};
+use tinsmith_machine::{Class, Virtual};
 
 pub fn by_precision(ty: Type, single: Op, double: Op) -> Op {
     if ty == Type::F32 { single } else { double }
@@ -37,7 +36,7 @@ pub fn extreme(selector: &mut Selector<'_>, inst: Value, node: Node) {
     selector.reads(field::RD, chosen);
     selector.reads(field::RS3, sum);
     let move_if = Operation::binary(Op::MoveIf, are_numbers, ALWAYS_ZERO).read(selector);
-    selector.operand(IMPLICIT, result, Role::TiedDef, Constraint::Register);
+    selector.overwrites_first(result);
     selector.emit(move_if.when(Condition::Equal));
 }
 

@@ -2,13 +2,12 @@
 
 use super::Selector;
 use super::operands::{ALWAYS_ZERO, Memory, Operation, address, low_bits};
-use crate::expand::COPY_STEP;
 use crate::instructions::{Base, Inst, Op, field};
 use crate::moves;
+use crate::pseudo::COPY_STEP;
 use crate::registers::{A0, RA, T1, T2, T3, TP, ZERO};
 use tinsmith_ir::{Node, Opcode, Type, Value};
-use tinsmith_machine::select::IMPLICIT;
-use tinsmith_machine::{Class, Constraint, Role, Virtual};
+use tinsmith_machine::{Class, Role, Virtual};
 
 /// A longer copy is a loop.
 const LONGEST_UNROLLED_COPY: u32 = 128;
@@ -74,7 +73,7 @@ pub fn allocate(selector: &mut Selector<'_>, inst: Value, node: Node) {
     selector.frame().has_allocations = true;
     let (result, size) = (selector.register(inst), selector.register(node.first()));
     selector.reads(field::RD, size);
-    selector.operand(IMPLICIT, result, Role::TiedDef, Constraint::Register);
+    selector.overwrites_first(result);
     selector.emit(Inst { immediate: node.alignment().into(), ..Inst::plain(Op::Allocate) });
 }
 

@@ -3,11 +3,8 @@
 use super::Selector;
 use crate::instructions::{Base, Inst, Op, field, is_small};
 use tinsmith_ir::{Opcode, Type, Value};
-use tinsmith_machine::select::Constant;
+use tinsmith_machine::select::{Constant, DEEPEST_ADDRESS};
 use tinsmith_machine::{Class, Virtual};
-
-/// How many additions an address takes in.
-const DEEPEST_ADDRESS: usize = 4;
 
 /// Stands for the register `zero`, which the allocator does not see.
 pub const ALWAYS_ZERO: Virtual = Virtual::NONE;

@@ -2,7 +2,7 @@
 
 use crate::instructions::{Base, Condition, Format, Inst, Op};
 use crate::registers::{A0, RA, SCRATCH, T1, ZERO, f, x};
-use crate::{Rv64, expand};
+use crate::{Rv64, pseudo};
 use tinsmith_machine::stream::Stream;
 use tinsmith_machine::{Register, Syntax};
 use tinsmith_target_testing::{SYMBOLS, assert_agrees_with_assembler};
@@ -109,10 +109,10 @@ fn add_branches(stream: &mut Stream<Rv64>, gap: usize, conditions: &[Condition])
     let branches = |stream: &mut Stream<Rv64>, to| {
         for &condition in conditions {
             for registers in [[A0, ZERO], [x(31), ZERO], [ZERO, A0], [x(21), A0]] {
-                expand::branch(stream, condition, registers, to);
+                pseudo::branch(stream, condition, registers, to);
             }
         }
-        expand::jump(stream, to);
+        pseudo::jump(stream, to);
     };
     stream.place(start);
     branches(stream, end);

@@ -5,8 +5,7 @@ use super::operands::{Memory, Source, Sum, combine_values, compute, immediate, m
 use crate::instructions::{Base, Inst, Op, Shape, Size, UNCHOSEN, field};
 use crate::registers::{RAX, RCX, RDX};
 use tinsmith_ir::{Node, Opcode, Type, Value};
-use tinsmith_machine::select::IMPLICIT;
-use tinsmith_machine::{Class, Constraint, Role};
+use tinsmith_machine::{Class, Role};
 
 /// `lea` leaves its inputs alone and adds up to three things. The peephole pass makes it an `add` where that does.
 pub fn add(selector: &mut Selector<'_>, inst: Value, node: Node) {
@@ -144,7 +143,7 @@ pub fn shift(selector: &mut Selector<'_>, inst: Value, node: Node) {
                 (selector.register(inst), selector.register(operand), selector.register(node.second()));
             selector.reads(field::RM, operand);
             selector.fixed(RCX, count, Role::Use);
-            selector.operand(IMPLICIT, result, Role::TiedDef, Constraint::Register);
+            selector.overwrites_first(result);
             selector.emit(Inst::new(op, size, Shape::Rm));
         }
     }

@@ -7,7 +7,6 @@ use crate::instructions::{Inst, Op, Size, UNCHOSEN, field};
 use crate::moves;
 use crate::registers::RAX;
 use tinsmith_ir::{AtomicUpdate, MemoryOrder, Node, Value};
-use tinsmith_machine::select::IMPLICIT;
 use tinsmith_machine::{Class, Constraint, Role, Virtual};
 
 pub fn load(selector: &mut Selector<'_>, inst: Value, node: Node) {
@@ -41,7 +40,7 @@ pub fn update(selector: &mut Selector<'_>, inst: Value, node: Node) {
     if update == AtomicUpdate::Sub {
         let negated = selector.temporary(Class::Int);
         selector.reads(field::RM, std::mem::replace(&mut operand, negated));
-        selector.operand(IMPLICIT, negated, Role::TiedDef, Constraint::Register);
+        selector.overwrites_first(negated);
         selector.emit(Inst::unary(Op::Neg, Size::in_register(node.ty), UNCHOSEN));
     }
     let memory = address(selector, node.first(), 0);
@@ -55,7 +54,7 @@ pub fn update(selector: &mut Selector<'_>, inst: Value, node: Node) {
 fn exchange(selector: &mut Selector<'_>, op: Op, size: Size, memory: Memory, [old, operand]: [Virtual; 2]) {
     selector.reads(field::REG, operand);
     let rm = memory.read(selector);
-    selector.operand(IMPLICIT, old, Role::TiedDef, Constraint::Register);
+    selector.overwrites_first(old);
     selector.emit(Inst::rm_reg(op, size, rm, UNCHOSEN));
 }
 

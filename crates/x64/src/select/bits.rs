@@ -4,8 +4,8 @@ use super::operands::{Source, combine, combine_apart, compute};
 use super::{Selector, arithmetic};
 use crate::instructions::{Condition, Inst, Op, Shape, Size, UNCHOSEN, field};
 use tinsmith_ir::{Node, Opcode, Value};
-use tinsmith_machine::select::{Constant, IMPLICIT};
-use tinsmith_machine::{Class, Constraint, Role, Virtual};
+use tinsmith_machine::select::Constant;
+use tinsmith_machine::{Class, Virtual};
 
 pub fn count(selector: &mut Selector<'_>, inst: Value, node: Node) {
     let (cpu, size, width) = (selector.unit.settings.cpu, Size::of(node.ty), node.ty.bits());
@@ -36,7 +36,7 @@ pub fn count(selector: &mut Selector<'_>, inst: Value, node: Node) {
 /// `result = op(operand, immediate)` in 32 bits.
 pub fn with_immediate(selector: &mut Selector<'_>, op: Op, result: Virtual, operand: Virtual, immediate: u32) {
     selector.reads(field::RM, operand);
-    selector.operand(IMPLICIT, result, Role::TiedDef, Constraint::Register);
+    selector.overwrites_first(result);
     selector.emit(Inst::rm_immediate(op, Size::Long, UNCHOSEN, immediate.into()));
 }
 

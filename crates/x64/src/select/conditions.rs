@@ -5,7 +5,6 @@ use super::operands::{Memory, Source, combine, compute, immediate};
 use super::{Selector, overflow};
 use crate::instructions::{Condition, Inst, Op, Shape, Size, field};
 use tinsmith_ir::{FloatCondition, IntCondition, Node, Opcode, Type, Value};
-use tinsmith_machine::select::IMPLICIT;
 use tinsmith_machine::{Class, Constraint, Role, Virtual};
 
 /// Sets the flags, and returns the condition under which `value` is not zero.
@@ -190,7 +189,7 @@ pub fn select(selector: &mut Selector<'_>, inst: Value, node: Node) {
     };
     selector.reads(field::REG, if_false);
     selector.operand(field::RM, if_true, Role::Use, constraint);
-    selector.operand(IMPLICIT, result, Role::TiedDef, Constraint::Register);
+    selector.overwrites_first(result);
     selector.emit(Inst::new(op, size, Shape::RegRm).when(condition));
 }
 

@@ -5,8 +5,8 @@ use super::operands::{Source, address, combine_values, compute, modify};
 use crate::instructions::{Inst, Op, Shape, Size, UNCHOSEN, field};
 use crate::moves;
 use tinsmith_ir::{Node, Opcode, Type, Value};
-use tinsmith_machine::select::{Constant, IMPLICIT};
-use tinsmith_machine::{Class, Constraint, Role, Virtual};
+use tinsmith_machine::select::Constant;
+use tinsmith_machine::{Class, Virtual};
 
 pub fn by_precision(ty: Type, single: Op, double: Op) -> Op {
     if ty.lane() == Type::F32 { single } else { double }
@@ -39,7 +39,7 @@ pub fn fused(selector: &mut Selector<'_>, inst: Value, node: Node) {
     selector.reads(field::REG, addend);
     selector.reads(field::EXTRA, left);
     let rm = right.read(selector);
-    selector.operand(IMPLICIT, result, Role::TiedDef, Constraint::Register);
+    selector.overwrites_first(result);
     selector.emit(Inst { rm, ..Inst::new(by_precision(node.ty, ops[0], ops[1]), size, Shape::RegRm).vex() });
 }
 
@@ -91,7 +91,7 @@ fn combine_bits(selector: &mut Selector<'_>, op: Op, result: Virtual, operands: 
 fn in_registers(selector: &mut Selector<'_>, inst: Inst, result: Virtual, [left, right]: [Virtual; 2]) {
     selector.reads(field::REG, left);
     selector.reads(field::RM, right);
-    selector.operand(IMPLICIT, result, Role::TiedDef, Constraint::Register);
+    selector.overwrites_first(result);
     selector.emit(inst);
 }
 

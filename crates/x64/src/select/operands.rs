@@ -3,11 +3,9 @@
 use super::Selector;
 use crate::instructions::{Address, Base, Inst, Op, Rm, Shape, Size, UNCHOSEN, field};
 use tinsmith_ir::{Node, Opcode, Value};
-use tinsmith_machine::select::IMPLICIT;
+use tinsmith_machine::select::{DEEPEST_ADDRESS, IMPLICIT};
 use tinsmith_machine::{Constraint, Role, Virtual};
 
-/// How many additions an address takes in.
-const DEEPEST_ADDRESS: usize = 4;
 /// Larger offsets stay out of frame addresses, which the frame's own size is added to.
 const LARGEST_FRAME_OFFSET: u32 = 1 << 19;
 
@@ -241,7 +239,13 @@ pub fn combine_values(selector: &mut Selector<'_>, op: Op, result: Value, node: 
 #[inline]
 pub fn modify(selector: &mut Selector<'_>, inst: Inst, field: u8, result: Value, operand: Value) {
     let (result, operand) = (selector.register(result), selector.register(operand));
+    in_place(selector, inst, field, result, operand);
+}
+
+/// As [`modify`], for registers.
+#[inline]
+pub fn in_place(selector: &mut Selector<'_>, inst: Inst, field: u8, result: Virtual, operand: Virtual) {
     selector.reads(field, operand);
-    selector.operand(IMPLICIT, result, Role::TiedDef, Constraint::Register);
+    selector.overwrites_first(result);
     selector.emit(inst);
 }

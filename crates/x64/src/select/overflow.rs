@@ -1,12 +1,11 @@
 //! Arithmetic that reads or sets the carry and overflow flags.
 
-use super::operands::{Source, combine, compute, immediate};
+use super::operands::{Source, combine, compute, immediate, in_place};
 use super::{Selector, conditions};
 use crate::instructions::{Condition, Inst, Op, Shape, Size, UNCHOSEN, field};
 use crate::registers::{RAX, RDX};
 use tinsmith_ir::{Node, Opcode, Value};
-use tinsmith_machine::select::IMPLICIT;
-use tinsmith_machine::{Class, Constraint, Role, Virtual};
+use tinsmith_machine::{Class, Role, Virtual};
 
 /// The condition under which a value is not zero, if an overflow test has left that in the flags.
 #[inline]
@@ -74,7 +73,7 @@ fn operate(selector: &mut Selector<'_>, op: Op, result: Option<Virtual>, node: N
             compute(selector, Inst { immediate: factor.into(), ..multiply }, result, Source::Register(left));
         }
         (_, Some(constant)) => {
-            in_place(selector, Inst::rm_immediate(op, size, UNCHOSEN, constant.into()), result, left)
+            in_place(selector, Inst::rm_immediate(op, size, UNCHOSEN, constant.into()), field::RM, result, left)
         }
         (_, None) => {
             let right = Source::of(selector, right, size);
@@ -87,12 +86,6 @@ fn operate(selector: &mut Selector<'_>, op: Op, result: Option<Virtual>, node: N
 fn carry_in(selector: &mut Selector<'_>, carry: Value) {
     if pending(selector, carry) != Some(Condition::Below) {
         let (unused, carry) = (selector.temporary(Class::Int), selector.register(carry));
-        in_place(selector, Inst::new(Op::Neg, Size::Long, Shape::Rm), unused, carry);
+        in_place(selector, Inst::new(Op::Neg, Size::Long, Shape::Rm), field::RM, unused, carry);
     }
-}
-
-fn in_place(selector: &mut Selector<'_>, inst: Inst, result: Virtual, operand: Virtual) {
-    selector.reads(field::RM, operand);
-    selector.operand(IMPLICIT, result, Role::TiedDef, Constraint::Register);
-    selector.emit(inst);
 }

@@ -9,7 +9,7 @@ use tinsmith_machine::frame::{Frame, FrameObject, PROBE_INTERVAL, STACK_ALIGNMEN
 use tinsmith_machine::stream::{Label, Stream};
 
 #[inline]
-pub fn instruction(stream: &mut Stream<X64>, mut inst: Inst, frame: &Frame) {
+pub fn expand(stream: &mut Stream<X64>, mut inst: Inst, frame: &Frame) {
     if let Rm::Memory(Address { base: Base::Frame(object), index, scale, offset }) = inst.rm {
         inst.rm = Address { index, scale, ..frame::address(frame, object, offset) }.into();
     }

@@ -13,7 +13,7 @@ pub const COPY_STEP: u32 = 32;
 pub const PROBE_STEP: u32 = PROBE_INTERVAL / 2;
 
 #[inline]
-pub fn instruction(stream: &mut Stream<Rv64>, mut inst: Inst, frame: &Frame) {
+pub fn expand(stream: &mut Stream<Rv64>, mut inst: Inst, frame: &Frame) {
     if let Base::Frame(object) = inst.base {
         (inst.rs1, inst.immediate) = frame::address(frame, object, inst.immediate);
         inst.base = Base::Register;

@@ -10,16 +10,16 @@ use tinsmith_machine::output::{Referent, RelocationKind};
 use tinsmith_machine::stream::{Label, Stream};
 
 #[inline]
-pub fn instruction(stream: &mut Stream<Arm64>, inst: Inst, frame: &Frame) {
+pub fn expand(stream: &mut Stream<Arm64>, inst: Inst, frame: &Frame) {
     let inst = frame::resolved(frame, inst);
     match (inst.op.row().format, inst.tail) {
         (Format::Access { .. } | Format::Pair, Tail::Immediate(offset)) => access(stream, inst, offset),
-        (Format::Pseudo, _) => pseudo(stream, inst, frame),
+        (Format::Pseudo, _) => replace(stream, inst, frame),
         _ => stream.inst(inst),
     }
 }
 
-fn pseudo(stream: &mut Stream<Arm64>, inst: Inst, frame: &Frame) {
+fn replace(stream: &mut Stream<Arm64>, inst: Inst, frame: &Frame) {
     use RelocationKind::*;
     let [to, first, second, _] = inst.registers;
     let linked = |op, kind, referent, offset| Inst::new(op, Size::Double, Tail::Linked(kind, referent, offset));
@@ -37,7 +37,7 @@ fn pseudo(stream: &mut Stream<Arm64>, inst: Inst, frame: &Frame) {
         }
         // A literal is not aligned well enough for the offset of a vector's load.
         (Op::LoadLiteral, _) if inst.size == Size::Vector => {
-            pseudo(stream, Inst { op: Op::Address, ..inst }.on([SCRATCH]), frame);
+            replace(stream, Inst { op: Op::Address, ..inst }.on([SCRATCH]), frame);
             stream.inst(moves::load(Type::I8x16, Tail::Immediate(0)).on([to, SCRATCH]));
         }
         (Op::LoadLiteral, Tail::Linked(_, literal, offset)) => {
