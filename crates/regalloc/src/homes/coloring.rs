@@ -9,8 +9,7 @@
 //! A node without a color lives in its slot. The scan finds registers around its uses, so there is no second round.
 
 use super::interference::Interference;
-use super::{Homes, Input, SAVING_COST};
-use crate::liveness::Hint;
+use super::{Homes, Input};
 use crate::{Register, RegisterSet, Role, Virtual};
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
@@ -108,8 +107,7 @@ impl Coloring {
             node.call_cost = homes.costs.displacements(liveness.spans(value).iter().copied()).by_calls;
             node.color_count = node.colors(input, value).len();
             node.degree = self.graph.degree(value);
-            let lifetime = &liveness.lifetimes[value];
-            node.wish = lifetime.born_in.or(if let Hint::Register(wish) = lifetime.hint { Some(wish) } else { None });
+            node.wish = input.wish_of(value);
         }
     }
 
@@ -220,7 +218,7 @@ impl Coloring {
     }
 
     fn select(&mut self, input: Input<'_>, homes: &mut Homes, leader: Virtual) {
-        let Input { program, registers, liveness, .. } = input;
+        let Input { registers, liveness, .. } = input;
         let node = self.nodes[leader];
         self.graph.list_neighbours(leader, &mut self.neighbours);
         let neighbours = || self.neighbours.iter().map(|&neighbour| &self.nodes[neighbour]);
@@ -232,10 +230,7 @@ impl Coloring {
             self.graph.members(leader).flat_map(|value| liveness.spans(value).iter().map(move |&span| (value, span)))
         };
         let displacements = homes.costs.displacements(spans().map(|(_, span)| span));
-        let cost = |register| {
-            let saving = if (registers.preserved - homes.opened).contains(register) { SAVING_COST } else { 0.0 };
-            saving + homes.costs.displacement_cost(program, &displacements, register)
-        };
+        let cost = |register| homes.price(input, &displacements, register);
         // Among colors of equal cost, one that saves a move wins.
         let partners = || self.partners[leader].iter().map(|&partner| &self.nodes[partner]);
         let liked =

@@ -15,7 +15,7 @@ pub use coloring::Coloring;
 use crate::bundles::Bundles;
 use crate::liveness::{Hint, Liveness, Span};
 use crate::{Class, Program, Register, RegisterSet, Registers, ValueKind, Virtual};
-use costs::Costs;
+use costs::{Costs, Displacements};
 use std::collections::BinaryHeap;
 use std::ops::Range;
 use tinsmith_graph::{BitSet, Block, Groups, Id, IdVec, Loop};
@@ -90,6 +90,13 @@ struct Input<'a> {
 }
 
 impl Input<'_> {
+    /// The register that an instruction wants a value in.
+    #[inline]
+    fn wish_of(self, value: Virtual) -> Option<Register> {
+        let lifetime = &self.liveness.lifetimes[value];
+        lifetime.born_in.or(if let Hint::Register(wish) = lifetime.hint { Some(wish) } else { None })
+    }
+
     /// What each use of a value, and its definition, would cost in memory.
     #[inline]
     fn weights_of(self, value: Virtual) -> impl Iterator<Item = (Block, f32)> {
@@ -165,11 +172,9 @@ impl Homes {
         let Input { program, liveness, bundles, .. } = input;
         let (first_part, first_weight) = (self.parts.len(), self.weights.len());
         for member in bundles.members(leader) {
-            let lifetime = &liveness.lifetimes[member];
             self.parts.extend(liveness.spans(member).iter().map(|&span| (Loop::NONE, member, span)));
             self.weights.extend(input.weights_of(member).map(|(block, weight)| (Loop::NONE, block, weight)));
-            let hinted = if let Hint::Register(register) = lifetime.hint { Some(register) } else { None };
-            self.preferred[leader] = self.preferred[leader].or(lifetime.born_in).or(hinted);
+            self.preferred[leader] = self.preferred[leader].or(input.wish_of(member));
         }
         let (parts, weights) = (first_part..self.parts.len(), first_weight..self.weights.len());
         let whole = Piece { leader, all_parts: parts.clone(), parts, weights, weight: 0.0, is_final: false };
@@ -289,11 +294,7 @@ impl Homes {
                 return None;
             }
         }
-        let cost = |register| {
-            let saving = if (registers.preserved - self.opened).contains(register) { SAVING_COST } else { 0.0 };
-            saving + self.costs.displacement_cost(program, &displacements, register)
-        };
-
+        let cost = |register| self.price(input, &displacements, register);
         let preferred = self.preferred[piece.leader].filter(|&register| free.contains(register));
         if is_passing_through {
             return preferred
@@ -318,6 +319,13 @@ impl Homes {
         let priced = choices.into_iter().flatten().map(|register| (register, cost(register)));
         let (register, cost) = priced.reduce(|best, next| if next.1 < best.1 { next } else { best })?;
         (cost + self.costs.crowding(program, class, spans) < piece.weight).then_some(register)
+    }
+
+    /// What it costs to keep a value in a register: to save the register, if nothing else does, and to be displaced.
+    #[inline]
+    fn price(&self, input: Input<'_>, displacements: &Displacements, register: Register) -> f32 {
+        let saving = if (input.registers.preserved - self.opened).contains(register) { SAVING_COST } else { 0.0 };
+        saving + self.costs.displacement_cost(input.program, displacements, register)
     }
 
     /// Those of the free registers that suit the whole bundle, or failing that this piece. If every one is wished for,
