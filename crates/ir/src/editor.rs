@@ -1,7 +1,10 @@
 //! Inserts instructions in the middle of a function, for passes. It checks nothing.
 
-use crate::{Function, IntCondition, Node, Opcode, SlotData, Type, Value};
+use crate::{Block, Function, IntCondition, Node, Opcode, SlotData, Type, Value};
 use smallvec::SmallVec;
+
+/// A short list of values, which needs no allocation.
+pub type Values = SmallVec<[Value; 8]>;
 
 /// Adds instructions in front of one that stays where it is.
 ///
@@ -29,6 +32,19 @@ impl<'a> Editor<'a> {
     #[inline]
     pub fn before(function: &'a mut Function, next: Value) -> Self {
         Self { function, next }
+    }
+
+    /// Takes away a function's parameters, and gives them with an editor at its start. The caller adds new ones, and
+    /// forwards each old one.
+    pub fn replacing_params(function: &'a mut Function) -> (Self, Values) {
+        let (old, first) = (function.params(Block::ENTRY).into(), function.first(Block::ENTRY));
+        function.retain_params(Block::ENTRY, |_| false);
+        (Self::before(function, first.expect("a block has a terminator")), old)
+    }
+
+    /// Adds a parameter to the function.
+    pub fn param(&mut self, ty: Type) -> Value {
+        self.function.add_param(Block::ENTRY, ty)
     }
 
     /// Inserts an instruction.
@@ -85,12 +101,7 @@ impl<'a> Editor<'a> {
     }
 
     /// A call with the opcode, signature and flags of `model`. Gives its results, which have the `types`.
-    pub fn call(
-        &mut self,
-        model: Node,
-        operands: &[Value],
-        mut types: impl Iterator<Item = Type>,
-    ) -> SmallVec<[Value; 8]> {
+    pub fn call(&mut self, model: Node, operands: &[Value], mut types: impl Iterator<Item = Type>) -> Values {
         let first = types.next();
         let call = self.function.call_node(model.op, first.unwrap_or(Type::Void), model.signature(), operands);
         let call = self.insert(call.with_flags(model.flags));

@@ -3,8 +3,12 @@
 //! A scalar is its bits in a `u64`, with the bits beyond its type clear. A vector is [`Lanes`]. An opcode that
 //! is not here is in `composed.rs`.
 
-pub use crate::lanes::{Lanes, evaluate_lanes};
-pub use crate::wide::evaluate_i128;
+mod vectors;
+mod wide;
+
+pub use crate::lanes::Lanes;
+pub use vectors::evaluate_lanes;
+pub use wide::evaluate_i128;
 
 use crate::{Flags, FloatCondition, IntCondition, Node, Opcode, Type, composed};
 use std::cmp::Ordering;

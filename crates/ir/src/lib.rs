@@ -41,7 +41,7 @@ pub use data::{Data, DataItem, Section};
 pub use dialect::{
     ContextField, Dialect, Dialects, FieldId, Instance, Literal, LiteralKind, Mutability, Operation, OperationId,
 };
-pub use editor::Editor;
+pub use editor::{Editor, Values};
 pub use function::{Case, Function, Inlining, Location, Slot, SlotData, SourceLocation, Variable};
 pub use lines::Lines;
 pub use link::{LinkError, OmittedEnv};

@@ -4,10 +4,7 @@
 //! A function with stack memory is left alone, because the callee may have been given its address.
 
 use crate::pipeline::Context;
-use smallvec::SmallVec;
-use tinsmith_ir::{Block, Function, Graph, Opcode, Value};
-
-type Values = SmallVec<[Value; 8]>;
+use tinsmith_ir::{Block, Function, Graph, Opcode, Value, Values};
 
 pub fn run(Context { function, unit, analyses, .. }: &mut Context<'_>) -> bool {
     let signature = &unit.declarations.signatures[function.signature];

@@ -9,7 +9,6 @@ use tinsmith_ir::SourceError;
 const CONTEXT: usize = 80;
 /// The most characters that are shown at each end of a message, which may hold a name of any length.
 const MESSAGE_END: usize = 200;
-const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
 /// A mistake in a source, with all that it takes to show it.
 ///
@@ -40,7 +39,7 @@ pub struct Diagnostic {
 impl Diagnostic {
     /// Finds an error's place in its text. The text may be any bytes.
     pub fn new(file: &str, text: &[u8], error: SourceError) -> Self {
-        let skipped = if text.starts_with(BYTE_ORDER_MARK) { BYTE_ORDER_MARK.len() } else { 0 };
+        let skipped = crate::text::start_of(text);
         let (before, after) = text[skipped..].split_at(error.span.start.clamp(skipped, text.len()) - skipped);
         let is_break = |&byte: &u8| byte == b'\n';
         let line = before.iter().filter(|byte| is_break(byte)).count() + 1;

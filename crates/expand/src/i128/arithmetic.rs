@@ -43,11 +43,7 @@ pub fn to_pair(editor: &mut Editor<'_>, node: Node, [a, b, c]: [Pair; 3]) -> Pai
             let low = editor.convert(a[0], Type::I64, Sext);
             [low, sign_of(editor, low)]
         }
-        Bitcast => {
-            let words =
-                if editor.function.ty(a[0]) == Type::I64x2 { a[0] } else { editor.unary(Bitcast, Type::I64x2, a[0]) };
-            [0, 1].map(|lane| editor.insert(Node::extract_lane(Type::I64x2, words, lane)))
-        }
+        Bitcast => crate::vectors::words(editor, a[0]),
         op => unreachable!("`to_pair` lacks `{}` on `i128`", op.name()),
     }
 }

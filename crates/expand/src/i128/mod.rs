@@ -11,11 +11,12 @@ mod signatures;
 use signatures::Signatures;
 use smallvec::SmallVec;
 use tinsmith_ir::analysis::Analyses;
-use tinsmith_ir::{Block, BuildError, Editor, Function, Graph, Id, IdVec, Location, Module, Node, Opcode, Type, Value};
+use tinsmith_ir::{
+    Block, BuildError, Editor, Function, Graph, Id, IdVec, Location, Module, Node, Opcode, Type, Value, Values,
+};
 
 /// The low and the high half.
 type Pair = [Value; 2];
-type Values = SmallVec<[Value; 8]>;
 
 /// Splits all of a module, and tells whether it had any `i128`. A function that has one must have its dialects lowered.
 ///

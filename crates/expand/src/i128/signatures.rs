@@ -1,9 +1,9 @@
 //! Splits signatures, and the parameters, calls and returns that follow them.
 
-use super::{Splitter, Values, load, store};
+use super::{Splitter, load, store};
 use tinsmith_ir::{
-    AbiType, AggregateShape, Block, BuildError, Editor, Field, FieldType, Function, IdVec, Module, Node, Passing,
-    Signature, SignatureId, SlotData, Type, Value,
+    AbiType, AggregateShape, BuildError, Editor, Field, FieldType, Function, IdVec, Module, Node, Passing, Signature,
+    SignatureId, SlotData, Type, Value, Values,
 };
 
 pub fn has_i128(signature: &Signature) -> bool {
@@ -77,18 +77,16 @@ impl Splitter<'_> {
     pub(super) fn function_params(&mut self, function: &mut Function) {
         let Some(split) = self.signatures.get(function.signature) else { return };
         function.signature = split.id;
-        let params = Values::from_slice(function.params(Block::ENTRY));
-        let first = function.first(Block::ENTRY).expect("a block has a terminator");
-        function.retain_params(Block::ENTRY, |_| false);
+        let (mut editor, params) = Editor::replacing_params(function);
         for (position, old) in params.into_iter().enumerate() {
             if position < split.in_words {
-                self.pairs[old] = [(); 2].map(|()| function.add_param(Block::ENTRY, Type::I64));
-            } else if function.ty(old) == Type::I128 {
-                let address = function.add_param(Block::ENTRY, Type::Ptr);
-                self.pairs[old] = load(&mut Editor::before(function, first), Node::load(Type::I128, address, 0));
+                self.pairs[old] = [(); 2].map(|()| editor.param(Type::I64));
+            } else if editor.function.ty(old) == Type::I128 {
+                let address = editor.param(Type::Ptr);
+                self.pairs[old] = load(&mut editor, Node::load(Type::I128, address, 0));
             } else {
-                let new = function.add_param(Block::ENTRY, function.ty(old));
-                function.forward(old, new);
+                let new = editor.param(editor.function.ty(old));
+                editor.function.forward(old, new);
             }
         }
     }

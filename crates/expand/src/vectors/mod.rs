@@ -94,9 +94,15 @@ pub fn expand(editor: &mut Editor<'_>, node: Node) -> Option<Value> {
 }
 
 /// The same bits as a vector with other lanes.
-pub fn cast(editor: &mut Editor<'_>, vector: Value, lane: Type) -> Value {
+fn cast(editor: &mut Editor<'_>, vector: Value, lane: Type) -> Value {
     let from = editor.function.ty(vector);
     lane.vector_of(from.bytes()).filter(|&to| to != from).map_or(vector, |to| editor.unary(Opcode::Bitcast, to, vector))
+}
+
+/// The low and the high 64 bits of a 128-bit vector.
+pub fn words(editor: &mut Editor<'_>, vector: Value) -> [Value; 2] {
+    let words = cast(editor, vector, Type::I64);
+    [0, 1].map(|lane| editor.insert(Node::extract_lane(Type::I64x2, words, lane)))
 }
 
 /// A 128-bit vector with the bits that `lane` gives for each position.

@@ -6,6 +6,12 @@ mod print;
 pub use parse::{parse, parse_with_lines};
 pub use print::{Numbering, print_function, print_instruction, print_module, print_signature};
 
+/// Where a text of either language starts, after any byte-order mark.
+pub fn start_of(text: &[u8]) -> usize {
+    const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
+    if text.starts_with(BYTE_ORDER_MARK) { BYTE_ORDER_MARK.len() } else { 0 }
+}
+
 /// Whether a byte can be part of a name that has no quotes.
 #[inline]
 pub(crate) const fn is_word_byte(byte: u8) -> bool {

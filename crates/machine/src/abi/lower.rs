@@ -9,11 +9,8 @@
 use super::tail_calls::reusable_copies;
 use super::{CallLayout, CallLayouts, Piece, Results, Route};
 use crate::frame::STACK_ALIGNMENT;
-use smallvec::SmallVec;
 use tinsmith_expand::vectors;
-use tinsmith_ir::{AbiType, Block, Declarations, Editor, Flags, Function, Node, Opcode, SlotData, Type, Value};
-
-type Values = SmallVec<[Value; 8]>;
+use tinsmith_ir::{AbiType, Declarations, Editor, Flags, Function, Node, Opcode, SlotData, Type, Value, Values};
 
 /// Lowers one function, and tells whether it changed.
 pub fn lower(function: &mut Function, declarations: &Declarations, layouts: &CallLayouts) -> bool {
@@ -54,16 +51,13 @@ struct Lowering<'a> {
 
 impl Lowering<'_> {
     fn params(&mut self, function: &mut Function, layout: &CallLayout) {
-        let old: Values = function.params(Block::ENTRY).into();
-        function.retain_params(Block::ENTRY, |_| false);
         let types = self.declarations.signatures[function.signature].params.iter().map(|param| param.ty);
-        let new: Values = types.map(|ty| function.add_param(Block::ENTRY, ty)).collect();
+        let (mut editor, old) = Editor::replacing_params(function);
+        let new: Values = types.map(|ty| editor.param(ty)).collect();
         let mut parts = new.into_iter();
         if let Results::Indirect { .. } = layout.convention.results {
             self.result_buffer = parts.next().expect("the hidden parameter comes first");
         }
-        let first = function.first(Block::ENTRY).expect("a block has a terminator");
-        let mut editor = Editor::before(function, first);
         for ((route, &param), old) in layout.convention.params.iter().zip(&layout.original.params).zip(old) {
             self.copies.push(parts.as_slice().first().copied().unwrap_or_default());
             let value = self.receive(&mut editor, route, param, &mut parts);
@@ -167,10 +161,7 @@ impl Lowering<'_> {
             Route::Scalar { ty, signed, .. } => {
                 parts.push(editor.convert(value, ty.erased(), if signed { Opcode::Sext } else { Opcode::Zext }));
             }
-            Route::Halves(_) => {
-                let words = vectors::cast(editor, value, Type::I64);
-                parts.extend([0, 1].map(|lane| editor.insert(Node::extract_lane(Type::I64x2, words, lane))));
-            }
+            Route::Halves(_) => parts.extend(vectors::words(editor, value)),
             Route::Pieces(ref pieces) => parts.extend(pieces.iter().map(|piece| load_piece(editor, value, piece))),
             Route::OnStack(_) => parts.push(value),
             Route::ByReference(_) => parts.push(self.copy_of(editor, original, value)),

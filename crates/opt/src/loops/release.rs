@@ -3,6 +3,8 @@
 //! ```text
 //! do { old = p; p += 3 } while (c); use(old)   →   do { p += 3 } while (c); use(p - 3)
 //! ```
+//!
+//! That may take a new block on the exit, which `sink` cannot add. `sink/rebase.rs` takes the offsets in other loops.
 
 use super::for_each_loop;
 use super::induction::counters;

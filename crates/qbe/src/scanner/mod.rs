@@ -35,9 +35,8 @@ pub struct Scanner<'a> {
 
 impl<'a> Scanner<'a> {
     pub fn new(text: &'a [u8], word_map: &'a [u8]) -> Self {
-        const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
         let mut scanner = Self { text, word_map, ..Self::default() };
-        scanner.move_to(if text.starts_with(BYTE_ORDER_MARK) { BYTE_ORDER_MARK.len() } else { 0 });
+        scanner.move_to(tinsmith_ir::text::start_of(text));
         scanner
     }
 

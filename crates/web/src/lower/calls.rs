@@ -7,10 +7,8 @@ use crate::{Settings, WebError};
 use smallvec::SmallVec;
 use tinsmith_ir::{
     Block, Declarations, Definition, Editor, Function, Node, Opcode, Passing, Signature, SignatureId, SymbolData, Type,
-    Value,
+    Value, Values,
 };
-
-pub type Values = SmallVec<[Value; 8]>;
 
 fn carrier(ty: Type) -> Type {
     if matches!(ty, Type::I8 | Type::I16 | Type::Ptr) { Type::I32 } else { ty }
@@ -23,14 +21,12 @@ pub fn use_carriers(
     settings: Settings,
 ) -> Result<(), WebError> {
     let own = &declarations.signatures[function.signature];
-    let first = function.first(Block::ENTRY).expect("a block has a terminator");
     if own.params.iter().any(|param| param.ty == Type::Ptr) {
-        let old = Values::from(function.params(Block::ENTRY));
-        function.retain_params(Block::ENTRY, |_| false);
+        let (mut editor, old) = Editor::replacing_params(function);
         for (old, param) in old.into_iter().zip(&own.params) {
-            let new = function.add_param(Block::ENTRY, carrier(param.ty));
-            let value = Editor::before(function, first).convert(new, param.ty.erased(), Opcode::Zext);
-            function.forward(old, value);
+            let new = editor.param(carrier(param.ty));
+            let value = editor.convert(new, param.ty.erased(), Opcode::Zext);
+            editor.function.forward(old, value);
         }
     }
     for &block in order {

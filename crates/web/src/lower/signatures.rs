@@ -7,14 +7,14 @@
 //! The caller copies an aggregate, and owns the buffer for a result. `rest` points to 8 bytes for each variable
 //! argument, and a `va_list` is the 32-bit address of the next.
 
-use super::calls::{Values, convert, rebuild_call};
+use super::calls::{convert, rebuild_call};
 use super::tail_calls::reused_copies;
 use super::vector_words::VectorWords;
 use crate::Format;
 use tinsmith_ir::Type::{I32, I64, Ptr};
 use tinsmith_ir::{
     AbiType, Block, Declarations, Editor, Flags, Function, IdVec, Node, Opcode, Passing, Signature, SignatureId,
-    SlotData, Type, Value,
+    SlotData, Type, Value, Values,
 };
 
 /// Engines take 1000 parameters. Any after this many go in memory, as variable arguments do.
@@ -120,18 +120,16 @@ struct Lowering<'a> {
 
 impl Lowering<'_> {
     fn params(&mut self, function: &mut Function, own: &Signature) {
-        let (old, (count, has_rest)) = (Values::from(function.params(Block::ENTRY)), direct_params(own));
-        function.retain_params(Block::ENTRY, |_| false);
+        let ((mut editor, old), (count, has_rest)) = (Editor::replacing_params(function), direct_params(own));
         if own.results.iter().any(AbiType::is_aggregate) {
-            self.result_buffer = function.add_param(Block::ENTRY, I64);
+            self.result_buffer = editor.param(I64);
         }
         for &param in &old[..count] {
-            let new = function.add_param(Block::ENTRY, function.ty(param));
-            function.forward(param, new);
+            let new = editor.param(editor.function.ty(param));
+            editor.function.forward(param, new);
         }
         if has_rest {
-            let (rest, first) = (function.add_param(Block::ENTRY, I64), function.first(Block::ENTRY));
-            let mut editor = Editor::before(function, first.expect("a block has a terminator"));
+            let rest = editor.param(I64);
             let mut offsets = offsets(&own.params[count..]);
             for (&param, offset) in old[count..].iter().zip(&mut offsets) {
                 let value = editor.load(editor.function.ty(param), rest, offset);

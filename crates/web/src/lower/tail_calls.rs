@@ -3,10 +3,9 @@
 //! An aggregate goes into the copy that the function itself was given for another. A call with variable arguments
 //! becomes a plain one: its callee can make no tail call, so the stack still cannot grow without bound.
 
-use super::calls::Values;
 use super::signatures::direct_params;
 use crate::WebError;
-use tinsmith_ir::{AbiType, Declarations, Editor, Function, Module, Opcode, Passing, Signature, Value};
+use tinsmith_ir::{AbiType, Declarations, Editor, Function, Module, Opcode, Passing, Signature, Value, Values};
 
 pub fn prepare(Module { declarations, functions, .. }: &mut Module) -> Result<(), WebError> {
     for function in functions.iter_mut() {

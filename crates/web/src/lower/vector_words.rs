@@ -1,9 +1,9 @@
 //! Passes each vector as two `i64`, the low one first, for a format that has no vectors.
 
-use super::calls::{Values, replace_results};
-use tinsmith_expand::vectors::cast;
-use tinsmith_ir::Type::{I64, I64x2};
-use tinsmith_ir::{AbiType, Block, Editor, Function, IdVec, Node, Opcode, Signature, SignatureId, Type, Value};
+use super::calls::replace_results;
+use tinsmith_expand::vectors;
+use tinsmith_ir::Type::I64;
+use tinsmith_ir::{AbiType, Editor, Function, IdVec, Node, Opcode, Signature, SignatureId, Type, Value, Values};
 
 /// The signatures that have vectors, as they were.
 pub struct VectorWords(IdVec<SignatureId, Option<Signature>>);
@@ -32,11 +32,9 @@ impl VectorWords {
     pub fn lower(&self, function: &mut Function) {
         let own = self.0[function.signature].as_ref();
         if let Some(own) = own {
-            let (old, first) = (Values::from(function.params(Block::ENTRY)), function.first(Block::ENTRY));
-            function.retain_params(Block::ENTRY, |_| false);
-            let new: Values =
-                words(&own.params).map(|word| function.add_param(Block::ENTRY, word.ty.erased())).collect();
-            let new = join(&mut Editor::before(function, first.expect("a block has a terminator")), &own.params, &new);
+            let (mut editor, old) = Editor::replacing_params(function);
+            let new: Values = words(&own.params).map(|word| editor.param(word.ty.erased())).collect();
+            let new = join(&mut editor, &own.params, &new);
             old.into_iter().zip(new).for_each(|(old, new)| function.forward(old, new));
         }
         for inst in function.values() {
@@ -72,8 +70,7 @@ fn split_operands(function: &mut Function, inst: Value) -> Values {
     let mut editor = Editor::before(function, inst);
     for operand in operands {
         if editor.function.ty(operand).is_vector() {
-            let vector = cast(&mut editor, operand, I64);
-            words.extend([0, 1].map(|lane| editor.insert(Node::extract_lane(I64x2, vector, lane))));
+            words.extend(vectors::words(&mut editor, operand));
         } else {
             words.push(operand);
         }

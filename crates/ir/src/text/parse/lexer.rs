@@ -56,8 +56,7 @@ pub struct Lexer<'a> {
 
 impl<'a> Lexer<'a> {
     pub fn new(source: &'a [u8]) -> Self {
-        const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
-        let start = if source.starts_with(BYTE_ORDER_MARK) { BYTE_ORDER_MARK.len() } else { 0 };
+        let start = crate::text::start_of(source);
         let token = Token { kind: Kind::LineEnd, text: &[], start };
         let mut lexer = Self { source, token, rest: &source[start..], previous_end: start, ignores_lines: false };
         lexer.advance();
