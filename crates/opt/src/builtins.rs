@@ -1,5 +1,9 @@
 //! Replaces calls to a few C functions, and short copies and fills, by plain instructions.
 //!
+//! ```text
+//! call @memcpy(p, q, 4)   →   v:i32 = load q; store p, v
+//! ```
+//!
 //! A name counts only where the module leaves it undefined and the call has the C function's signature.
 
 use crate::pipeline::Context;

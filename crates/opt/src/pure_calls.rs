@@ -1,5 +1,9 @@
 //! Merges equal calls of pure functions, and moves out of a loop those that it makes first on every turn.
 //!
+//! ```text
+//! f(x) + f(x)   →   t = f(x); t + t
+//! ```
+//!
 //! Needs preheaders. A call never runs where the program would not have made it, since the promise holds only for the
 //! arguments that the program passes. `tidy` drops the calls whose results are unused.
 

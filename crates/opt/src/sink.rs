@@ -1,5 +1,9 @@
 //! Moves each instruction without effects down to its uses, and removes those that have none.
 //!
+//! ```text
+//! t = a * b; if (rare) use(t)   →   if (rare) use(a * b)
+//! ```
+//!
 //! It goes to the lowest block that dominates all uses, if that runs less often. One with a single variable operand
 //! also goes down to its first use where nothing is saved: it then ends its operand's life in place of overlapping it,
 //! which lets a loop's counter keep one register.

@@ -1,5 +1,9 @@
 //! Turns a tree of comparisons on one value into a `switch`.
 //!
+//! ```text
+//! if (x == 1) a else if (x == 2) b else if ... else z   →   switch x: 1 a, 2 b, ..., default z
+//! ```
+//!
 //! A block joins the tree only if it has one predecessor and holds nothing but its comparison.
 
 use crate::pipeline::Context;

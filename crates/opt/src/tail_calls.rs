@@ -1,6 +1,10 @@
 //! Puts a `return` directly after each call whose results are only returned, and turns such a call to the function
 //! itself into a jump, as it does a `tail_call`. The code generator makes sibling calls of the others.
 //!
+//! ```text
+//! f(n) { ...; return f(n - 1) }   →   f(n) { again: ...; n = n - 1; goto again }
+//! ```
+//!
 //! A function with stack memory is left alone, because the callee may have been given its address.
 
 use crate::pipeline::Context;

@@ -1,5 +1,9 @@
 //! Moves what a loop computes anew on every turn to the block before it, where that block runs less often.
 //!
+//! ```text
+//! do { a[i] = x * y } while (c)   →   t = x * y; do { a[i] = t } while (c)
+//! ```
+//!
 //! An instruction that may trap moves only if it is certain to run once the loop is entered, and a load only if
 //! nothing in the loop can write its bytes. One that is defined to trap also has to be the loop's first effect.
 

@@ -1,4 +1,8 @@
 //! Repeats the bodies of loops.
+//!
+//! ```text
+//! for (i = 0; i < 2; i++) f(i)   →   f(0); f(1)
+//! ```
 
 use super::batches::Batches;
 use super::guards::Guards;

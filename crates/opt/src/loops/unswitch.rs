@@ -1,4 +1,8 @@
 //! Moves a branch whose condition no turn changes in front of a small loop, with a copy of the loop for each outcome.
+//!
+//! ```text
+//! while (c) { if (k) a else b }   →   if (k) while (c) a else while (c) b
+//! ```
 
 use super::shape::{Values, always_take, branch, weigh};
 use super::{Workshop, for_each_loop};

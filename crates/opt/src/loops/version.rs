@@ -1,4 +1,8 @@
 //! Gives an innermost loop a fast version behind guards: in vectors if it can be, or else with wide indices.
+//!
+//! ```text
+//! for (i..n) use(a[sext i])   →   if (no index wraps) for (wide i..n) use(a[i]) else the loop as it was
+//! ```
 
 use super::guards::Guards;
 use super::induction::Induction;

@@ -1,4 +1,8 @@
 //! Merges straight chains of blocks, and leads edges past blocks that only jump.
+//!
+//! ```text
+//! brnz c, a, b   a: jump z   →   brnz c, z, b
+//! ```
 
 use smallvec::SmallVec;
 use tinsmith_graph::BitSet;

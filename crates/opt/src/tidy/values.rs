@@ -1,4 +1,8 @@
 //! Removes parameters that always get the same value, and all that no effect depends on.
+//!
+//! ```text
+//! jump a(x)   a(p): use(p); jump a(p)   →   jump a   a: use(x); jump a
+//! ```
 
 use super::Scratch;
 use crate::pure_calls;

@@ -1,5 +1,9 @@
 //! Runs most turns of a counted loop of one block in vectors.
 //!
+//! ```text
+//! for (i..n) a[i] += 1   →   while (4 turns are left) { a[i..i + 4] += 1; i += 4 } for (i..n) a[i] += 1
+//! ```
+//!
 //! `recipe` says how, `reductions` which sums can be split among lanes, and `emit` builds the loop. Floats are never
 //! reassociated. The scalar loop stays, for the turns that are left over and for when a guard fails.
 
