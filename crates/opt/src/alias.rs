@@ -1,7 +1,7 @@
 //! Tells whether two accesses can touch the same bytes.
 //!
-//! An address is a base value plus an offset. A base that adds something to the address of a slot or a symbol stays
-//! within that object, unless what it adds is a difference, which may lead from one object to another.
+//! An address is a base value plus an offset, which stays within the base's object. A base that is a sum may add the
+//! distance to another object, but only if its own object has escaped: otherwise nothing can know that distance.
 
 use tinsmith_graph::BitSet;
 use tinsmith_ir::{Block, Declarations, Definition, Function, Node, Opcode, Slot, Symbol, Type, Value};
@@ -9,7 +9,7 @@ use tinsmith_ir::{Block, Declarations, Definition, Function, Node, Opcode, Slot,
 /// How many additions are followed to find an address's object.
 const DEEPEST_SUM: u32 = 3;
 
-/// What an address points into.
+/// What an address is computed from.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Object {
     Slot(Slot),
@@ -28,7 +28,9 @@ pub struct Access {
     pub offset: i32,
     pub size: u32,
     pub region: u8,
-    pub object: Object,
+    /// Whether the base is a sum.
+    is_indexed: bool,
+    object: Object,
 }
 
 impl Access {
@@ -42,7 +44,8 @@ impl Access {
     /// Some bytes from an address on.
     #[inline]
     pub fn span(function: &Function, base: Value, size: u32) -> Self {
-        Self { base, offset: 0, size, region: 0, object: object(function, base) }
+        let is_indexed = function[base].op == Opcode::Iadd;
+        Self { base, offset: 0, size, region: 0, is_indexed, object: object(function, base) }
     }
 
     #[inline]
@@ -57,7 +60,7 @@ impl Access {
     }
 }
 
-/// What an address points into.
+/// What an address is computed from.
 #[inline]
 pub fn object(function: &Function, address: Value) -> Object {
     object_of(function, address, DEEPEST_SUM)
@@ -83,20 +86,7 @@ fn object_of(function: &Function, value: Value, depth: u32) -> Object {
 }
 
 fn object_of_sum(function: &Function, sum: &Node, depth: u32) -> Object {
-    let is_index = |value: Value| {
-        matches!(function[value].op, Opcode::Iconst | Opcode::Sext | Opcode::Zext | Opcode::Shl | Opcode::Imul)
-    };
-    // A multiple of a wide value may be an address that is rounded or unpacked, with the parameter as its offset.
-    let may_be_address = |value: Value| {
-        matches!(function[value].op, Opcode::Shl | Opcode::Imul)
-            && !matches!(function[function[value].first()].op, Opcode::Sext | Opcode::Zext)
-    };
     match (object_of(function, sum.first(), depth), object_of(function, sum.second(), depth)) {
-        (Object::Unknown, _) | (_, Object::Unknown) => Object::Unknown,
-        (Object::Older, _) if may_be_address(sum.second()) => Object::Escaped,
-        (_, Object::Older) if may_be_address(sum.first()) => Object::Escaped,
-        (object, _) if is_index(sum.second()) => object,
-        (_, object) if is_index(sum.first()) => object,
         (Object::Older | Object::Escaped, Object::Older | Object::Escaped) => Object::Escaped,
         (object, Object::Older | Object::Escaped) | (Object::Older | Object::Escaped, object) => object,
         _ => Object::Unknown,
@@ -172,7 +162,7 @@ impl Aliases<'_> {
         if a.region != b.region && a.region != 0 && b.region != 0 {
             return false;
         }
-        match (a.object, b.object) {
+        match (self.reach(a), self.reach(b)) {
             (Object::Unknown, _) | (_, Object::Unknown) => true,
             (Object::Slot(slot), other) | (other, Object::Slot(slot)) => {
                 other == Object::Slot(slot) || other == Object::Escaped && self.escapes.slots.contains(slot)
@@ -183,6 +173,16 @@ impl Aliases<'_> {
                 a == b || is_foreign(a) && is_foreign(b)
             }
             _ => true,
+        }
+    }
+
+    /// What an access may land in.
+    #[inline]
+    fn reach(&self, access: &Access) -> Object {
+        match access.object {
+            Object::Slot(slot) if access.is_indexed && self.escapes.slots.contains(slot) => Object::Escaped,
+            Object::Symbol(_) if access.is_indexed => Object::Escaped,
+            object => object,
         }
     }
 

@@ -4,7 +4,6 @@
 //! arguments, or if this is its only call. The caller's growth has a budget. `-O0` inlines only what asks for it.
 
 use crate::Level;
-use crate::alias::{self, Object};
 use crate::copier::Copier;
 use crate::debug::import;
 use crate::pipeline::{Context, Unit};
@@ -98,7 +97,7 @@ fn is_visible_write(function: &Function, inst: Value) -> bool {
     let node = &function[inst];
     match node.op {
         _ if node.flags.has(Flags::VOLATILE) => true,
-        Opcode::Store | Opcode::Copy => !matches!(alias::object(function, node.first()), Object::Slot(_)),
+        Opcode::Store | Opcode::Copy => function[node.first()].op != Opcode::SlotAddr,
         _ => node.effects().any(Effects::WRITES),
     }
 }
