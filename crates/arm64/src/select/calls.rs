@@ -21,7 +21,7 @@ pub fn call(selector: &mut Selector<'_>, inst: Value) {
             None => store_value(selector, memory, value, Flags::NONE),
         }
     }
-    let call = match selector.function.callee(inst) {
+    let call = match selector.direct_callee(inst) {
         Some(symbol) if selector.is_sibling_call() => Inst::new(
             Op::JumpToSymbol,
             Size::Double,

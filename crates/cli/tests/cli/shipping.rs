@@ -111,6 +111,27 @@ fn a_shared_library_loads_late_with_thread_local_data_and_hides_its_insides() {
     assert_each_target(&folder, script, &"123 126 123 102 1 1\n".repeat(3));
 }
 
+#[test]
+fn env_reaches_a_library_that_is_bound_lazily() {
+    let library = "export function l $fixed(env %e) {\n@start\nret %e\n}
+        export function l $variadic(env %e, ...) {\n@start\nret %e\n}";
+    let main = "function l $last(l %e) {\n@start\n%r =l call $fixed(env %e)\nret %r\n}
+        export data $keeps_last = { l $last }
+        export function w $main() {
+        @start
+            %a =l call $last(l 2)
+            %b =l call $variadic(env 40, ...)
+            %sum =l add %a, %b
+            ret %sum
+        }";
+    let script = "tinsmith -o libenv.so library.ssa
+        for level in 0 2; do
+            tinsmith -O$level -o main.o main.ssa; cc main.o -L. -lenv -Wl,-z,lazy,-rpath,$PWD; run ./a.out || echo $?
+            readelf -rW a.out | grep -cE '_SLOT.*(fixed|variadic)' || true
+        done";
+    assert_each_target(&Folder::new().with("library.ssa", library).with("main.ssa", main), script, "42\n0\n42\n0\n");
+}
+
 /// Has a default for each of `scale` and `base`, and uses `extra` if it exists.
 const DEFAULTS: &str = "
     declare weak function extra() -> i32

@@ -150,6 +150,12 @@ impl CallLayout {
         self.convention.usage
     }
 
+    /// Whether the first argument is a closure's environment.
+    #[inline]
+    pub(crate) fn has_env(&self) -> bool {
+        self.original.has_env()
+    }
+
     /// Whether the lowered form hands the callee memory of the caller's to write.
     fn passes_buffers(&self) -> bool {
         matches!(self.convention.results, Results::Indirect { .. })

@@ -5,7 +5,7 @@ use crate::abi::tail_calls::stays_in_place;
 use crate::abi::{CallLayout, Location as AbiLocation};
 use crate::frame::{FrameObject, STACK_ALIGNMENT};
 use crate::{Role, Target};
-use tinsmith_ir::{Block, Opcode, Passing, SlotData, Value};
+use tinsmith_ir::{Block, Opcode, Passing, SlotData, Symbol, Value};
 
 impl<'a, T: Target> Selector<'a, T> {
     /// Parameters on the stack are constants: they can be loaded again at any time.
@@ -43,6 +43,14 @@ impl<'a, T: Target> Selector<'a, T> {
     #[inline]
     pub fn is_sibling_call(&self) -> bool {
         self.root == self.sibling_call
+    }
+
+    /// The symbol that a call's instruction can name. The dynamic loader's lazy binding need keep only the registers of
+    /// C's arguments, so a call with `env` that may leave this executable or library goes through the callee's address.
+    #[inline]
+    pub fn direct_callee(&self, call: Value) -> Option<Symbol> {
+        let has_env = self.unit.layouts[self.function[call].signature()].has_env();
+        self.function.callee(call).filter(|&symbol| !has_env || self.unit.is_near(symbol, 0))
     }
 
     /// Where the call in hand has its stack arguments. A jump has them where this function's own are.

@@ -29,7 +29,7 @@ pub fn call(selector: &mut Selector<'_>, inst: Value) {
     } else {
         Inst::immediate(Op::Jalr, RA, ZERO, 0)
     };
-    match selector.function.callee(inst) {
+    match selector.direct_callee(inst) {
         Some(symbol) => call.base = Base::Symbol(symbol),
         None => {
             let callee = selector.register(selector.function.operands(inst)[0]);

@@ -19,7 +19,7 @@ pub fn call(selector: &mut Selector<'_>, inst: Value, node: Node) {
             None => store_value(selector, memory, value),
         }
     }
-    let call = match selector.function.callee(inst) {
+    let call = match selector.direct_callee(inst) {
         Some(symbol) => {
             let op = if selector.is_sibling_call() { Op::JumpToSymbol } else { Op::Call };
             Inst::unary(op, Size::Quad, Address::at(Base::Symbol(symbol), 0))
