@@ -87,7 +87,7 @@ impl Namespace {
                 bindings[id] = gate.as_ref().map(|gate| Binding::Address(gate.address));
                 defines.push((id, gate));
             }
-            if let Some(known) = known.filter(|_| !symbol.linkage.is_hidden() || !symbol.is_defined()) {
+            if let Some(known) = known {
                 bindings[id] = Some(self.binding(known));
             }
         }

@@ -121,11 +121,11 @@ impl Engine {
     }
 
     fn load(&self, mut module: Module, options: &Options, intent: Intent) -> Result<ModuleId, Error> {
-        let weakened = weaken_exports(&mut module);
+        let linkages = weaken_exports(&mut module);
         let (mut compiled, _) = compile_for_process(module, options)?;
-        for symbol in weakened {
+        for (symbol, original) in linkages {
             let linkage = &mut compiled.module.declarations.symbols[symbol].linkage;
-            *linkage = if *linkage == Linkage::Weak { Linkage::Export } else { *linkage };
+            *linkage = if *linkage == Linkage::Weak { original } else { *linkage };
         }
         Ok(self.write().load(compiled, intent)?)
     }
@@ -164,17 +164,20 @@ impl Engine {
     }
 }
 
-/// Has the optimizer assume nothing of the functions that may be redefined, and lists those that it changed for that.
-/// One that is always inlined cannot be, so it is hidden.
-fn weaken_exports(module: &mut Module) -> Vec<Symbol> {
-    let mut weakened = Vec::new();
+/// Makes `Weak` whatever another module's definition may stand for, so that the code assumes nothing of it and reaches
+/// it at any distance. Gives the linkages that it changed. A function that is always inlined is hidden instead.
+fn weaken_exports(module: &mut Module) -> Vec<(Symbol, Linkage)> {
+    let mut originals = Vec::new();
     for symbol in module.declarations.symbols.ids() {
         let data = &mut module.declarations.symbols[symbol];
-        if let (Definition::Function(id), Linkage::Export) = (data.definition, data.linkage) {
-            data.linkage =
-                if module.functions[id].inlining == Inlining::Always { Linkage::Hidden } else { Linkage::Weak };
-            weakened.push(symbol);
-        }
+        let linkage = match (data.definition, data.linkage) {
+            (Definition::Function(id), Linkage::Export) if module.functions[id].inlining == Inlining::Always => {
+                Linkage::Hidden
+            }
+            (Definition::Function(_), Linkage::Export) | (_, Linkage::WeakHidden) => Linkage::Weak,
+            _ => continue,
+        };
+        originals.push((symbol, std::mem::replace(&mut data.linkage, linkage)));
     }
-    weakened
+    originals
 }

@@ -239,6 +239,31 @@ fn weak_definitions_give_way() {
 }
 
 #[test]
+fn modules_share_weak_data() {
+    for (level, linkage) in LEVELS.into_iter().flat_map(|level| [(level, "weak"), (level, "weak hidden")]) {
+        let counter = |name: &str| {
+            format!(
+                "{linkage} data total {{ i64 0 }}
+                {linkage} data own [thread_local] {{ i64 0 }}
+                export function {name}(x:i64) -> i64 {{
+                    address = thread_addr @own
+                    total:i64 = load @total
+                    own:i64 = load address
+                    store @total, x
+                    store address, x
+                    sum = iadd total, own
+                    return sum
+                }}"
+            )
+        };
+        let (engine, first) = engine_with(level, &counter("first"));
+        engine.add(module(&counter("second"))).unwrap();
+        assert_eq!([call(&engine, "first", 5), call(&engine, "second", 7), call(&engine, "first", 0)], [0, 10, 14]);
+        assert!(engine.free(first).is_err(), "{linkage}");
+    }
+}
+
+#[test]
 fn a_module_is_freed_once_nothing_needs_it() {
     let (engine, base) = engine_with(Level::O2, BASE);
     let user = engine.add(module(USER)).unwrap();
