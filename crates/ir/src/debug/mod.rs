@@ -169,6 +169,7 @@ pub struct Info {
     pub(crate) scopes: IdVec<Scope, ScopeData>,
     pub(crate) variables: IdVec<VariableId, (SourceVariable, Unit)>,
     pub(crate) type_sizes: IdVec<TypeId, u64>,
+    pub(crate) type_has_pointer: IdVec<TypeId, bool>,
     pub(crate) record_places: IdVec<VariableId, Option<RecordPlace>>,
     /// The unit of what is described next.
     pub(crate) unit: Unit,

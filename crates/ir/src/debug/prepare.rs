@@ -37,6 +37,11 @@ impl Info {
         }
     }
 
+    /// Whether a variable is a pointer or contains one, once [`Module::complete_description`] has run.
+    pub fn has_pointer(&self, variable: VariableId) -> bool {
+        self.type_has_pointer.get(self.variable(variable).ty) == Some(&true)
+    }
+
     /// Where nested functions find a variable, once [`Module::complete_description`] has run.
     pub fn record_place(&self, variable: VariableId) -> Option<RecordPlace> {
         *self.record_places.get(variable)?
@@ -49,6 +54,7 @@ impl Module {
     pub fn complete_description(&mut self) -> Result<(), VerifyError> {
         self.declarations.debug.type_sizes = verify::check_types(&self.declarations.debug)
             .map_err(|message| VerifyError::of_symbol(&self.declarations, Symbol::NONE, message))?;
+        self.declarations.debug.type_has_pointer = self.declarations.debug.find_pointers().expect("types are checked");
         let mut has_unit = false;
         for id in self.functions.ids() {
             let function = &self.functions[id];

@@ -203,20 +203,35 @@ impl Info {
 
     /// The size of each type, which is 0 where it is not fixed. The error is a type that contains itself.
     pub fn sizes(&self) -> Result<IdVec<TypeId, u64>, TypeId> {
+        self.measure(SourceType::size)
+    }
+
+    /// Whether each type is a pointer or contains one.
+    pub(super) fn find_pointers(&self) -> Result<IdVec<TypeId, bool>, TypeId> {
+        self.measure(|ty, found| {
+            matches!(ty, SourceType::Pointer(_)) || (0..).map_while(|at| ty.contained(at)).any(|part| found[part])
+        })
+    }
+
+    /// Computes something of each type, after those that it contains.
+    fn measure<T: Copy + Default>(
+        &self,
+        of: impl Fn(&SourceType, &IdVec<TypeId, T>) -> T,
+    ) -> Result<IdVec<TypeId, T>, TypeId> {
         #[derive(Clone, Copy, PartialEq)]
         enum Visit {
             Due,
             Open,
             Done,
         }
-        let mut sizes = IdVec::filled(self.types.len(), 0);
+        let mut results = IdVec::filled(self.types.len(), T::default());
         let mut visits = IdVec::filled(self.types.len(), Visit::Due);
         let mut open: Vec<(TypeId, usize)> = Vec::new();
         for root in self.types.ids() {
             open.extend((visits[root] == Visit::Due).then_some((root, 0)));
             while let Some((ty, position)) = open.pop() {
                 let Some(part) = self.types[ty].contained(position) else {
-                    (sizes[ty], visits[ty]) = (self.types[ty].size(&sizes), Visit::Done);
+                    (results[ty], visits[ty]) = (of(&self.types[ty], &results), Visit::Done);
                     continue;
                 };
                 visits[ty] = Visit::Open;
@@ -228,7 +243,7 @@ impl Info {
                 }
             }
         }
-        Ok(sizes)
+        Ok(results)
     }
 }
 

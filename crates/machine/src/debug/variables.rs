@@ -91,7 +91,9 @@ impl<'a, T: Target> Finder<'a, T> {
         if point.is_exact && !context.bindings.is_empty() {
             self.contents.around(point.location, &mut self.pairs, self.generated);
             for binding in self.debug.bindings(context.bindings) {
-                if context.is_stale && self.debug.locals[binding.local].is_indirect {
+                let local = self.debug.locals[binding.local];
+                // A debugger would follow it to memory that lacks a store.
+                if context.is_stale && (local.is_indirect || self.generated.info.has_pointer(local.variable)) {
                     continue;
                 }
                 let during = self.piece(binding, &self.pairs[1]);

@@ -208,6 +208,41 @@ fn optimized_code_has_inlined_frames_and_values() {
 }
 
 #[test]
+fn no_pointer_leads_to_memory_that_lacks_a_store() {
+    const TEXT: &str = "
+        source here = \"heap.tin\"
+        debug unit heap = c, here, \"test\"
+        debug type int = signed int 4
+        debug type address = pointer to int
+        debug function update [at(here, HERE)]
+        debug parameter cell: address [in(update)]
+        debug parameter seed: int [in(update)]
+        export function update(cell:ptr, seed:i32) {
+            debug function update
+            debug variable cell = cell
+            debug variable seed = seed
+            store cell, 7:i32 [at(here, HERE)]
+            square = imul seed, seed [at(here, HERE)] // dropped
+            store cell, square [at(here, HERE)]
+            return [at(here, HERE)] // stored
+        }";
+    let main = "void update(int *, int); int main(void) { int cell = 1; update(&cell, 3); }";
+    let session = "
+        (gdb) break heap.tin:<<dropped>>
+        (gdb) break heap.tin:<<stored>>
+        (gdb) continue
+        (gdb) print seed
+        = 3
+        (gdb) print *cell
+        optimized out
+        (gdb) continue
+        (gdb) print *cell
+        = 9
+    ";
+    check("memory in GDB", &read("heap.tin", TEXT), Level::O2, &[("main.c", main)], |_| with_lines(session, &[TEXT]));
+}
+
+#[test]
 fn a_by_value_aggregate_of_an_inlined_call_shows_its_parts() {
     let caller = "
         debug function wrapper -> long [at(here, HERE)]
