@@ -179,6 +179,7 @@ struct Linker {
 
 impl Linker {
     fn add(&mut self, other: Module) -> Result<(), String> {
+        self.module.declarations.has_wide_pointers |= other.declarations.has_wide_pointers;
         self.add_aggregates(&other.declarations);
         self.add_signatures(&other.declarations);
         self.symbols.clear();

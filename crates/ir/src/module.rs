@@ -98,6 +98,8 @@ pub struct Declarations {
     pub dialects: Dialects,
     /// What a debugger needs to know of the source program.
     pub debug: crate::debug::Info,
+    /// Whether optimizing has made an access of a `ptr` one of eight bytes, which only the machine targets can take.
+    pub has_wide_pointers: bool,
     symbol_index: HashTable<Symbol>,
     signature_index: HashTable<SignatureId>,
     file_index: HashTable<FileId>,

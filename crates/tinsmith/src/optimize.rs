@@ -5,7 +5,7 @@ use crate::features::for_target;
 use crate::watch::{Report, Watcher};
 use crate::{Emit, Error, Function, FunctionId, Inlining, Level, Module, Observer, Options, Target, describe};
 use std::any::Any;
-use tinsmith_ir::VectorSupport;
+use tinsmith_ir::{Opcode, Type, VectorSupport};
 use tinsmith_opt::{Addressing, Optimizer, Schedule, Settings, Unit};
 
 /// The last rewrite that was made under [`Options::rewrite_limit`].
@@ -28,6 +28,8 @@ impl std::fmt::Display for LastRewrite {
 /// Optimizes a module, and tells whether it changed. Local definitions that nothing reaches are dropped, which changes
 /// function and data ids. After an error, the module's functions are lost.
 ///
+/// Each `ptr` becomes an `i64`, so WebAssembly and JavaScript refuse the result if it loads or stores one.
+///
 /// ```
 /// use tinsmith::{Level, text};
 ///
@@ -38,6 +40,7 @@ impl std::fmt::Display for LastRewrite {
 /// ```
 pub fn optimize(module: &mut Module, level: Level) -> Result<bool, Error> {
     describe::keep(module)?;
+    module.declarations.has_wide_pointers |= level > Level::O0 && module.functions.iter().any(accesses_pointers);
     let had_i128 = level > Level::O0 && tinsmith_expand::i128::split(module)?;
     let options = Options { level, emit: Emit::Ir, ..Options::default() };
     Ok(had_i128 | optimize_module(module, &options, &mut Report::default(), |_, _| {})?)
@@ -49,6 +52,7 @@ pub fn optimize_function(module: &mut Module, id: FunctionId, level: Level) -> R
     if module.functions[id].has_locals() {
         describe::keep(module)?;
     }
+    module.declarations.has_wide_pointers |= level > Level::O0 && accesses_pointers(&module.functions[id]);
     let had_i128 = level > Level::O0 && module.functions[id].has_i128() && tinsmith_expand::i128::split(module)?;
     let Module { declarations, functions, data } = module;
     let (function, options) = (&mut functions[id], Options { level, ..Options::default() });
@@ -56,6 +60,14 @@ pub fn optimize_function(module: &mut Module, id: FunctionId, level: Level) -> R
     Watcher::new(&options, declarations).guard(function.symbol, |watcher| {
         Ok(level > Level::O0
             && had_i128 | function.erase_pointers() | Optimizer::default().run(id, function, &unit, watcher))
+    })
+}
+
+fn accesses_pointers(function: &Function) -> bool {
+    function.blocks().flat_map(|block| function.insts(block)).any(|inst| match function[inst].op {
+        Opcode::Load | Opcode::AtomicLoad | Opcode::AtomicRmw | Opcode::AtomicCas => function.ty(inst) == Type::Ptr,
+        Opcode::Store | Opcode::AtomicStore => function.ty(function[inst].second()) == Type::Ptr,
+        _ => false,
     })
 }
 

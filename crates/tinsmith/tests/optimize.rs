@@ -56,3 +56,16 @@ fn copies_of_huge_arguments_meet_the_frame_limit_and_not_the_verifier() {
     let error = passing(":t %p, :t %p, :t %p, :t %p").unwrap_err().to_string();
     assert!(error.contains("bytes of stack"), "{error}");
 }
+
+#[test]
+fn the_web_refuses_pointers_that_optimizing_has_widened() {
+    let for_web = |stored: &str| {
+        let source = format!("export function set(p:ptr, x:{stored}) {{\nstore p, x\nreturn\n}}");
+        let (mut module, mut linked) = (tinsmith::text::parse(source.as_bytes()).unwrap(), tinsmith::Module::new());
+        optimize(&mut module, Level::O2).unwrap();
+        linked.link(module).unwrap();
+        compile(linked, &Options { target: Target::Wasm32, ..Options::default() })
+    };
+    for_web("i32").unwrap();
+    assert!(for_web("ptr").unwrap_err().to_string().contains("`ptr` 8 bytes wide"));
+}

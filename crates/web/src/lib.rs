@@ -66,6 +66,9 @@ pub enum WebError {
         /// Its name.
         callee: String,
     },
+    /// A module that was optimized with the 64-bit `ptr` of the machine targets.
+    #[error("`optimize` has made the loads and stores of `ptr` 8 bytes wide; compile the module as it was built")]
+    WidePointers,
     /// An operation that the format has no way to do.
     #[error("the function `{function}` uses {operation}, which has no translation")]
     Operation {

@@ -27,6 +27,9 @@ use tinsmith_ir::{Declarations, Function, Module, Observer};
 /// Does what concerns the whole module before optimization. Each function then has to go through
 /// [`Signatures::lower`].
 pub fn prepare(module: &mut Module, format: Format) -> Result<Signatures, WebError> {
+    if module.declarations.has_wide_pointers {
+        return Err(WebError::WidePointers);
+    }
     tail_calls::prepare(module)?;
     constructors::add_callers(module);
     narrow_pointers(module);
