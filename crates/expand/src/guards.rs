@@ -37,7 +37,7 @@ fn failures(function: &Function, node: Node) -> impl Iterator<Item = Failure> + 
         _ => None,
     };
     let divides = matches!(node.op, Opcode::Sdiv | Opcode::Srem);
-    let can_be = |number| !divides || function.as_signed(node.second()).is_none_or(|divisor| divisor == number);
+    let can_be = |number| !divides || may_divide_by(function, node, number);
     let by_zero = (divides && can_be(0)).then_some(Failure {
         message: if node.op == Opcode::Sdiv { "division by zero" } else { "remainder by zero" },
         code: TrapCode::DivisionByZero,
@@ -71,14 +71,57 @@ pub fn guard_arithmetic(module: &mut Module, handler: Option<&str>) -> Result<()
     for (id, insts) in guarded {
         let mut function = std::mem::take(&mut guards.module.functions[id]);
         insts.into_iter().for_each(|inst| guards.guard(&mut function, inst));
-        // A call that is dropped for being pure would take its guards along.
-        let behaviour = &mut guards.module.declarations.symbols[function.symbol].behaviour;
+        guards.module.functions[id] = function;
+    }
+    keep_calls(module);
+    Ok(())
+}
+
+/// Makes every division and remainder of integers trap where it would be undefined, in any lane.
+///
+/// ```
+/// let mut module = tinsmith_ir::text::parse(b"function f(x:i32) -> i32 {\n y = udiv 9, x\n return y\n}")?;
+/// tinsmith_expand::guards::trap_divisions(&mut module);
+/// assert!(tinsmith_ir::text::print_module(&module).contains("division_by_zero"));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+pub fn trap_divisions(module: &mut Module) {
+    let mut has_traps = false;
+    for function in module.functions.iter_mut() {
+        for inst in function.values() {
+            let node = function[inst];
+            let (can_be_zero, can_overflow) = match node.op {
+                _ if function.block_of(inst).is_none() => continue,
+                Opcode::Udiv | Opcode::Urem => (may_divide_by(function, node, 0), false),
+                Opcode::Sdiv | Opcode::Srem => (may_divide_by(function, node, 0), may_divide_by(function, node, -1)),
+                _ => continue,
+            };
+            let codes = [(can_be_zero, TrapCode::DivisionByZero), (can_overflow, TrapCode::IntegerOverflow)];
+            for (_, code) in codes.into_iter().filter(|each| each.0) {
+                let mut editor = Editor::before(function, inst);
+                let fails = fails_in_any_lane(&mut editor, node, code);
+                editor.trap_if(fails, code);
+                has_traps = true;
+            }
+        }
+    }
+    if has_traps {
+        keep_calls(module);
+    }
+}
+
+fn may_divide_by(function: &Function, division: Node, number: i64) -> bool {
+    function.as_signed(division.second()).is_none_or(|divisor| divisor == number)
+}
+
+/// A call that is dropped for being pure would take its guards along.
+fn keep_calls(module: &mut Module) {
+    for function in module.functions.iter() {
+        let behaviour = &mut module.declarations.symbols[function.symbol].behaviour;
         if *behaviour != Behaviour::NoReturn {
             *behaviour = Behaviour::Any;
         }
-        guards.module.functions[id] = function;
     }
-    Ok(())
 }
 
 /// The last of each block comes first, since a guard moves all that follows it.

@@ -261,7 +261,9 @@ impl Module {
         imports: Option<&Bound<'_, PyDict>>,
         options: Option<&Bound<'_, PyDict>>,
     ) -> PyResult<Jit> {
-        Jit::compile(py, self.finished()?, options::apply(Options::for_host(), options)?, imports)
+        // The processor's own fault would end Python.
+        let defaults = Options { trap_divisions: true, ..Options::for_host() };
+        Jit::compile(py, self.finished()?, options::apply(defaults, options)?, imports)
     }
 
     /// The control-flow graph of a function as it is now.

@@ -364,6 +364,13 @@ def test_javascript_takes_any_name_and_endless_recursion(tmp_path: Path) -> None
     check_in_node(tmp_path, [*cases, (endless, (0,), "RecursionError")])
 
 
+def test_endless_recursion_in_a_last_call_raises(tmp_path: Path) -> None:
+    endless = jit(load(tmp_path, "def f(n): return f(n)")["f"])
+    with pytest.raises(RecursionError):
+        endless(0)
+    check_in_node(tmp_path, [(endless, (0,), "RecursionError")])
+
+
 def test_the_graph_is_typeless_or_specialized(tmp_path: Path) -> None:
     gcd = jit(load(tmp_path, PROGRAMS)["gcd"])
     assert "typeless.modulo" in gcd.cfg().svg

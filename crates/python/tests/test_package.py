@@ -129,6 +129,21 @@ def test_divisions_and_conversions_can_trap() -> None:
         assert trap.value.code == code
 
 
+@pytest.mark.parametrize("checked", [False, True])
+@pytest.mark.parametrize("operation", ["sdiv", "srem", "udiv", "urem"])
+def test_a_plain_division_raises(operation: str, checked: bool) -> None:
+    module = tinsmith.Module()
+    with module.function("f", ["i32", "i32"], ["i32"], export=True) as builder:
+        builder.return_(getattr(builder, operation)(*builder.params))
+    function = module.jit(checked=checked)["f"]
+    overflows = [((-(2**31), -1), "integer_overflow")] if operation.startswith("s") else []
+    for args, code in [((1, 0), "division_by_zero"), *overflows]:
+        with pytest.raises(tinsmith.Trap) as trap:
+            function(*args)
+        assert trap.value.code == code
+    assert function(7, 2) == (3 if operation.endswith("div") else 1)
+
+
 def test_checked_arithmetic_raises() -> None:
     module = tinsmith.Module()
     with module.function("f", ["i32", "i32"], ["i32"], export=True) as builder:

@@ -36,6 +36,7 @@ class _Options(TypedDict, total=False):
     verify: bool
     checked: bool
     checked_handler: str | None
+    trap_divisions: bool
     sibling_calls: bool
     perf_map: bool
     builtins: bool

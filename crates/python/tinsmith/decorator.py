@@ -88,7 +88,9 @@ class Jitted(Decorated, Generic[Params, Result]):
             values = list(bound.arguments.values())
         (program, compiled), types = self._translate(), tuple(map(type, values))
         if types not in compiled:
-            compiled[types] = self._specialize(program, types).jit(level=self.level)[ENTRY]
+            # Typeless operations guard their own divisions, and endless recursion has to exhaust the stack.
+            module = self._specialize(program, types)
+            compiled[types] = module.jit(level=self.level, trap_divisions=False, sibling_calls=False)[ENTRY]
         for value in values:
             if isinstance(value, int) and not INTEGERS.start <= value < INTEGERS.stop:
                 raise OverflowError(f"the argument {value} does not fit 64 bits")
@@ -124,7 +126,7 @@ class Jitted(Decorated, Generic[Params, Result]):
 
         None, bool, int and float are `null`, `boolean`, `bigint` and `number` there.
         """
-        code = self.module(*types).compile(target="js", level=self.level)
+        code = self.module(*types).compile(target="js", level=self.level, sibling_calls=False)
         # Only the glue exports, since the function may have the name of any other export.
         code = re.sub(r"^export (\{.*\n)?", "", code, flags=re.MULTILINE)
         settings = {

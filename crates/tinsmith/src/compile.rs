@@ -117,6 +117,9 @@ pub(crate) fn admit(module: &mut Module, options: &Options, report: &mut Report)
             crate::guard_arithmetic(module, options.checked_handler.as_deref())
         })?;
     }
+    if options.trap_divisions {
+        report.time(options, "trap-divisions", || tinsmith_expand::guards::trap_divisions(module));
+    }
     Ok(())
 }
 

@@ -22,6 +22,7 @@ const SETTERS: &[(&str, Setter)] = &[
     ("fp-contract", |options, text| put(&mut options.fp_contract, text.parse())),
     ("checked", |options, text| put(&mut options.checked, text.parse())),
     ("checked-handler", |options, text| put(&mut options.checked_handler, text.parse().map(Some))),
+    ("trap-divisions", |options, text| put(&mut options.trap_divisions, text.parse())),
     ("whole-program", |options, text| put(&mut options.whole_program, text.parse())),
     ("keep-visible", |options, text| add(&mut options.keep_visible, text)),
     ("builtins", |options, text| put(&mut options.builtins, text.parse())),

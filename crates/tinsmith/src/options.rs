@@ -37,6 +37,9 @@ pub struct Options {
     pub checked: bool,
     /// The function that [`Self::checked`] code calls, in place of one that prints and aborts.
     pub checked_handler: Option<String>,
+    /// Whether a division or a remainder of integers traps where it would be undefined. With [`Self::checked`], a
+    /// signed one calls the handler first.
+    pub trap_divisions: bool,
     /// Whether the module is the whole program, so that only `main` and [`Self::keep_visible`] stay exported.
     pub whole_program: bool,
     /// The exports of a whole program that other code uses, besides `main`.
@@ -89,6 +92,7 @@ impl Default for Options {
             fp_contract: false,
             checked: false,
             checked_handler: None,
+            trap_divisions: false,
             whole_program: false,
             keep_visible: Vec::new(),
             builtins: true,

@@ -123,3 +123,22 @@ fn a_guard_traps_once_the_hosts_handler_returns() {
         assert_eq!(failures, ["main.x:3: signed multiplication overflows", "f:0: signed division overflows"]);
     }
 }
+
+#[test]
+fn every_kind_of_division_can_be_made_to_trap() {
+    let types = [("i8", 8), ("i16", 16), ("i32", 32), ("i64", 64), ("i128", 128), ("i32x4", 32)];
+    for (operation, (ty, bits)) in ["sdiv", "srem", "udiv", "urem"].into_iter().flat_map(|op| types.map(|ty| (op, ty)))
+    {
+        let source = format!(
+            "export function f(p:ptr) {{\na:{ty} = load p\nb:{ty} = load p+16\nr = {operation} a, b\nstore p, r\nreturn\n}}"
+        );
+        for engine in engines(&source, Options { trap_divisions: true, verify: true, ..Options::default() }) {
+            let function = engine.function::<unsafe extern "C" fn(*mut u128)>("f").unwrap();
+            // SAFETY: the function touches only these two numbers, and the closure owns nothing.
+            let trap_of = |mut memory: [u128; 2]| unsafe { catch_traps(|| function(memory.as_mut_ptr())) }.err();
+            let codes = [[1, 0], [1 << (bits - 1), u128::MAX], [1, u128::MAX]].map(|it| trap_of(it).map(|it| it.code));
+            let overflow = operation.starts_with('s').then_some(TrapCode::IntegerOverflow);
+            assert_eq!(codes, [Some(TrapCode::DivisionByZero), overflow, None], "{source}");
+        }
+    }
+}
