@@ -216,7 +216,7 @@ impl Lowering<'_, '_> {
     /// Calls a function of [`crate::runtime::host`], which takes the instance first.
     fn call_runtime(&mut self, name: &str, args: &[Value], results: &[Type]) -> Result<Results, String> {
         let limit = self.builder.get_field(self.fields.stack_limit, self.context);
-        check_stack(self.builder, limit);
+        check_stack(self.builder, limit).map_err(|error| error.to_string())?;
         let args = [&[self.builder.get_field(self.fields.instance, self.context)], args].concat();
         let params: Vec<_> = args.iter().map(|&arg| self.builder.type_of(arg)).collect();
         let callee = self.builder.module().declare_function(&format!("wasm.{name}"), &Signature::new(&params, results));

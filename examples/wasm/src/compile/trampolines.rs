@@ -6,10 +6,11 @@ use crate::runtime::context::Callee;
 use crate::runtime::host::HostCall;
 use std::mem::offset_of;
 use tinsmith::Type::{I64, Ptr};
-use tinsmith::{BuildError, FunctionBuilder, Module, Signature, TrapCode, Value};
+use tinsmith::{BuildError, FunctionBuilder, Inlining, Module, Signature, Symbol, TrapCode, Value};
 use wasmparser::{FuncType, ValType};
 
 pub const NAME: &str = "trampoline";
+const STACK_CHECK: &str = "wasm.check_stack";
 const SLOT: usize = size_of::<u128>();
 
 /// How many slots a call needs.
@@ -44,7 +45,7 @@ pub fn exit(ty: &FuncType) -> Result<Module, BuildError> {
     let (slots, count) = (builder.slot_addr(array, 0), builder.iconst(I64, slot_count(ty) as i64));
     store_slots(&mut builder, slots, slot_count(ty), &params);
     let limit = builder.load(Ptr, context, offset_of!(HostCall, stack_limit) as i32);
-    check_stack(&mut builder, limit);
+    check_stack(&mut builder, limit)?;
     builder.call(call_host, &[context, slots, count]);
     let results = load_slots(&mut builder, slots, ty.results());
     builder.return_(&results);
@@ -52,12 +53,26 @@ pub fn exit(ty: &FuncType) -> Result<Module, BuildError> {
     Ok(module)
 }
 
-/// Compiled code may run into the stack's guard page, but Rust must not, so each call to the host checks first.
-pub fn check_stack(builder: &mut FunctionBuilder, limit: Value) {
-    let marker = builder.create_slot(1, 1);
+/// Compiled code may run into the stack's guard page, but Rust must not, so each call to the host checks first. The check
+/// is a function of its own, whose slot lies below all of its caller's frame.
+pub fn check_stack(builder: &mut FunctionBuilder, limit: Value) -> Result<(), BuildError> {
+    let known = builder.module().declarations.find_symbol(STACK_CHECK);
+    let check = known.map_or_else(|| define_stack_check(builder.module()), Ok)?;
+    builder.call(check, &[limit]);
+    Ok(())
+}
+
+fn define_stack_check(module: &mut Module) -> Result<Symbol, BuildError> {
+    let symbol = module.declare_function(STACK_CHECK, &Signature::new(&[Ptr], &[]))?;
+    let mut builder = FunctionBuilder::new(module, STACK_CHECK);
+    builder.set_inlining(Inlining::Never);
+    let (limit, entry, marker) = (builder.add_param(Ptr), builder.create_block(), builder.create_slot(1, 1));
+    builder.switch_to_block(entry);
     let here = builder.slot_addr(marker, 0);
     let is_exhausted = builder.icmp_ult(here, limit);
     builder.trap_if(is_exhausted, TrapCode::StackOverflow);
+    builder.return_(&[]);
+    builder.finalize().map(|_| symbol)
 }
 
 fn begin(module: &mut Module) -> FunctionBuilder<'_> {

@@ -64,3 +64,23 @@ fn deep_nesting_needs_no_stack() {
         format!(r#"(module (func (export "f") (param i32) {body})) (assert_return (invoke "f" (i32.const 0)))"#);
     Folder::with(&[("a.wast", &script)]).expect_passes(".", 1);
 }
+
+#[test]
+fn a_huge_frame_leaves_the_host_its_stack() {
+    // Each depth of `descend` puts the end of `huge`'s frame a little lower, and then calls the host from there.
+    let (loads, sums) = ("(v128.load (i32.const 0)) (call $keep) ".repeat(4400), "i32x4.add ".repeat(4399));
+    let script = format!(
+        r#"(module (memory 1) (table 1 funcref)
+            (func $keep (param v128) (result v128) (v128.store (i32.const 0) (i32x4.neg (local.get 0))) (local.get 0))
+            (func $huge {loads} (drop (table.grow (ref.null func) (i32.const 0))) {sums} (drop (call $keep)))
+            (func $descend (param i32)
+                (if (local.get 0) (then (call $descend (i32.sub (local.get 0) (i32.const 1)))) (else (call $huge))))
+            (func (export "f") (local i32)
+                (loop (call $descend (local.get 0)) (local.set 0 (i32.add (local.get 0) (i32.const 1))) (br 0))))
+        (assert_exhaustion (invoke "f") "call stack exhausted")"#
+    );
+    let folder = Folder::with(&[("a.wast", &script)]);
+    let mut shell = std::process::Command::new("sh");
+    shell.args(["-c", "ulimit -s 512 && exec \"$0\" wast -O0 a.wast", env!("CARGO_BIN_EXE_tinsmith-wasm")]);
+    assert_eq!(shell.current_dir(&folder.0).output().unwrap().stdout, b"1 passed, 0 failed\n");
+}
