@@ -335,6 +335,11 @@ typedef struct TinsmithDialect {
    use the module.
    */
   bool (*field_offset)(void *data, const char *name, int32_t *offset);
+  /*
+   Sees the whole module once, before any operation is lowered, and may add to it. `module` is a handle of its own,
+   which is freed afterward. It must not be compiled.
+   */
+  const char *(*prepare)(void *data, struct TinsmithModule *module);
 } TinsmithDialect;
 
 /*

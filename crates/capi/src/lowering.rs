@@ -4,11 +4,11 @@ use crate::arguments::{c_string, record, string};
 use crate::dialect::TinsmithImmediate;
 use crate::error::TinsmithError;
 use crate::function::lend;
-use crate::module::{TinsmithModule, edit};
+use crate::module::{TinsmithModule, edit, lend_module};
 use crate::types::{self, TINSMITH_NONE, TinsmithSignature, TinsmithValue};
 use std::ffi::{CStr, c_char, c_void};
 use std::sync::Arc;
-use tinsmith::{ContextField, Dialect, FunctionBuilder, Instance, Literal, Operation, Results, Value};
+use tinsmith::{ContextField, Dialect, FunctionBuilder, Instance, Literal, Module, Operation, Results, Value};
 
 /// One use of an operation. It lasts until the callback returns.
 #[repr(C)]
@@ -48,6 +48,9 @@ pub struct TinsmithDialect {
     /// Writes how many bytes after the context's address the field with a full name is, or returns false. It must not
     /// use the module.
     pub field_offset: Option<unsafe extern "C" fn(data: *mut c_void, name: *const c_char, offset: *mut i32) -> bool>,
+    /// Sees the whole module once, before any operation is lowered, and may add to it. `module` is a handle of its own,
+    /// which is freed afterward. It must not be compiled.
+    pub prepare: Option<unsafe extern "C" fn(data: *mut c_void, module: *mut TinsmithModule) -> *const c_char>,
 }
 
 struct Foreign {
@@ -83,6 +86,11 @@ unsafe fn ask(
         immediates: immediates.as_ptr(),
         immediate_count: immediates.len(),
     });
+    // SAFETY: the embedder vouches for what its callback gives.
+    unsafe { outcome_of(reason) }
+}
+
+unsafe fn outcome_of(reason: *const c_char) -> Result<(), String> {
     // SAFETY: a reason ends with a zero.
     if reason.is_null() { Ok(()) } else { Err(unsafe { CStr::from_ptr(reason) }.to_string_lossy().into()) }
 }
@@ -96,6 +104,13 @@ impl Dialect for Foreign {
         let Some(validate) = self.callbacks.validate else { return Ok(()) };
         // SAFETY: the embedder vouches for the callback.
         unsafe { ask(operation, immediates, |instance| validate(self.callbacks.data, instance)) }
+    }
+
+    fn prepare(&self, module: &mut Module) -> Result<(), String> {
+        let Some(prepare) = self.callbacks.prepare else { return Ok(()) };
+        // SAFETY: the embedder vouches for the callback.
+        let outcome = lend_module(module, |handle| unsafe { outcome_of(prepare(self.callbacks.data, handle)) });
+        outcome.map_err(TinsmithError::into_message)?
     }
 
     fn lower(&self, builder: &mut FunctionBuilder, instance: &Instance) -> Result<Results, String> {

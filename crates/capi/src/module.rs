@@ -125,6 +125,18 @@ fn create(module: Module) -> *mut TinsmithModule {
     handles::create(TinsmithModule { draft: Mutex::new(Draft::new(module)) })
 }
 
+/// Gives C a handle of a module until `run` returns. The error is a misuse, or a function that is left unfinished.
+pub(crate) fn lend_module<T>(module: &mut Module, run: impl FnOnce(*mut TinsmithModule) -> T) -> Outcome<T> {
+    let handle = create(std::mem::take(module));
+    let lent = handles::get(handle)?;
+    let result = run(handle);
+    handles::free(handle);
+    let mut draft = lock(&lent.draft);
+    draft.finished()?;
+    *module = std::mem::take(draft.module());
+    Ok(result)
+}
+
 /// A copy of a module that is whole.
 pub(crate) fn finished(module: *const TinsmithModule) -> Outcome<Module> {
     lock(&handles::get(module)?.draft).finished().cloned()

@@ -54,12 +54,26 @@ static bool field_offset(void *data, const char *name, int32_t *offset) {
 }
 
 static int lowerings;
+static TinsmithModule *latest_prepared;
+static enum { FINISH, LEAVE_OPEN, REFUSE } preparation;
+
+/* Adds a function `second`, which has to be lowered too. */
+static const char *prepare(void *data, TinsmithModule *m) {
+    (void)data;
+    latest_prepared = m;
+    if (preparation == REFUSE) return "it is not ready";
+    SUCCEEDS(tinsmith_function_begin(m, "second", &reading, TINSMITH_EXPORT, NULL));
+    TinsmithValue result = read_at(m, 1, (TinsmithValue[]){tinsmith_build_param(m, 0), tinsmith_build_param(m, 1)});
+    tinsmith_build_return(m, &result, 1);
+    if (preparation == FINISH) SUCCEEDS(tinsmith_function_end(m));
+    return NULL;
+}
 
 /* A module whose function `f` is one operation. */
 static TinsmithModule *using(const char *operation) {
     TinsmithModule *m = tinsmith_module_new();
     TinsmithImmediateKind offset = TINSMITH_IMMEDIATE_INT;
-    SUCCEEDS(tinsmith_module_add_dialect(m, &(TinsmithDialect){"vm", &lowerings, validate, lower, field_offset}));
+    SUCCEEDS(tinsmith_module_add_dialect(m, &(TinsmithDialect){"vm", &lowerings, validate, lower, field_offset, prepare}));
     SUCCEEDS(tinsmith_module_declare_field(m, "vm.memory", TINSMITH_PTR, true, 0));
     SUCCEEDS(tinsmith_module_declare_field(m, "vm.size", TINSMITH_I64, true, 0));
     SUCCEEDS(tinsmith_module_declare_field(m, "vm.reads", TINSMITH_I64, false, 2));
@@ -91,9 +105,18 @@ int main(void) {
     SUCCEEDS(add(engine, using("vm.sum_pair")));
     SUCCEEDS(tinsmith_engine_function(engine, "f", &reading, &function));
     struct Context context = {(uint8_t[]){10, 20, 30}, 3, 0};
-    EXPECT(sum_pair(&context, 1) == 50 && lowerings == 3);
+    EXPECT(sum_pair(&context, 1) == 50 && lowerings == 4);
     FAILS(tinsmith_catch_traps(read_past_the_end, &context), TRAP, "out_of_bounds");
     EXPECT(context.reads == 3 && tinsmith_build_int(latest_builder, TINSMITH_I8, 1) == TINSMITH_NONE);
+
+    SUCCEEDS(tinsmith_engine_function(engine, "second", &reading, &function));
+    EXPECT(((uint8_t (*)(void *, uint64_t))function)(&context, 0) == 20);
+    FAILS(tinsmith_function_begin(latest_prepared, "late", &reading, 0, NULL), MISUSE, "module");
+    preparation = REFUSE;
+    FAILS(add(engine, using("vm.sum_pair")), INVALID, "the dialect `vm` refuses the module: it is not ready");
+    preparation = LEAVE_OPEN;
+    FAILS(add(engine, using("vm.sum_pair")), INVALID, "call `tinsmith_function_end` first");
+    preparation = FINISH;
 
     FAILS(add(engine, using("vm.unknown")), INVALID, "`vm.unknown` cannot be lowered: there is no such operation");
     FAILS(add(engine, using("vm.misbuilt")), INVALID, "declares no field `vm.absent`");

@@ -54,7 +54,7 @@ impl Installation {
     }
 
     /// Builds a program, and gives what it prints under Valgrind.
-    fn run(&self, source: &str, flags: &str) -> String {
+    fn run(&self, source: &str, flags: &str, arguments: &[&str]) -> String {
         let program = self.0.path().join("program");
         let strict = ["-std=c99", "-Wall", "-Wextra", "-Werror", "-pedantic", "-o"];
         let mut compile = Command::new("cc");
@@ -63,7 +63,10 @@ impl Installation {
         let mut valgrind = Command::new("valgrind");
         valgrind.args(["-q", "--error-exitcode=9", "--leak-check=full", "--errors-for-leak-kinds=definite,indirect"]);
         valgrind.args(["--show-leak-kinds=definite,indirect", "--vex-iropt-register-updates=allregs-at-mem-access"]);
-        String::from_utf8(output_of(valgrind.arg(program).env("LD_LIBRARY_PATH", self.libraries())).unwrap()).unwrap()
+        String::from_utf8(
+            output_of(valgrind.arg(program).args(arguments).env("LD_LIBRARY_PATH", self.libraries())).unwrap(),
+        )
+        .unwrap()
     }
 }
 
@@ -82,14 +85,15 @@ fn c_programs_are_clean_under_valgrind() {
     )
     .unwrap();
     let flags = installation.pkg_config(&["--cflags", "--libs"]);
-    let tour = installation.run("examples/tour.c", &flags);
+    let tour = installation.run("examples/tour.c", &flags, &[]);
     assert_eq!(tour, "divides with sdiv\n11\n3\n11\ntrap `division_by_zero` in `mean` at mean.src:4:12\n");
-    assert_eq!(installation.run("tests/dialect.c", &flags), "");
-    assert_eq!(installation.run("tests/debug.c", &flags), include_str!("debug.tin"));
+    assert_eq!(installation.run("examples/chain.c", &flags, &["60"]), "");
+    assert_eq!(installation.run("tests/dialect.c", &flags, &[]), "");
+    assert_eq!(installation.run("tests/debug.c", &flags, &[]), include_str!("debug.tin"));
 
     std::fs::remove_file(installation.libraries().join("libtinsmith_capi.so")).unwrap();
     assert_eq!(
-        installation.run("tests/rules.c", &installation.pkg_config(&["--static", "--cflags", "--libs"])),
+        installation.run("tests/rules.c", &installation.pkg_config(&["--static", "--cflags", "--libs"]), &[]),
         version
     );
 }
