@@ -3,11 +3,15 @@
 //! Each keeps what it can between functions, and neither runs its optional verifier. They take turns in batches, and the
 //! median batch counts. `tinsmith-jit-benchmark [BATCHES]`
 
+// These panic on a closed pipe.
+#![deny(clippy::print_stdout, clippy::print_stderr)]
+
 mod ours;
 mod peer;
 mod shapes;
 
 use shapes::{Compiled, Shape};
+use std::io::{self, Write, stdout};
 use std::time::Instant;
 
 const BATCH: u32 = 200;
@@ -26,9 +30,9 @@ fn median(mut times: Vec<f64>) -> f64 {
     times[times.len() / 2]
 }
 
-fn main() {
+fn main() -> io::Result<()> {
     let batches = std::env::args().nth(1).map_or(101, |count| count.parse().expect("the argument is a number"));
-    println!("| Function | Levels | Tinsmith | `cranelift-jit` | Ratio |\n|---|---|--:|--:|--:|");
+    writeln!(stdout(), "| Function | Levels | Tinsmith | `cranelift-jit` | Ratio |\n|---|---|--:|--:|--:|")?;
     for shape in [Shape::Straight, Shape::Loop] {
         for (level, peer_level) in [("0", "none"), ("1", "speed"), ("2", "speed")] {
             let (mut our_times, mut peer_times) = (Vec::new(), Vec::new());
@@ -42,7 +46,12 @@ fn main() {
                 peer_times.push(peer_time);
             }
             let (ours, peer) = (median(our_times), median(peer_times));
-            println!("| {shape:?} | `-O{level}`, `{peer_level}` | {ours:.1} µs | {peer:.1} µs | {:.2} |", ours / peer);
+            writeln!(
+                stdout(),
+                "| {shape:?} | `-O{level}`, `{peer_level}` | {ours:.1} µs | {peer:.1} µs | {:.2} |",
+                ours / peer
+            )?;
         }
     }
+    Ok(())
 }

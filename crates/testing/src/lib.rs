@@ -10,6 +10,7 @@ mod generate;
 mod native;
 mod node;
 mod reduce;
+mod status;
 mod toolchain;
 // As a dependency, an unpublished crate would stop `cargo package --workspace`.
 #[path = "../../target-testing/src/tools.rs"]
@@ -24,6 +25,7 @@ pub use folder::{Case, cases_in};
 pub use generate::generate;
 pub use node::{Node, web_targets};
 pub use reduce::reduce;
+pub use status::exit_status;
 pub use toolchain::{Toolchain, runnable_targets};
 pub use tools::output_of;
 pub use transcript::{code_blocks, follow_transcript};

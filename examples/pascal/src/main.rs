@@ -1,7 +1,11 @@
 //! The `pascal` command.
 
+// These panic on a closed pipe.
+#![deny(clippy::print_stdout, clippy::print_stderr)]
+
 use clap::Parser;
 use std::error::Error;
+use std::io::{Write, stderr};
 use std::path::PathBuf;
 use std::process::ExitCode;
 use tinsmith::options::parse_level;
@@ -38,7 +42,11 @@ fn main() -> ExitCode {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
             let diagnostic = error.downcast_ref::<tinsmith::Diagnostic>();
-            eprintln!("{}", diagnostic.map_or_else(|| format!("error: {error}"), |each| each.render(false)));
+            _ = writeln!(
+                stderr(),
+                "{}",
+                diagnostic.map_or_else(|| format!("error: {error}"), |each| each.render(false))
+            );
             ExitCode::FAILURE
         }
     }

@@ -7,6 +7,9 @@
 //! | [`runtime`] | Instances, memories and tables, and calls into compiled code |
 //! | [`wasi`], [`script`] | The hosts behind the commands `run` and `wast` |
 
+// These panic on a closed pipe.
+#![deny(clippy::print_stdout, clippy::print_stderr)]
+
 mod compile;
 mod error;
 mod module;
@@ -21,6 +24,7 @@ use error::Error;
 use runtime::Store;
 use rustix::time::{ClockId, clock_gettime};
 use std::ffi::OsString;
+use std::io::{ErrorKind, Write, stderr, stdout};
 use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -100,12 +104,13 @@ fn main() -> ExitCode {
     match outcome {
         Ok(status) => status,
         Err(Error::Exit(status)) => ExitCode::from(status.try_into().unwrap_or(u8::MAX)),
+        Err(Error::File(_, error)) if error.kind() == ErrorKind::BrokenPipe => ExitCode::FAILURE,
         Err(Error::Trap(error)) => {
-            eprintln!("trap: {error}");
+            _ = writeln!(stderr(), "trap: {error}");
             ExitCode::from(TRAPPED)
         }
         Err(error) => {
-            eprintln!("error: {error}");
+            _ = writeln!(stderr(), "error: {error}");
             ExitCode::FAILURE
         }
     }
@@ -154,7 +159,7 @@ fn timed<T>(prints: bool, name: &str, work: impl FnOnce() -> T) -> T {
     let now = || Duration::try_from(clock_gettime(ClockId::ProcessCPUTime)).unwrap_or_default();
     let (start, result) = (now(), work());
     if prints {
-        eprintln!("{name}_ms={:.3}", (now() - start).as_secs_f64() * 1e3);
+        _ = writeln!(stderr(), "{name}_ms={:.3}", (now() - start).as_secs_f64() * 1e3);
     }
     result
 }
@@ -162,8 +167,7 @@ fn timed<T>(prints: bool, name: &str, work: impl FnOnce() -> T) -> T {
 fn show(file: &Path, options: &Options) -> Result<ExitCode, Error> {
     let translation = compile::translate(&read_module(file)?, &mut compile::TypeIds::default())?;
     let output = tinsmith::compile(translation.ir, &compile::adapt(options))?;
-    std::io::Write::write_all(&mut std::io::stdout(), &output.bytes)
-        .map_err(|error| Error::File("standard output".into(), error))?;
+    stdout().write_all(&output.bytes).map_err(|error| Error::File("standard output".into(), error))?;
     Ok(ExitCode::SUCCESS)
 }
 

@@ -1,8 +1,11 @@
 //! Compares compiled code with the interpreter, for a range of seeds or for files.
 
+// These panic on a closed pipe.
+#![deny(clippy::print_stdout, clippy::print_stderr)]
+
 use clap::Parser;
 use std::error::Error;
-use std::io::{IsTerminal, stderr};
+use std::io::{IsTerminal, Write, stderr, stdout};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -11,7 +14,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 use std::{fs, io, panic, thread};
 use tinsmith::{Emit, Source, Target, text};
-use tinsmith_testing::{Checker, Failure, Node, Trial, Way, bisect, cases_in, generate};
+use tinsmith_testing::{Checker, Failure, Node, Trial, Way, bisect, cases_in, exit_status, generate};
 
 /// How many seeds share a link.
 const BATCH: u64 = 40;
@@ -81,10 +84,13 @@ struct Session {
 }
 
 fn main() -> ExitCode {
-    let arguments = Arguments::parse();
+    exit_status(run(Arguments::parse()))
+}
+
+fn run(arguments: Arguments) -> Result<ExitCode, Box<dyn Error>> {
     if arguments.print {
-        print!("{}", text::print_module(&generate(arguments.seeds.start)));
-        return ExitCode::SUCCESS;
+        stdout().write_all(text::print_module(&generate(arguments.seeds.start)).as_bytes())?;
+        return Ok(ExitCode::SUCCESS);
     }
     // The compiler's panics are reported as failures, and a reduction repeats one hundreds of times.
     let report_panic = panic::take_hook();
@@ -102,11 +108,9 @@ fn main() -> ExitCode {
         (_, Some(folder)) => session.check_folder(folder),
         _ => session.check_seeds().map_err(Into::into),
     };
-    if let Err(error) = &outcome {
-        eprintln!("error: {error}");
-    }
-    println!("{} programs checked, {} failed", session.checked.load(Relaxed), session.failed.load(Relaxed));
-    if outcome.is_ok() && session.failed.load(Relaxed) == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+    let (checked, failed) = (session.checked.load(Relaxed), session.failed.load(Relaxed));
+    outcome.and(writeln!(stdout(), "{checked} programs checked, {failed} failed").map_err(Into::into))?;
+    Ok(if failed == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
 impl Session {
@@ -115,7 +119,8 @@ impl Session {
     }
 
     fn check_file(&self, path: &Path) -> Result<(), Box<dyn Error>> {
-        let module = tinsmith::read([Source::new(path.display().to_string(), fs::read(path)?)])?;
+        let text = fs::read(path).map_err(|cause| format!("cannot read `{}`: {cause}", path.display()))?;
+        let module = tinsmith::read([Source::new(path.display().to_string(), text)])?;
         let name = format!("{}-failure", path.file_stem().unwrap_or_default().display());
         let ways = (0..8).flat_map(|variant| Way::all(self.arguments.target, self.native_form(), variant)).collect();
         let checker = Checker::new(self.arguments.target)?;
@@ -136,7 +141,7 @@ impl Session {
         for batch in cases.chunks(BATCH as usize) {
             let trials = batch.iter().map(|case| case.trial(Way::all(*target, Emit::Assembly, 0)));
             let failures = checker.check(trials.collect::<Result<_, _>>()?)?;
-            failures.iter().for_each(|failure| println!("{failure}\n"));
+            failures.iter().try_for_each(|failure| writeln!(stdout(), "{failure}\n"))?;
             self.checked.fetch_add(batch.len() as u64, Relaxed);
             self.failed.fetch_add(failures.len() as u64, Relaxed);
         }
@@ -159,10 +164,10 @@ impl Session {
     /// Shows progress on a terminal, and ends the process if the compiler hangs.
     fn watch(&self) {
         if stderr().is_terminal() {
-            eprint!("{} checked\r", self.checked.load(Relaxed));
+            _ = write!(stderr(), "{} checked\r", self.checked.load(Relaxed));
         }
         if let Some((seeds, _)) = self.under_way.lock().unwrap().iter().find(|(_, start)| start.elapsed() > PATIENCE) {
-            eprintln!("error: the compiler hangs on one of the seeds {seeds:?}");
+            _ = writeln!(stderr(), "error: the compiler hangs on one of the seeds {seeds:?}");
             std::process::exit(1);
         }
     }
@@ -196,7 +201,7 @@ impl Session {
             if self.failed.fetch_add(1, Relaxed) >= self.arguments.max_failures {
                 continue;
             }
-            println!("{failure}");
+            writeln!(stdout(), "{failure}")?;
             let path = self.arguments.output.join(format!("{}.tin", failure.name));
             fs::create_dir_all(&self.arguments.output)?;
             // Written first as it is, in case the reduction is interrupted.
@@ -206,10 +211,10 @@ impl Session {
                 fs::write(&path, failure.to_file_test())?;
             }
             match bisect(checker, &failure)? {
-                Some(rewrite) => println!("it fails from {rewrite}"),
-                None => println!("it fails without any rewrite, or does not compile"),
+                Some(rewrite) => writeln!(stdout(), "it fails from {rewrite}")?,
+                None => writeln!(stdout(), "it fails without any rewrite, or does not compile")?,
             }
-            println!("written to {}\n", path.display());
+            writeln!(stdout(), "written to {}\n", path.display())?;
         }
         Ok(())
     }

@@ -7,6 +7,7 @@ use crate::table::Table;
 use crate::{Arguments, Result, checked};
 use std::fs;
 use std::hash::{DefaultHasher, Hash, Hasher};
+use std::io::{Write, stderr};
 use std::path::{Path, PathBuf, absolute};
 use std::process::Command;
 use tinsmith::Target;
@@ -238,7 +239,7 @@ pub fn medians(
             match measure(contender).map_err(|error| format!("{} fails on {subject}: {error}", contender.name)) {
                 Ok(sample) => samples.push(sample),
                 Err(message) if contender.family == Family::Tinsmith => return Err(message.into()),
-                Err(message) => eprintln!("{message}"),
+                Err(message) => _ = writeln!(stderr(), "{message}"),
             }
         }
     }

@@ -4,6 +4,7 @@ use crate::meter::Meter;
 use crate::table::{Table, geometric_mean};
 use crate::{Result, corpus};
 use std::hint::black_box;
+use std::io::{Write, stdout};
 use std::path::{Path, PathBuf, absolute};
 use std::process::Command;
 use tinsmith::interpreter::{self, Interpreter};
@@ -80,8 +81,7 @@ pub fn exercise(name: &str, inputs: &[PathBuf]) -> Result<()> {
             instructions += interface.use_on(Source::new(file.display().to_string(), corpus::read(&file)?))?;
         }
     }
-    println!("{instructions}");
-    Ok(())
+    Ok(writeln!(stdout(), "{instructions}")?)
 }
 
 /// Valgrind counts only what runs within this function.

@@ -1,5 +1,8 @@
 //! Measures Tinsmith beside other compilers. `docs/performance.md` gives the method of each table.
 
+// These panic on a closed pipe.
+#![deny(clippy::print_stdout, clippy::print_stderr)]
+
 mod bench;
 mod checked;
 mod contender;
@@ -15,6 +18,7 @@ use clap::{Parser, ValueEnum};
 use contender::Tools;
 use meter::Meter;
 use std::fs;
+use std::io::{Write, stdout};
 use std::path::PathBuf;
 use std::process::ExitCode;
 use table::Table;
@@ -81,13 +85,7 @@ enum Topic {
 }
 
 fn main() -> ExitCode {
-    match run(&Arguments::parse()) {
-        Ok(()) => ExitCode::SUCCESS,
-        Err(error) => {
-            eprintln!("error: {error}");
-            ExitCode::FAILURE
-        }
-    }
+    tinsmith_testing::exit_status(run(&Arguments::parse()).map(|()| ExitCode::SUCCESS))
 }
 
 fn run(arguments: &Arguments) -> Result<()> {
@@ -139,7 +137,7 @@ fn compare(bench: &Bench, arguments: &Arguments) -> Result<()> {
 }
 
 fn publish(name: &str, table: &Table, arguments: &Arguments) -> Result<()> {
-    println!("## {name}\n\n{table}");
+    writeln!(stdout(), "## {name}\n\n{table}")?;
     let Some(path) = &arguments.update else { return Ok(()) };
     let page = table.placed_in(&String::from_utf8(corpus::read(path)?)?, name);
     Ok(fs::write(path, page.ok_or_else(|| format!("`{}` has no markers for `{name}`", path.display()))?)?)
