@@ -199,6 +199,13 @@ impl<K: Id, V> IdVec<K, V> {
         self.items.resize(len, value);
     }
 
+    /// Becomes these items, keeping the allocation.
+    #[inline]
+    pub fn refill(&mut self, items: impl IntoIterator<Item = V>) {
+        self.items.clear();
+        self.items.extend(items);
+    }
+
     /// Appends copies of `value` until there are at least `len` items.
     #[inline]
     pub fn grow(&mut self, len: usize, value: V)

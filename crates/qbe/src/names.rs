@@ -41,26 +41,19 @@ fn hashed(name: &[u8]) -> u64 {
     FxBuildHasher.hash_one(name) | HASHED
 }
 
-#[derive(Clone, Copy, Default)]
-struct Bucket {
-    key: u64,
-    index: u32,
-    /// The bucket is empty unless this is the table's generation.
-    generation: u32,
-}
-
 /// Names, each with its first mention and a record.
 pub struct Names<'a, K, V> {
     text: &'a [u8],
     entries: IdVec<K, (Name, V)>,
     /// The first 2^`bits` are in use, so that a small function stays in the cache after a huge one.
-    buckets: Vec<Bucket>,
+    buckets: Vec<u32>,
     bits: u32,
-    generation: u32,
+    /// A bucket holds an id plus this. Raising it empties them all.
+    base: u32,
 }
 
 impl<'a, K: Id, V> Names<'a, K, V> {
-    const FEWEST_BITS: u32 = 11;
+    const FEWEST_BITS: u32 = 12;
 
     pub fn new(text: &'a [u8]) -> Self {
         let mut names = Self { text, ..Self::default() };
@@ -70,6 +63,7 @@ impl<'a, K: Id, V> Names<'a, K, V> {
 
     /// Forgets every name, and keeps the memory.
     pub fn clear(&mut self) {
+        self.base += self.entries.len() as u32;
         self.entries.clear();
         // A tiny text has few names, and would spend its time faulting in the pages of a full table.
         self.rebuild(Self::FEWEST_BITS.min((self.text.len() + 16).ilog2()));
@@ -77,12 +71,12 @@ impl<'a, K: Id, V> Names<'a, K, V> {
 
     #[inline(never)]
     fn rebuild(&mut self, bits: u32) {
-        (self.bits, self.generation) = (bits, self.generation + 1);
-        self.buckets.resize(self.buckets.len().max(1 << bits), Bucket::default());
+        (self.bits, self.base) = (bits, self.base + self.entries.len() as u32);
+        self.buckets.resize(self.buckets.len().max(1 << bits), 0);
         for id in self.ids() {
             let name = self.entries[id].0;
             let Err(position) = self.search(name) else { unreachable!("the names differ") };
-            self.buckets[position] = Bucket { key: name.key, index: id.index() as u32, generation: self.generation };
+            self.buckets[position] = self.base + id.index() as u32;
         }
     }
 
@@ -91,12 +85,9 @@ impl<'a, K: Id, V> Names<'a, K, V> {
     fn search(&self, name: Name) -> Result<K, usize> {
         let mut position = Word(name.key).bucket(self.bits);
         loop {
-            let bucket = self.buckets[position];
-            if bucket.generation != self.generation {
-                return Err(position);
-            }
-            let id = K::new(bucket.index as usize);
-            if bucket.key == name.key && (name.key & HASHED == 0 || self.is_spelled(id, name)) {
+            let id = K::new(self.buckets[position].wrapping_sub(self.base) as usize);
+            let Some((known, _)) = self.entries.get(id) else { return Err(position) };
+            if known.key == name.key && (name.key & HASHED == 0 || self.is_spelled(id, name)) {
                 return Ok(id);
             }
             position = (position + 1) % (1 << self.bits);
@@ -120,10 +111,10 @@ impl<'a, K: Id, V> Names<'a, K, V> {
             Err(position) => position,
         };
         let id = self.entries.push((name, fresh));
-        self.buckets[position] = Bucket { key: name.key, index: id.index() as u32, generation: self.generation };
+        self.buckets[position] = self.base + id.index() as u32;
         // A collision costs a mispredicted branch, so the table stays sparse.
-        if (4 * self.entries.len()) >> self.bits != 0 {
-            self.rebuild(self.bits + 1);
+        if (8 * self.entries.len()) >> self.bits != 0 {
+            self.rebuild(self.bits + 2);
         }
         id
     }
@@ -157,7 +148,7 @@ impl<'a, K: Id, V> Names<'a, K, V> {
 /// A table with no buckets, which only holds the place of one from [`Names::new`].
 impl<K, V> Default for Names<'_, K, V> {
     fn default() -> Self {
-        Self { text: &[], entries: IdVec::default(), buckets: Vec::new(), bits: 0, generation: 0 }
+        Self { text: &[], entries: IdVec::default(), buckets: Vec::new(), bits: 0, base: 1 }
     }
 }
 

@@ -8,7 +8,7 @@ use super::{Body, Stage};
 use crate::{Reader, Result, Span, fail};
 use std::ops::Range;
 use tinsmith_graph::define_id;
-use tinsmith_ir::{Block, Edge, Graph, Id, IdRange, Node, Passing, Type, Value};
+use tinsmith_ir::{Block, Edge, Function, Graph, Id, IdRange, Node, Passing, Type, Value};
 
 define_id! {
     /// An `@name` of the function. The first is the entry's.
@@ -56,7 +56,7 @@ impl Reader<'_> {
         }
         if body.stage != Stage::Closed {
             let target = body.edge_target(label);
-            let jump = body.function.jump_node(target, &[]);
+            let jump = body.jump_to(target);
             body.emit(jump);
         }
         if label.index() > 0 {
@@ -78,7 +78,7 @@ impl Reader<'_> {
     /// What follows `jmp`.
     pub(super) fn jump(&mut self) -> Result<Node> {
         let target = self.jump_target()?;
-        Ok(self.body.function.jump_node(target, &[]))
+        Ok(self.body.jump_to(target))
     }
 
     /// What follows `jnz`.
@@ -88,6 +88,9 @@ impl Reader<'_> {
         let nonzero = self.jump_target()?;
         self.scanner.expect(b',')?;
         let zero = self.jump_target()?;
+        if let Some(bits) = self.body.function.as_int(condition) {
+            self.body.decided.push((self.body.block, bits));
+        }
         Ok(self.body.function.brnz_node(condition, (nonzero, &[]), (zero, &[])))
     }
 
@@ -141,17 +144,40 @@ impl Body<'_> {
         Block(label.0)
     }
 
-    /// Gives each edge its real target.
+    /// A `jump` from the block in hand, to what [`Self::edge_target`] gave.
+    #[inline]
+    fn jump_to(&mut self, target: Block) -> Node {
+        if self.stage == Stage::Phis && self.function.params(self.block).is_empty() {
+            self.bare.push((self.block, Label(target.0)));
+        }
+        self.function.jump_node(target, &[])
+    }
+
+    /// Gives each edge its real target. Front ends leave many bare blocks, and edges go past those.
     pub(super) fn connect_blocks(&mut self) -> Result<()> {
         if let Some(label) = self.labels.ids().find(|&label| self.labels[label].block == Block::NONE) {
             let is_defined = |data: &LabelData| data.block != Block::NONE;
             return Err(self.labels.missing(self.labels.first_mention(label), "is never defined", is_defined));
         }
+        self.destinations.refill(self.function.blocks());
+        for &(block, label) in self.bare.iter().rev() {
+            let target = self.labels[label].block;
+            if self.function.params(target).is_empty() {
+                self.destinations[block] = self.destinations[target];
+            }
+        }
         for edge in IdRange::<Edge>::new(0..self.function.edge_count()) {
             let label = Label(self.function.target(edge).0);
-            self.function.set_target(edge, self.labels[label].block);
+            self.function.set_target(edge, self.destinations[self.labels[label].block]);
         }
         Ok(())
+    }
+
+    /// Makes a jump of each `jnz` on a constant. The first reading may take a variable for one, so this comes last.
+    pub(super) fn decide_branches(&mut self) {
+        for &(block, bits) in &self.decided {
+            self.function.set_terminator(block, Function::jump_along(self.function.edge_taken(block, bits)));
+        }
     }
 
     /// Makes the inputs of each phi the arguments of the edges to its block.

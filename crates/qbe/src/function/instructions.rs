@@ -29,7 +29,18 @@ impl Reader<'_> {
             Form::Gives(results, _) if !results.allow(result.ty) => {
                 return self.misused(&format!("cannot give {}", describe(result.ty)));
             }
-            Form::Gives(_, Operation::Plain(recipe)) => self.plain_operation(recipe, result.ty)?,
+            Form::Gives(_, Operation::Add(_)) if result.ty == Type::I64 => {
+                self.body.stage = Stage::Instructions;
+                return self.long_sum(temporary, span);
+            }
+            &Form::Gives(_, Operation::Load(extension, from)) => {
+                let (address, loaded) = (self.address()?, if from == RESULT { result.ty } else { from });
+                let value = self.body.emit(Node::load(loaded, address.base, address.offset));
+                self.body.convert(extension, value, result.ty)
+            }
+            Form::Gives(_, Operation::Plain(recipe) | Operation::Add(recipe)) => {
+                self.plain_operation(recipe, result.ty)?
+            }
             Form::Gives(_, Operation::Phi) => {
                 let param = self.phi(temporary, span.clone(), result.ty)?;
                 return self.body.assign(temporary, param, span);
@@ -53,7 +64,9 @@ impl Reader<'_> {
         let node = match statement {
             Statement::Store(ty) => {
                 let value = self.value(ty)?;
-                Node::store(self.next_value(Type::I64)?, 0, value)
+                self.operand_comma()?;
+                let address = self.address()?;
+                Node::store(address.base, address.offset, value)
             }
             Statement::Blit => {
                 let (from, to) = (self.value(Type::I64)?, self.next_value(Type::I64)?);
@@ -81,13 +94,15 @@ impl Reader<'_> {
         let actual = |given: Type| if given == RESULT { ty } else { given };
         let mut node = recipe.node.with_type(actual(recipe.node.ty));
         node.op = if ty.is_int() { node.op } else { recipe.float_op };
-        node = node.with_operand(0, self.value_inline(actual(recipe.first))?);
+        let mut last = self.value_inline(actual(recipe.first))?;
+        node = node.with_operand(0, last);
         if let Some(second) = recipe.second {
             self.operand_comma()?;
-            node = node.with_operand(1, self.value_inline(actual(second))?);
+            last = self.value_inline(actual(second))?;
+            node = node.with_operand(1, last);
         }
-        let value = self.body.emit(node);
-        Ok(if node.ty == ty { value } else { self.body.convert(recipe.extension, value, ty) })
+        let value = self.body.fold_or_emit(node, last);
+        Ok(self.body.convert(Opcode::Zext, value, ty))
     }
 
     fn special_operation(&mut self, operation: Operation, ty: Type) -> Result<Value> {
@@ -103,7 +118,9 @@ impl Reader<'_> {
             }
             Operation::Copy => self.value(ty),
             Operation::Allocate { alignment } => self.allocation(alignment.into()),
-            Operation::Plain(_) | Operation::Phi => unreachable!("the caller takes these"),
+            Operation::Plain(_) | Operation::Add(_) | Operation::Load(..) | Operation::Phi => {
+                unreachable!("the caller takes these")
+            }
         }
     }
 

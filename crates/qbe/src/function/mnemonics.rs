@@ -15,14 +15,23 @@ pub enum Form {
     Call,
 }
 
-/// The types that a result may have.
+/// The types that a result may have, with a bit for each.
 #[derive(Clone, Copy)]
-#[repr(u8)]
-pub enum Results {
-    Any,
-    Int,
-    Float,
-    Only(Type),
+pub struct Results(u32);
+
+const fn only(ty: Type) -> Results {
+    Results(1 << ty as u8)
+}
+
+const INT: Results = Results(only(Type::I32).0 | only(Type::I64).0);
+const FLOAT: Results = Results(only(Type::F32).0 | only(Type::F64).0);
+const ANY: Results = Results(INT.0 | FLOAT.0);
+
+impl Results {
+    #[inline]
+    pub fn allow(self, ty: Type) -> bool {
+        self.0 & only(ty).0 != 0
+    }
 }
 
 /// An instruction with a result.
@@ -30,6 +39,10 @@ pub enum Results {
 #[repr(u8)]
 pub enum Operation {
     Plain(Recipe),
+    /// Plain, unless it adds longs.
+    Add(Recipe),
+    /// A load of a type, and its extension.
+    Load(Opcode, Type),
     /// An extension from a type.
     Extend(Opcode, Type),
     Cast,
@@ -50,20 +63,22 @@ pub struct Recipe {
     /// The types of the operands.
     pub first: Type,
     pub second: Option<Type>,
-    /// What makes the result of a node that is narrower.
-    pub extension: Opcode,
 }
 
-/// In a [`Recipe`], stands for the type of the instruction's result.
+/// In an [`Operation`], stands for the type of the instruction's result.
 pub const RESULT: Type = Type::Void;
 const UNREAD: Value = Value::NONE;
 
 const fn recipe(node: Node, first: Type, second: Option<Type>) -> Recipe {
-    Recipe { node, float_op: node.op, first, second, extension: Opcode::Zext }
+    Recipe { node, float_op: node.op, first, second }
+}
+
+const fn for_ints_and_floats(int: Opcode, float: Opcode) -> Recipe {
+    Recipe { float_op: float, ..recipe(Node::unary(int, RESULT, UNREAD), RESULT, Some(RESULT)) }
 }
 
 const fn arithmetic(int: Opcode, float: Opcode) -> Operation {
-    Operation::Plain(Recipe { float_op: float, ..recipe(Node::unary(int, RESULT, UNREAD), RESULT, Some(RESULT)) })
+    Operation::Plain(for_ints_and_floats(int, float))
 }
 
 const fn binary(op: Opcode) -> Operation {
@@ -86,11 +101,7 @@ const fn convert(op: Opcode, from: Type) -> Operation {
     Operation::Plain(recipe(Node::unary(op, RESULT, UNREAD), from, None))
 }
 
-const fn load_extended(extension: Opcode, from: Type) -> Operation {
-    Operation::Plain(Recipe { extension, ..recipe(Node::load(from, UNREAD, 0), Type::I64, None) })
-}
-
-const LOAD: Operation = load_extended(Opcode::Zext, RESULT);
+const LOAD: Operation = Operation::Load(Opcode::Zext, RESULT);
 const NEGATE: Operation = Operation::Plain(Recipe {
     float_op: Opcode::Fneg,
     ..recipe(Node::unary(Opcode::Ineg, RESULT, UNREAD), RESULT, None)
@@ -110,107 +121,95 @@ pub enum Statement {
     Halt,
 }
 
-impl Results {
-    #[inline]
-    pub fn allow(self, ty: Type) -> bool {
-        match self {
-            Self::Any => true,
-            Self::Int => ty.is_int(),
-            Self::Float => ty.is_float(),
-            Self::Only(only) => ty == only,
-        }
-    }
-}
-
 const MNEMONICS: &[(&str, Form)] = {
-    use {Form::*, Opcode::*, Operation::*, Results::*, Statement::*, Type::*};
+    use {Form::*, Opcode::*, Operation::*, Statement::*, Type::*};
     &[
-        ("add", Gives(Any, arithmetic(Iadd, Fadd))),
-        ("sub", Gives(Any, arithmetic(Isub, Fsub))),
-        ("mul", Gives(Any, arithmetic(Imul, Fmul))),
-        ("div", Gives(Any, arithmetic(Sdiv, Fdiv))),
-        ("neg", Gives(Any, NEGATE)),
-        ("udiv", Gives(Int, binary(Udiv))),
-        ("rem", Gives(Int, binary(Srem))),
-        ("urem", Gives(Int, binary(Urem))),
-        ("and", Gives(Int, binary(And))),
-        ("or", Gives(Int, binary(Or))),
-        ("xor", Gives(Int, binary(Xor))),
-        ("shl", Gives(Int, shift(Shl))),
-        ("shr", Gives(Int, shift(Ushr))),
-        ("sar", Gives(Int, shift(Sshr))),
-        ("ceqw", Gives(Int, compare_ints(IntCondition::Eq, I32))),
-        ("cnew", Gives(Int, compare_ints(IntCondition::Ne, I32))),
-        ("csltw", Gives(Int, compare_ints(IntCondition::Slt, I32))),
-        ("cslew", Gives(Int, compare_ints(IntCondition::Sle, I32))),
-        ("csgtw", Gives(Int, compare_ints(IntCondition::Sgt, I32))),
-        ("csgew", Gives(Int, compare_ints(IntCondition::Sge, I32))),
-        ("cultw", Gives(Int, compare_ints(IntCondition::Ult, I32))),
-        ("culew", Gives(Int, compare_ints(IntCondition::Ule, I32))),
-        ("cugtw", Gives(Int, compare_ints(IntCondition::Ugt, I32))),
-        ("cugew", Gives(Int, compare_ints(IntCondition::Uge, I32))),
-        ("ceql", Gives(Int, compare_ints(IntCondition::Eq, I64))),
-        ("cnel", Gives(Int, compare_ints(IntCondition::Ne, I64))),
-        ("csltl", Gives(Int, compare_ints(IntCondition::Slt, I64))),
-        ("cslel", Gives(Int, compare_ints(IntCondition::Sle, I64))),
-        ("csgtl", Gives(Int, compare_ints(IntCondition::Sgt, I64))),
-        ("csgel", Gives(Int, compare_ints(IntCondition::Sge, I64))),
-        ("cultl", Gives(Int, compare_ints(IntCondition::Ult, I64))),
-        ("culel", Gives(Int, compare_ints(IntCondition::Ule, I64))),
-        ("cugtl", Gives(Int, compare_ints(IntCondition::Ugt, I64))),
-        ("cugel", Gives(Int, compare_ints(IntCondition::Uge, I64))),
-        ("ceqs", Gives(Int, compare_floats(FloatCondition::Eq, F32))),
-        ("cnes", Gives(Int, compare_floats(FloatCondition::Ne, F32))),
-        ("clts", Gives(Int, compare_floats(FloatCondition::Lt, F32))),
-        ("cles", Gives(Int, compare_floats(FloatCondition::Le, F32))),
-        ("cgts", Gives(Int, compare_floats(FloatCondition::Gt, F32))),
-        ("cges", Gives(Int, compare_floats(FloatCondition::Ge, F32))),
-        ("cos", Gives(Int, compare_floats(FloatCondition::Ordered, F32))),
-        ("cuos", Gives(Int, compare_floats(FloatCondition::Unordered, F32))),
-        ("ceqd", Gives(Int, compare_floats(FloatCondition::Eq, F64))),
-        ("cned", Gives(Int, compare_floats(FloatCondition::Ne, F64))),
-        ("cltd", Gives(Int, compare_floats(FloatCondition::Lt, F64))),
-        ("cled", Gives(Int, compare_floats(FloatCondition::Le, F64))),
-        ("cgtd", Gives(Int, compare_floats(FloatCondition::Gt, F64))),
-        ("cged", Gives(Int, compare_floats(FloatCondition::Ge, F64))),
-        ("cod", Gives(Int, compare_floats(FloatCondition::Ordered, F64))),
-        ("cuod", Gives(Int, compare_floats(FloatCondition::Unordered, F64))),
-        ("extsb", Gives(Int, Extend(Sext, I8))),
-        ("extub", Gives(Int, Extend(Zext, I8))),
-        ("extsh", Gives(Int, Extend(Sext, I16))),
-        ("extuh", Gives(Int, Extend(Zext, I16))),
-        ("extsw", Gives(Only(I64), Extend(Sext, I32))),
-        ("extuw", Gives(Only(I64), Extend(Zext, I32))),
-        ("exts", Gives(Only(F64), convert(Fpromote, F32))),
-        ("truncd", Gives(Only(F32), convert(Fdemote, F64))),
-        ("stosi", Gives(Int, convert(FloatToSint, F32))),
-        ("stoui", Gives(Int, convert(FloatToUint, F32))),
-        ("dtosi", Gives(Int, convert(FloatToSint, F64))),
-        ("dtoui", Gives(Int, convert(FloatToUint, F64))),
-        ("swtof", Gives(Float, convert(SintToFloat, I32))),
-        ("uwtof", Gives(Float, convert(UintToFloat, I32))),
-        ("sltof", Gives(Float, convert(SintToFloat, I64))),
-        ("ultof", Gives(Float, convert(UintToFloat, I64))),
-        ("cast", Gives(Any, Cast)),
-        ("copy", Gives(Any, Operation::Copy)),
-        ("load", Gives(Any, LOAD)),
-        ("loadl", Gives(Any, LOAD)),
-        ("loads", Gives(Any, LOAD)),
-        ("loadd", Gives(Any, LOAD)),
-        ("loadsb", Gives(Int, load_extended(Sext, I8))),
-        ("loadub", Gives(Int, load_extended(Zext, I8))),
-        ("loadsh", Gives(Int, load_extended(Sext, I16))),
-        ("loaduh", Gives(Int, load_extended(Zext, I16))),
-        ("loadsw", Gives(Int, load_extended(Sext, I32))),
-        ("loaduw", Gives(Int, load_extended(Zext, I32))),
-        ("loadw", Gives(Int, load_extended(Sext, I32))),
-        ("alloc1", Gives(Only(I64), Allocate { alignment: 4 })),
-        ("alloc2", Gives(Only(I64), Allocate { alignment: 4 })),
-        ("alloc4", Gives(Only(I64), Allocate { alignment: 4 })),
-        ("alloc8", Gives(Only(I64), Allocate { alignment: 8 })),
-        ("alloc16", Gives(Only(I64), Allocate { alignment: 16 })),
-        ("vaarg", Gives(Any, convert(VaArg, I64))),
-        ("phi", Gives(Any, Phi)),
+        ("add", Gives(ANY, Add(for_ints_and_floats(Iadd, Fadd)))),
+        ("sub", Gives(ANY, arithmetic(Isub, Fsub))),
+        ("mul", Gives(ANY, arithmetic(Imul, Fmul))),
+        ("div", Gives(ANY, arithmetic(Sdiv, Fdiv))),
+        ("neg", Gives(ANY, NEGATE)),
+        ("udiv", Gives(INT, binary(Udiv))),
+        ("rem", Gives(INT, binary(Srem))),
+        ("urem", Gives(INT, binary(Urem))),
+        ("and", Gives(INT, binary(And))),
+        ("or", Gives(INT, binary(Or))),
+        ("xor", Gives(INT, binary(Xor))),
+        ("shl", Gives(INT, shift(Shl))),
+        ("shr", Gives(INT, shift(Ushr))),
+        ("sar", Gives(INT, shift(Sshr))),
+        ("ceqw", Gives(INT, compare_ints(IntCondition::Eq, I32))),
+        ("cnew", Gives(INT, compare_ints(IntCondition::Ne, I32))),
+        ("csltw", Gives(INT, compare_ints(IntCondition::Slt, I32))),
+        ("cslew", Gives(INT, compare_ints(IntCondition::Sle, I32))),
+        ("csgtw", Gives(INT, compare_ints(IntCondition::Sgt, I32))),
+        ("csgew", Gives(INT, compare_ints(IntCondition::Sge, I32))),
+        ("cultw", Gives(INT, compare_ints(IntCondition::Ult, I32))),
+        ("culew", Gives(INT, compare_ints(IntCondition::Ule, I32))),
+        ("cugtw", Gives(INT, compare_ints(IntCondition::Ugt, I32))),
+        ("cugew", Gives(INT, compare_ints(IntCondition::Uge, I32))),
+        ("ceql", Gives(INT, compare_ints(IntCondition::Eq, I64))),
+        ("cnel", Gives(INT, compare_ints(IntCondition::Ne, I64))),
+        ("csltl", Gives(INT, compare_ints(IntCondition::Slt, I64))),
+        ("cslel", Gives(INT, compare_ints(IntCondition::Sle, I64))),
+        ("csgtl", Gives(INT, compare_ints(IntCondition::Sgt, I64))),
+        ("csgel", Gives(INT, compare_ints(IntCondition::Sge, I64))),
+        ("cultl", Gives(INT, compare_ints(IntCondition::Ult, I64))),
+        ("culel", Gives(INT, compare_ints(IntCondition::Ule, I64))),
+        ("cugtl", Gives(INT, compare_ints(IntCondition::Ugt, I64))),
+        ("cugel", Gives(INT, compare_ints(IntCondition::Uge, I64))),
+        ("ceqs", Gives(INT, compare_floats(FloatCondition::Eq, F32))),
+        ("cnes", Gives(INT, compare_floats(FloatCondition::Ne, F32))),
+        ("clts", Gives(INT, compare_floats(FloatCondition::Lt, F32))),
+        ("cles", Gives(INT, compare_floats(FloatCondition::Le, F32))),
+        ("cgts", Gives(INT, compare_floats(FloatCondition::Gt, F32))),
+        ("cges", Gives(INT, compare_floats(FloatCondition::Ge, F32))),
+        ("cos", Gives(INT, compare_floats(FloatCondition::Ordered, F32))),
+        ("cuos", Gives(INT, compare_floats(FloatCondition::Unordered, F32))),
+        ("ceqd", Gives(INT, compare_floats(FloatCondition::Eq, F64))),
+        ("cned", Gives(INT, compare_floats(FloatCondition::Ne, F64))),
+        ("cltd", Gives(INT, compare_floats(FloatCondition::Lt, F64))),
+        ("cled", Gives(INT, compare_floats(FloatCondition::Le, F64))),
+        ("cgtd", Gives(INT, compare_floats(FloatCondition::Gt, F64))),
+        ("cged", Gives(INT, compare_floats(FloatCondition::Ge, F64))),
+        ("cod", Gives(INT, compare_floats(FloatCondition::Ordered, F64))),
+        ("cuod", Gives(INT, compare_floats(FloatCondition::Unordered, F64))),
+        ("extsb", Gives(INT, Extend(Sext, I8))),
+        ("extub", Gives(INT, Extend(Zext, I8))),
+        ("extsh", Gives(INT, Extend(Sext, I16))),
+        ("extuh", Gives(INT, Extend(Zext, I16))),
+        ("extsw", Gives(only(I64), Extend(Sext, I32))),
+        ("extuw", Gives(only(I64), Extend(Zext, I32))),
+        ("exts", Gives(only(F64), convert(Fpromote, F32))),
+        ("truncd", Gives(only(F32), convert(Fdemote, F64))),
+        ("stosi", Gives(INT, convert(FloatToSint, F32))),
+        ("stoui", Gives(INT, convert(FloatToUint, F32))),
+        ("dtosi", Gives(INT, convert(FloatToSint, F64))),
+        ("dtoui", Gives(INT, convert(FloatToUint, F64))),
+        ("swtof", Gives(FLOAT, convert(SintToFloat, I32))),
+        ("uwtof", Gives(FLOAT, convert(UintToFloat, I32))),
+        ("sltof", Gives(FLOAT, convert(SintToFloat, I64))),
+        ("ultof", Gives(FLOAT, convert(UintToFloat, I64))),
+        ("cast", Gives(ANY, Cast)),
+        ("copy", Gives(ANY, Operation::Copy)),
+        ("load", Gives(ANY, LOAD)),
+        ("loadl", Gives(ANY, LOAD)),
+        ("loads", Gives(ANY, LOAD)),
+        ("loadd", Gives(ANY, LOAD)),
+        ("loadsb", Gives(INT, Operation::Load(Sext, I8))),
+        ("loadub", Gives(INT, Operation::Load(Zext, I8))),
+        ("loadsh", Gives(INT, Operation::Load(Sext, I16))),
+        ("loaduh", Gives(INT, Operation::Load(Zext, I16))),
+        ("loadsw", Gives(INT, Operation::Load(Sext, I32))),
+        ("loaduw", Gives(INT, Operation::Load(Zext, I32))),
+        ("loadw", Gives(INT, Operation::Load(Sext, I32))),
+        ("alloc1", Gives(only(I64), Allocate { alignment: 4 })),
+        ("alloc2", Gives(only(I64), Allocate { alignment: 4 })),
+        ("alloc4", Gives(only(I64), Allocate { alignment: 4 })),
+        ("alloc8", Gives(only(I64), Allocate { alignment: 8 })),
+        ("alloc16", Gives(only(I64), Allocate { alignment: 16 })),
+        ("vaarg", Gives(ANY, convert(VaArg, I64))),
+        ("phi", Gives(ANY, Phi)),
         ("call", Form::Call),
         ("storeb", Does(Statement::Store(I8))),
         ("storeh", Does(Statement::Store(I16))),

@@ -9,15 +9,17 @@ mod control;
 mod instructions;
 mod mnemonics;
 mod operands;
+mod sums;
 
 use crate::definitions::LinkageFlags;
 use crate::names::Names;
 use crate::{Reader, Result, fail};
 use control::{Label, LabelData, Phi, PhiInput};
 use operands::{DistantUse, Temporary, TemporaryData};
+use sums::{Sum, SumData};
 use tinsmith_ir::analysis::Analyses;
 use tinsmith_ir::ssa::SsaBuilder;
-use tinsmith_ir::{AbiType, Block, Function, Location, Node, Signature, SignatureId, Value};
+use tinsmith_ir::{AbiType, Block, Function, IdVec, Location, Node, Opcode, Signature, SignatureId, Value, eval};
 
 /// The function that is being read. Its memory serves every function of the file.
 #[derive(Default)]
@@ -33,8 +35,15 @@ pub struct Body<'a> {
     /// Whether this is the second reading, in which those temporaries are variables.
     has_variables: bool,
     distant_uses: Vec<DistantUse>,
+    sums: IdVec<Sum, SumData>,
     phis: Vec<Phi>,
     phi_inputs: Vec<PhiInput>,
+    /// The blocks that end in a `jnz` on a constant, with that constant.
+    decided: Vec<(Block, u64)>,
+    /// The blocks with no phi or instruction before their jump, each with its target.
+    bare: Vec<(Block, Label)>,
+    /// Where an edge to each block leads in the end.
+    destinations: IdVec<Block, Block>,
     /// The total size of the slots.
     frame_size: u64,
     /// The address that a bare `ret` gives for an aggregate, once one needs it.
@@ -75,14 +84,35 @@ impl<'a> Body<'a> {
         self.function.append(self.block, node, self.location)
     }
 
+    /// As [`Self::emit`], unless the node is an operation on integer constants. `last` is its last operand.
+    #[inline(always)]
+    fn fold_or_emit(&mut self, node: Node, last: Value) -> Value {
+        if let (Some(a), Some(b)) = (self.function.as_int(node.first()), self.function.as_int(last))
+            && let Some(constant) = self.fold(node, [a, b, 0])
+        {
+            return constant;
+        }
+        self.emit(node)
+    }
+
+    #[inline(never)]
+    fn fold(&mut self, node: Node, operands: [u64; 3]) -> Option<Value> {
+        let is_arithmetic = node.ty.is_int() && node.op != Opcode::VaArg;
+        let bits = is_arithmetic.then(|| eval::evaluate(&node, self.function.ty(node.first()), operands))?.ok()?;
+        Some(self.function.constant(node.ty, bits))
+    }
+
     /// Begins a reading with an entry block that receives the parameters.
     fn start_reading(&mut self) -> Result<()> {
         self.function.reset(self.function.symbol, self.function.signature);
         self.analyses.forget();
         self.labels.clear();
         self.distant_uses.clear();
+        self.sums.clear();
         self.phis.clear();
         self.phi_inputs.clear();
+        self.decided.clear();
+        self.bare.clear();
         (self.frame_size, self.stage, self.location) = (0, Stage::Closed, Location::NONE);
         self.unspecified_aggregate = None;
         self.block = self.function.create_block();
@@ -115,11 +145,13 @@ impl Reader<'_> {
         self.blocks()?;
         self.body.find_variables()?;
         if self.body.variable_count == 0 {
+            self.body.decide_branches();
             self.body.analyses.clear_unreachable_blocks(&mut self.body.function);
         } else {
             (self.scanner, self.body.has_variables) = (start, true);
             self.call_sites.truncate(earlier_calls);
             self.blocks()?;
+            self.body.decide_branches();
             let Body { function, variable_count, analyses, ssa, .. } = &mut self.body;
             ssa.remove_variables(function, *variable_count as usize, analyses);
         }

@@ -1,6 +1,7 @@
 //! Operands and temporaries: what they stand for, and whether they are in SSA form.
 
 use super::Body;
+use super::sums::Sum;
 use crate::types::describe;
 use crate::{Reader, Result, Span, fail, keywords};
 use tinsmith_graph::define_id;
@@ -13,10 +14,11 @@ define_id! {
 
 pub struct TemporaryData {
     /// [`Type::Void`] until it is assigned.
-    ty: Type,
-    /// What was assigned last, and in which block.
-    value: Value,
-    block: Block,
+    pub ty: Type,
+    /// What was assigned last, and in which block. A sum that is put off has no value until it is read.
+    pub value: Value,
+    pub block: Block,
+    pub sum: Sum,
     /// Set if it is assigned twice, or read where its assignment does not dominate.
     variable: Variable,
 }
@@ -41,7 +43,8 @@ impl Reader<'_> {
     #[inline(always)]
     pub(super) fn temporary(&mut self) -> Result<Temporary> {
         let name = self.scanner.name(b'%', "a temporary such as `%x`")?;
-        let fresh = TemporaryData { ty: Type::Void, value: Value::NONE, block: Block::NONE, variable: Variable::NONE };
+        let (value, block, sum, variable) = Default::default();
+        let fresh = TemporaryData { ty: Type::Void, value, block, sum, variable };
         Ok(self.body.temporaries.intern(name, fresh))
     }
 
@@ -84,7 +87,7 @@ impl Reader<'_> {
         self.body.read(temporary, ty, self.scanner.span())
     }
 
-    fn constant_value(&mut self, ty: Type) -> Result<Value> {
+    pub(super) fn constant_value(&mut self, ty: Type) -> Result<Value> {
         if let Some(bits) = self.scanner.number()? {
             return Ok(self.body.function.constant(ty, bits));
         }
@@ -138,20 +141,26 @@ impl Body<'_> {
     }
 
     #[inline(always)]
-    fn read(&mut self, temporary: Temporary, ty: Type, span: Span) -> Result<Value> {
-        let data = &self.temporaries[temporary];
-        if data.block != self.block && data.block != Block::ENTRY {
+    pub(super) fn note_read(&mut self, temporary: Temporary) {
+        let assigned_in = self.temporaries[temporary].block;
+        if assigned_in != self.block && assigned_in != Block::ENTRY {
             self.distant_uses.push(DistantUse { temporary, block: self.block });
         }
-        if data.ty == ty && data.variable == Variable::NONE {
+    }
+
+    #[inline(always)]
+    pub(super) fn read(&mut self, temporary: Temporary, ty: Type, span: Span) -> Result<Value> {
+        self.note_read(temporary);
+        let data = &self.temporaries[temporary];
+        if data.ty == ty && data.variable == Variable::NONE && data.value != Value::NONE {
             return Ok(data.value);
         }
         self.read_converted(temporary, ty, span)
     }
 
-    /// Reads a temporary that has another type than its context, or is not in SSA form.
+    /// Reads a temporary that has another type than its context, is not in SSA form, or is a sum that was put off.
     fn read_converted(&mut self, temporary: Temporary, ty: Type, span: Span) -> Result<Value> {
-        let TemporaryData { ty: held, mut value, variable, .. } = self.temporaries[temporary];
+        let TemporaryData { ty: held, variable, .. } = self.temporaries[temporary];
         if held == Type::Void {
             // Only the first reading comes here, and its code is thrown away.
             self.make_variable(temporary);
@@ -160,9 +169,10 @@ impl Body<'_> {
         if held != ty && !(held.is_int() && ty.is_int() && held > ty) {
             return Err(self.wrong_type(temporary, ty, span));
         }
-        if self.has_variables && variable != Variable::NONE {
-            value = self.emit(Node::get_variable(held, variable));
-        }
+        let value = match variable.some().filter(|_| self.has_variables) {
+            Some(variable) => self.emit(Node::get_variable(held, variable)),
+            None => self.compute_sum(temporary),
+        };
         Ok(self.convert(Opcode::Trunc, value, ty))
     }
 
@@ -205,7 +215,7 @@ impl Body<'_> {
             self.emit(Node::set_variable(variable, value));
         }
         let data = &mut self.temporaries[temporary];
-        (data.ty, data.value, data.block) = (held.min(ty), value, self.block);
+        (data.ty, data.value, data.block, data.sum) = (held.min(ty), value, self.block, Sum::NONE);
         Ok(())
     }
 

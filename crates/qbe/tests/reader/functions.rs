@@ -129,6 +129,41 @@ fn memory_accesses() {
 }
 
 #[test]
+fn a_sum_that_is_only_an_address_becomes_an_offset() {
+    let body = "%q =l add %p, 8\n%k =l mul 2, -8\n%r =l add %q, %k\n%x =w loadw %r\nstorew %x, %q";
+    let module = read(format!("function $f(l %p) {{\n@s\n{body}\nret\n}}"));
+    assert_prints(&module, &["load v0-8", "store v0+8"]);
+    assert!(!print_module(&module).contains("iadd"));
+}
+
+#[test]
+fn a_sum_that_is_read_later_is_computed_where_it_stands() {
+    let il = "function l $f(l %p, w %c) {\n@s\n%q =l add %p, 2147483647\n%r =l add %q, 1\njnz %c, @a, @b
+              @a\n%t =l add %q, -7\n@c\njmp @d\n@b\nret %r\n@d\n%u =l phi @c %t\nret %u\n}";
+    assert_eq!([0, 1].map(|choice| result_of(il, &[10, choice])), [10 + (1 << 31), 3 + (1 << 31) - 1]);
+}
+
+#[test]
+fn only_a_true_constant_decides_a_branch() {
+    let function = |body| format!("function w $f(w %n) {{\n@s\n%c =w ceqw 1, 2\n@a\njnz %c, @b, @c\n{body}\n}}");
+    let decided = function("@b\nret 1\n@c\nret 2");
+    assert!(!print_module(&read(&decided)).contains("brnz"));
+    assert_eq!(result_of(&decided, &[0]), 2);
+    assert_eq!(result_of(&function("@c\n%x =w add %n, 1\n%c =w copy 1\njmp @a\n@b\nret %x"), &[4]), 5);
+}
+
+#[test]
+fn a_division_of_constants_that_traps_is_kept() {
+    assert_prints(&read("function w $f() {\n@s\n%x =w div 1, 0\nret %x\n}"), &["sdiv"]);
+}
+
+#[test]
+fn edges_lead_past_bare_blocks() {
+    let module = read("function $f(w %c) {\n@s\njnz %c, @a, @d\n@a\n@b\njmp @c\n@c\nret\n@d\n@e\njmp @d\n}");
+    assert_eq!(print_module(&module).matches("jump").count(), 1);
+}
+
+#[test]
 fn only_constant_allocations_of_the_first_block_are_slots() {
     let module =
         read("function $f(l %n) {\n@s\n%a =l alloc1 0\n%b =l alloc16 24\n%c =l alloc8 %n\n@t\n%d =l alloc4 4\nhlt\n}");

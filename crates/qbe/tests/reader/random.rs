@@ -17,10 +17,18 @@ fn class(temporary: usize) -> char {
 struct Block {
     /// A result, and its source for each block that may lead here.
     phis: Vec<(usize, Vec<usize>)>,
-    /// A result, and the two operands of its `sub` or the one of its `copy`.
-    steps: Vec<(usize, usize, Option<usize>)>,
+    /// A result, the first operand, and what is done to it.
+    steps: Vec<(usize, usize, Step)>,
     condition: usize,
     targets: [usize; 2],
+}
+
+#[derive(Clone, Copy)]
+enum Step {
+    Copy,
+    Subtract(usize),
+    Add(i64),
+    Replace(u64),
 }
 
 struct Program(Vec<Block>);
@@ -36,7 +44,10 @@ impl Program {
             let phis = phis.collect();
             let steps = (0..rng.usize(..3)).map(|_| {
                 let result = rng.usize(..TEMPORARIES);
-                (result, source(rng, result), rng.bool().then(|| source(rng, result)))
+                let added = [0, 1, -8, i32::MAX.into(), i64::MIN][rng.usize(..5)];
+                let steps =
+                    [Step::Copy, Step::Subtract(source(rng, result)), Step::Add(added), Step::Replace(rng.u64(..2))];
+                (result, source(rng, result), steps[rng.usize(..steps.len())])
             });
             let steps = steps.collect();
             Block { phis, steps, condition: rng.usize(..TEMPORARIES), targets: [(); 2].map(|()| rng.usize(1..count)) }
@@ -62,8 +73,13 @@ impl Program {
                 let inputs: Vec<_> = from.map(|from| format!("@leave{from} %t{}", sources[from])).collect();
                 writeln!(il, " %t{result} ={} phi {}", class(*result), inputs.join(", ")).unwrap();
             }
-            for &(result, left, right) in &block.steps {
-                let operation = right.map_or(format!("copy %t{left}"), |right| format!("sub %t{left}, %t{right}"));
+            for &(result, left, step) in &block.steps {
+                let operation = match step {
+                    Step::Copy => format!("copy %t{left}"),
+                    Step::Subtract(right) => format!("sub %t{left}, %t{right}"),
+                    Step::Add(added) => format!("add %t{left}, {added}"),
+                    Step::Replace(bits) => format!("copy {bits}"),
+                };
                 writeln!(il, " %t{result} ={} {operation}", class(result)).unwrap();
             }
             let (condition, [odd, even]) = (block.condition, block.targets);
@@ -86,8 +102,14 @@ impl Program {
         for _ in 0..FUEL {
             let (block, before) = (&self.0[current], values);
             block.phis.iter().for_each(|(result, sources)| values[*result] = fit(*result, before[sources[from]]));
-            for &(result, left, right) in &block.steps {
-                values[result] = fit(result, values[left].wrapping_sub(right.map_or(0, |right| values[right])));
+            for &(result, left, step) in &block.steps {
+                let bits = match step {
+                    Step::Copy => values[left],
+                    Step::Subtract(right) => values[left].wrapping_sub(values[right]),
+                    Step::Add(added) => values[left].wrapping_add_signed(added),
+                    Step::Replace(bits) => bits,
+                };
+                values[result] = fit(result, bits);
             }
             (from, current) = (current, block.targets[usize::from(values[block.condition] & 1 == 0)]);
         }
