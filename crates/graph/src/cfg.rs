@@ -1,6 +1,6 @@
 //! Predecessors and depth-first orders of the blocks that the entry reaches.
 
-use crate::{Groups, Id, IdRange, IdVec, define_id};
+use crate::{Id, IdRange, IdVec, define_id};
 
 define_id! {
     /// A basic block.
@@ -42,59 +42,81 @@ struct Visit {
     /// The preorder number that follows the last descendant's.
     subtree_end: u32,
     parent: Block,
+    /// Where its edges start and end in `Cfg::incoming`. During the search, the end is their number.
+    incoming_start: u32,
+    incoming_end: u32,
+    /// The edges that the search still has to follow from it.
+    edges_left: IdRange<Edge>,
 }
 
+const UNVISITED: u32 = u32::MAX;
 const UNFINISHED: u32 = 0;
-const UNVISITED: Visit = Visit { preorder: u32::MAX, subtree_end: UNFINISHED, parent: Block::NONE };
 
 /// The reachable part of a control-flow graph.
 #[derive(Default)]
 pub struct Cfg {
-    incoming: Groups<Block, Incoming>,
+    incoming: Vec<Incoming>,
     visits: IdVec<Block, Visit>,
     preorder: Vec<Block>,
     reverse_postorder: Vec<Block>,
     has_cycle: bool,
     found_edges: Vec<(Block, Incoming)>,
-    path: Vec<(Block, IdRange<Edge>)>,
 }
 
 impl Cfg {
     /// Analyzes a graph that has at least one block.
     pub fn compute(&mut self, graph: &impl Graph) {
-        self.visits.reset(graph.block_count(), UNVISITED);
-        self.preorder.clear();
-        self.reverse_postorder.clear();
-        self.found_edges.clear();
-        self.has_cycle = false;
-        let (mut from, mut edges) = (Block::ENTRY, graph.edges(Block::ENTRY));
-        self.enter(from, Block::NONE);
-        loop {
-            // Taking the last edge first leaves the first successor first in reverse postorder.
-            while let Some(edge) = edges.next_back() {
-                let target = graph.target(edge);
-                self.found_edges.push((target, Incoming { from, edge }));
-                if self.is_reachable(target) {
-                    self.has_cycle |= self.visits[target].subtree_end == UNFINISHED;
-                } else {
-                    self.enter(target, from);
-                    self.path.push((from, edges));
-                    (from, edges) = (target, graph.edges(target));
-                }
-            }
-            self.visits[from].subtree_end = self.preorder.len() as u32;
-            self.reverse_postorder.push(from);
-            let Some(above) = self.path.pop() else { break };
-            (from, edges) = above;
+        self.visits.refill(IdRange::new(0..graph.block_count()).map(|block| Visit {
+            preorder: UNVISITED,
+            subtree_end: UNFINISHED,
+            parent: Block::NONE,
+            incoming_start: 0,
+            incoming_end: 0,
+            edges_left: graph.edges(block),
+        }));
+        self.search(graph);
+        self.incoming.resize(self.found_edges.len(), Incoming { from: Block::NONE, edge: Edge::NONE });
+        for &(target, incoming) in self.found_edges.iter().rev() {
+            let visit = &mut self.visits[target];
+            visit.incoming_start -= 1;
+            self.incoming[visit.incoming_start as usize] = incoming;
         }
-        self.reverse_postorder.reverse();
-        self.incoming.rebuild(graph.block_count(), &self.found_edges);
     }
 
-    #[inline(always)]
-    fn enter(&mut self, block: Block, parent: Block) {
-        self.visits[block] = Visit { preorder: self.preorder.len() as u32, subtree_end: UNFINISHED, parent };
-        self.preorder.push(block);
+    fn search(&mut self, graph: &impl Graph) {
+        let Self { visits, preorder, reverse_postorder, found_edges, .. } = self;
+        preorder.clear();
+        reverse_postorder.clear();
+        found_edges.clear();
+        visits[Block::ENTRY].preorder = 0;
+        preorder.push(Block::ENTRY);
+        let (mut from, mut has_cycle) = (Block::ENTRY, false);
+        while from != Block::NONE {
+            // Taking the last edge first leaves the first successor first in reverse postorder.
+            if let Some(edge) = visits[from].edges_left.next_back() {
+                let target = graph.target(edge);
+                let visit = &mut visits[target];
+                found_edges.push((target, Incoming { from, edge }));
+                visit.incoming_end += 1;
+                if visit.preorder == UNVISITED {
+                    (visit.preorder, visit.parent, from) = (preorder.len() as u32, from, target);
+                    preorder.push(target);
+                } else {
+                    has_cycle |= visit.subtree_end == UNFINISHED;
+                }
+            } else {
+                visits[from].subtree_end = preorder.len() as u32;
+                reverse_postorder.push(from);
+                from = visits[from].parent;
+            }
+        }
+        reverse_postorder.reverse();
+        self.has_cycle = has_cycle;
+        let mut end = 0;
+        for visit in visits.iter_mut() {
+            end += visit.incoming_end;
+            (visit.incoming_start, visit.incoming_end) = (end, end);
+        }
     }
 
     /// One more than the highest block number, reachable or not.
@@ -106,13 +128,14 @@ impl Cfg {
     /// Whether a path leads from the entry to the block.
     #[inline]
     pub fn is_reachable(&self, block: Block) -> bool {
-        self.visits[block].preorder != UNVISITED.preorder
+        self.visits[block].preorder != UNVISITED
     }
 
     /// The edges from reachable blocks to this one.
     #[inline]
     pub fn incoming(&self, block: Block) -> &[Incoming] {
-        &self.incoming[block]
+        let visit = &self.visits[block];
+        &self.incoming[visit.incoming_start as usize..visit.incoming_end as usize]
     }
 
     /// The reachable blocks, each before its successors unless the edge closes a cycle.

@@ -10,6 +10,8 @@ pub struct Copier {
     blocks: IdVec<Block, Block>,
     mapped_values: Vec<Value>,
     mapped_blocks: Vec<Block>,
+    /// Whether the latest copy was of another function, whose mappings are too many to list.
+    is_foreign: bool,
     slots: IdVec<Slot, Slot>,
     locations: IdVec<Location, Location>,
     /// The copies of the list in hand.
@@ -19,6 +21,10 @@ pub struct Copier {
 impl Copier {
     /// Forgets all mappings, to copy within a function.
     pub fn start(&mut self, function: &Function) {
+        if std::mem::take(&mut self.is_foreign) {
+            self.values.clear();
+            self.blocks.clear();
+        }
         self.mapped_values.drain(..).for_each(|value| self.values[value] = Value::NONE);
         self.mapped_blocks.drain(..).for_each(|block| self.blocks[block] = Block::NONE);
         self.values.grow(function.value_count(), Value::NONE);
@@ -27,7 +33,11 @@ impl Copier {
 
     /// Forgets all mappings, to copy from `source` into another function.
     fn start_from(&mut self, source: &Function) {
-        self.start(source);
+        self.is_foreign = true;
+        self.mapped_values.clear();
+        self.mapped_blocks.clear();
+        self.values.reset(source.value_count(), Value::NONE);
+        self.blocks.reset(source.block_count(), Block::NONE);
         self.slots.reset(source.slots.len(), Slot::NONE);
         self.locations.reset(source.locations.len(), Location::NONE);
     }
@@ -35,7 +45,9 @@ impl Copier {
     #[inline]
     pub fn map_value(&mut self, original: Value, copy: Value) {
         self.values[original] = copy;
-        self.mapped_values.push(original);
+        if !self.is_foreign {
+            self.mapped_values.push(original);
+        }
     }
 
     /// The copy of a value of the same function.
@@ -51,6 +63,7 @@ impl Copier {
     }
 
     /// Makes an empty block with the same parameters, and maps them. Without `source`, the original is in `into`.
+    #[inline(always)]
     pub fn copy_header(&mut self, source: Option<&Function>, into: &mut Function, original: Block) -> Block {
         let copy = into.create_block();
         for position in 0..source.unwrap_or(into).params(original).len() {
@@ -67,10 +80,13 @@ impl Copier {
     /// Edges to `original` lead to `copy` in what is copied from now on.
     pub fn map_block(&mut self, original: Block, copy: Block) {
         self.blocks[original] = copy;
-        self.mapped_blocks.push(original);
+        if !self.is_foreign {
+            self.mapped_blocks.push(original);
+        }
     }
 
     /// Appends copies of a block's instructions to another block. The values that they use have been copied.
+    #[inline(always)]
     pub fn copy_insts(&mut self, source: Option<&Function>, into: &mut Function, original: Block, copy: Block) {
         let mut cursor = source.unwrap_or(into).first(original);
         while let Some(inst) = cursor {
@@ -93,7 +109,7 @@ impl Copier {
         self.locations[original]
     }
 
-    #[inline]
+    #[inline(always)]
     fn copy_node(&mut self, source: Option<&Function>, into: &mut Function, inst: Value, block: Block) -> Node {
         // It stands in for missing operands, and must not be taken for a constant.
         self.values[inst] = inst;
@@ -131,7 +147,7 @@ impl Copier {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn copy_list(&mut self, source: Option<&Function>, into: &mut Function, list: impl Fn(&Function) -> &[Value]) {
         self.list.clear();
         for index in 0..list(source.unwrap_or(into)).len() {

@@ -89,7 +89,7 @@ impl Function {
     /// Takes an instruction out of its block, and makes its value one more parameter of `block`. No use has to change.
     pub fn turn_into_param(&mut self, inst: Value, block: Block) {
         self.remove(inst);
-        (self.nodes[inst], self.places[inst]) =
+        (self.records[inst].node, self.records[inst].place) =
             (Node::new(Opcode::Param, self.ty(inst), &[]), Place { block, ..Place::default() });
         self.pool.push(&mut self.blocks[block].params, inst);
     }
@@ -102,7 +102,7 @@ impl Function {
     /// Whether a block is finished: its last instruction is a terminator.
     #[inline]
     pub fn is_terminated(&self, block: Block) -> bool {
-        self.last(block).is_some_and(|last| self.nodes[last].op.is_terminator())
+        self.last(block).is_some_and(|last| self.records[last].node.op.is_terminator())
     }
 
     /// The last instruction of a finished block.
@@ -115,7 +115,7 @@ impl Function {
     pub fn set_terminator(&mut self, block: Block, node: Node) {
         self.revision += 1;
         let terminator = self.terminator(block);
-        self.nodes[terminator] = node;
+        self.records[terminator].node = node;
     }
 
     /// A new edge. The edges of one terminator are created one after another.
@@ -167,7 +167,7 @@ impl Function {
 
     /// The edge that a block takes when the operand of its `brnz` or `switch` has these bits.
     pub fn edge_taken(&self, block: Block, bits: u64) -> Edge {
-        let position = match self.nodes[self.terminator(block)].op {
+        let position = match self.records[self.terminator(block)].node.op {
             Opcode::Brnz => usize::from(bits == 0),
             Opcode::Switch => {
                 let cases = self.cases(block);
@@ -229,16 +229,16 @@ impl Function {
     /// Moves `first` and all that follows it in its block to the end of another block.
     pub fn move_tail(&mut self, first: Value, to: Block) {
         self.revision += 1;
-        let Place { block: from, previous, .. } = self.places[first];
+        let Place { block: from, previous, .. } = self.records[first].place;
         let (last, end) = (self.blocks[from].last, self.blocks[to].last);
         self.set_next(from, previous, Value::NONE);
         self.blocks[from].last = previous;
         self.set_next(to, end, first);
-        self.places[first].previous = end;
+        self.records[first].place.previous = end;
         self.blocks[to].last = last;
         let mut cursor = Some(first);
         while let Some(inst) = cursor {
-            self.places[inst].block = to;
+            self.records[inst].place.block = to;
             cursor = self.next(inst);
         }
     }
@@ -260,7 +260,7 @@ impl Graph for Function {
 
     #[inline]
     fn edges(&self, block: Block) -> IdRange<Edge> {
-        self.nodes.get(self.blocks[block].last).map_or_else(IdRange::default, edges_of)
+        self.records.get(self.blocks[block].last).map_or_else(IdRange::default, |last| edges_of(&last.node))
     }
 
     #[inline]

@@ -45,13 +45,13 @@ impl Function {
     /// Its dialect operations and accesses to context fields, in no particular order.
     pub fn dialect_insts(&self) -> impl Iterator<Item = Value> {
         let values = self.values().take(if self.may_use_dialects { usize::MAX } else { 0 });
-        values.filter(|&value| self.nodes[value].op.is_dialect() && self.block_of(value).is_some())
+        values.filter(|&value| self.records[value].node.op.is_dialect() && self.block_of(value).is_some())
     }
 
     /// Whether a value is one of the function's parameters.
     #[inline]
     pub fn is_entry_param(&self, value: Value) -> bool {
-        self.nodes[value].op == Opcode::Param && self.block_of(value) == Some(Block::ENTRY)
+        self.records[value].node.op == Opcode::Param && self.block_of(value) == Some(Block::ENTRY)
     }
 
     pub(crate) fn note_lowered(&mut self) {
@@ -70,13 +70,13 @@ impl Function {
     #[inline]
     pub(crate) fn reattach(&mut self, block: Block, inst: Value) {
         let previous = self.blocks[block].last;
-        self.places[inst] = Place { block, previous, next: Value::NONE, ..self.places[inst] };
+        self.records[inst].place = Place { block, previous, next: Value::NONE, ..self.records[inst].place };
         self.link(inst, block, previous, Value::NONE);
     }
 
     /// Leaves a detached instruction in no block.
     #[inline]
     pub(crate) fn discard(&mut self, inst: Value) {
-        self.places[inst].block = Block::NONE;
+        self.records[inst].place.block = Block::NONE;
     }
 }

@@ -8,7 +8,7 @@ impl Function {
     /// Whether the function has a node with this id.
     #[inline]
     pub(crate) fn has_value(&self, value: Value) -> bool {
-        value.index() < self.nodes.len()
+        value.index() < self.records.len()
     }
 
     /// Whether the function has a block with this id.
@@ -20,7 +20,7 @@ impl Function {
     /// Whether the instruction's list, edges and cases are in this function's storage.
     #[inline]
     pub(crate) fn is_intact(&self, inst: Value) -> bool {
-        let node = &self.nodes[inst];
+        let node = &self.records[inst].node;
         let (first_edge, edge_end) = (node.second().index(), node.third().index());
         match node.op {
             op if op.has_list() => self.pool.holds(List::of(node)) && (!op.is_call() || node.second().0 > 0),
@@ -32,7 +32,7 @@ impl Function {
     /// The edges of an intact instruction, wherever in its block it stands.
     #[inline]
     pub(crate) fn edges_of(&self, inst: Value) -> IdRange<Edge> {
-        edges_of(&self.nodes[inst])
+        edges_of(&self.records[inst].node)
     }
 
     /// The graph of a function that has a block, with broken edges taken to lead to the entry.

@@ -75,6 +75,13 @@ struct Place {
     location: Location,
 }
 
+/// A node and its place are side by side, since a walk over a block reads both.
+#[derive(Clone, Copy, Debug)]
+struct Record {
+    node: Node,
+    place: Place,
+}
+
 #[derive(Clone, Copy, Debug, Default)]
 struct BlockData {
     params: List,
@@ -110,8 +117,7 @@ pub struct Function {
     pub locations: IdVec<Location, SourceLocation>,
     /// What ties it to the source program, if it is described.
     pub debug: Option<Box<crate::debug::Body>>,
-    nodes: IdVec<Value, Node>,
-    places: IdVec<Value, Place>,
+    records: IdVec<Value, Record>,
     blocks: IdVec<Block, BlockData>,
     edges: IdVec<Edge, EdgeData>,
     cases: Vec<Case>,
@@ -141,8 +147,7 @@ impl Function {
         self.locations.clear();
         self.debug = None;
         self.has_i128 = false;
-        self.nodes.clear();
-        self.places.clear();
+        self.records.clear();
         self.blocks.clear();
         self.edges.clear();
         self.cases.clear();
@@ -157,32 +162,31 @@ impl Function {
 
     /// Makes room for this many more values.
     pub fn reserve(&mut self, count: usize) {
-        self.nodes.reserve(count);
-        self.places.reserve(count);
+        self.records.reserve(count);
     }
 
     /// One more than the highest value number, removed values included.
     #[inline]
     pub fn value_count(&self) -> usize {
-        self.nodes.len()
+        self.records.len()
     }
 
     /// Every value that was ever created, removed ones included.
     #[inline]
     pub fn values(&self) -> IdRange<Value> {
-        self.nodes.ids()
+        self.records.ids()
     }
 
     /// The type of a value.
     #[inline]
     pub fn ty(&self, value: Value) -> Type {
-        self.nodes[value].ty
+        self.records[value].node.ty
     }
 
     /// The bits of an integer constant, extended with zeros.
     #[inline]
     pub fn as_int(&self, value: Value) -> Option<u64> {
-        let node = &self.nodes[value];
+        let node = &self.records[value].node;
         (node.op == Opcode::Iconst).then(|| node.bits())
     }
 
@@ -195,7 +199,7 @@ impl Function {
     /// The node of a value, if it has this opcode.
     #[inline]
     pub fn as_op(&self, value: Value, op: Opcode) -> Option<Node> {
-        Some(self.nodes[value]).filter(|node| node.op == op)
+        Some(self.records[value].node).filter(|node| node.op == op)
     }
 
     /// The one value for a constant node.
@@ -203,7 +207,7 @@ impl Function {
     pub fn intern(&mut self, node: Node) -> Value {
         debug_assert!(node.op.is_constant());
         let hash = node.hash_code();
-        match self.constants.find(hash, |&value| self.nodes[value] == node) {
+        match self.constants.find(hash, |&value| self.records[value].node == node) {
             Some(&value) => value,
             None => self.add_constant(node, hash),
         }
@@ -211,7 +215,7 @@ impl Function {
 
     fn add_constant(&mut self, node: Node, hash: u64) -> Value {
         let value = self.create(node, Place::default());
-        self.constants.insert_unique(hash, value, |&value| self.nodes[value].hash_code());
+        self.constants.insert_unique(hash, value, |&value| self.records[value].node.hash_code());
         value
     }
 
@@ -232,13 +236,13 @@ impl Function {
         constants.sort_unstable();
         let mut merged = false;
         for value in constants {
-            let node = change(self.nodes[value]);
-            if let Some(&same) = self.constants.find(node.hash_code(), |&other| self.nodes[other] == node) {
-                self.nodes[value] = Node::unary(Opcode::Forward, node.ty, same);
+            let node = change(self.records[value].node);
+            if let Some(&same) = self.constants.find(node.hash_code(), |&other| self.records[other].node == node) {
+                self.records[value].node = Node::unary(Opcode::Forward, node.ty, same);
                 merged = true;
             } else {
-                self.nodes[value] = node;
-                self.constants.insert_unique(node.hash_code(), value, |&value| self.nodes[value].hash_code());
+                self.records[value].node = node;
+                self.constants.insert_unique(node.hash_code(), value, |&value| self.records[value].node.hash_code());
             }
         }
         merged
@@ -247,8 +251,7 @@ impl Function {
     #[inline(always)]
     fn create(&mut self, node: Node, place: Place) -> Value {
         self.has_i128 |= node.ty == Type::I128;
-        self.places.push(place);
-        self.nodes.push(node)
+        self.records.push(Record { node, place })
     }
 
     /// Whether the function may have a value of type `i128`.
@@ -264,15 +267,15 @@ impl Function {
 
     /// Makes every `ptr` an `i64`, so that rules and selectors are written once. Tells whether there was any.
     pub fn erase_pointers(&mut self) -> bool {
-        if !self.nodes.iter().any(|node| node.ty == Type::Ptr || node.op == Opcode::PtrAdd) {
+        if !self.records.iter().any(|Record { node, .. }| node.ty == Type::Ptr || node.op == Opcode::PtrAdd) {
             return false;
         }
         let mut has_replaced = self.map_constants(|node| node.with_type(node.ty.erased()));
-        self.nodes.iter_mut().for_each(|node| node.ty = node.ty.erased());
+        self.records.iter_mut().for_each(|Record { node, .. }| node.ty = node.ty.erased());
         for value in self.values() {
-            let node = self.nodes[value];
+            let node = self.records[value].node;
             if node.op == Opcode::PtrAdd {
-                self.nodes[value].op = Opcode::Iadd;
+                self.records[value].node.op = Opcode::Iadd;
             } else if node.op == Opcode::Bitcast && node.ty == self.ty(node.first()) && self.block_of(value).is_some() {
                 self.replace(value, node.first());
                 has_replaced = true;
@@ -287,7 +290,7 @@ impl Function {
     /// Adds an instruction at the end of a block.
     #[inline(always)]
     pub fn append(&mut self, block: Block, node: Node, location: Location) -> Value {
-        let inst = self.nodes.next_id();
+        let inst = self.records.next_id();
         let previous = std::mem::replace(&mut self.blocks[block].last, inst);
         self.set_next(block, previous, inst);
         self.create(node, Place { block, previous, next: Value::NONE, location });
@@ -298,7 +301,7 @@ impl Function {
     /// Adds an instruction in front of another, with the same location.
     #[inline]
     pub fn insert_before(&mut self, next: Value, node: Node) -> Value {
-        let place = Place { next, ..self.places[next] };
+        let place = Place { next, ..self.records[next].place };
         let inst = self.create(node, place);
         self.link(inst, place.block, place.previous, next);
         inst
@@ -309,9 +312,9 @@ impl Function {
     #[inline]
     pub fn move_before(&mut self, next: Value, inst: Value) {
         self.remove(inst);
-        let Place { block, previous, location, .. } = self.places[next];
-        let location = if self.has_locals() { location } else { self.places[inst].location };
-        self.places[inst] = Place { block, previous, next, location };
+        let Place { block, previous, location, .. } = self.records[next].place;
+        let location = if self.has_locals() { location } else { self.records[inst].place.location };
+        self.records[inst].place = Place { block, previous, next, location };
         self.link(inst, block, previous, next);
     }
 
@@ -324,7 +327,7 @@ impl Function {
     #[inline]
     fn set_next(&mut self, block: Block, inst: Value, next: Value) {
         match inst.some() {
-            Some(inst) => self.places[inst].next = next,
+            Some(inst) => self.records[inst].place.next = next,
             None => self.blocks[block].first = next,
         }
     }
@@ -332,7 +335,7 @@ impl Function {
     #[inline]
     fn set_previous(&mut self, block: Block, inst: Value, previous: Value) {
         match inst.some() {
-            Some(inst) => self.places[inst].previous = previous,
+            Some(inst) => self.records[inst].place.previous = previous,
             None => self.blocks[block].last = previous,
         }
     }
@@ -340,10 +343,10 @@ impl Function {
     /// Takes an instruction out of its block. [`Self::next`] still leads from it to what followed.
     #[inline]
     pub fn remove(&mut self, inst: Value) {
-        let Place { block, previous, next, .. } = self.places[inst];
+        let Place { block, previous, next, .. } = self.records[inst].place;
         self.set_next(block, previous, next);
         self.set_previous(block, next, previous);
-        self.places[inst].block = Block::NONE;
+        self.records[inst].place.block = Block::NONE;
     }
 
     /// Removes an instruction, and forwards its value to `replacement`.
@@ -357,14 +360,14 @@ impl Function {
     /// leaves no uses to resolve.
     pub fn redefine_as(&mut self, inst: Value, same: Value) {
         let zero = self.constant(self.ty(same), 0);
-        self.nodes[inst] = Node::binary(Opcode::Iadd, self.ty(same), same, zero);
+        self.records[inst].node = Node::binary(Opcode::Iadd, self.ty(same), same, zero);
     }
 
     /// Forwards a parameter, or an instruction that is in no block, to `replacement`.
     #[inline]
     pub fn forward(&mut self, value: Value, replacement: Value) {
         debug_assert_ne!(value, self.resolve(replacement));
-        self.nodes[value] = Node::unary(Opcode::Forward, self.ty(value), replacement);
+        self.records[value].node = Node::unary(Opcode::Forward, self.ty(value), replacement);
     }
 
     /// A call node. `operands` are the callee and then the arguments, and `ty` is the type of the first result.
@@ -378,7 +381,7 @@ impl Function {
     #[inline]
     pub fn tail_calls(&self) -> impl Iterator<Item = Value> {
         let blocks = if self.has_tail_calls { self.blocks() } else { IdRange::default() };
-        blocks.filter_map(|block| self.last(block)).filter(|&last| self.nodes[last].op.is_tail_call())
+        blocks.filter_map(|block| self.last(block)).filter(|&last| self.records[last].node.op.is_tail_call())
     }
 
     /// A `return` node.
@@ -397,7 +400,7 @@ impl Function {
     /// Whether an instruction is a call to `setjmp` or its kin.
     #[inline]
     pub fn returns_twice(&self, inst: Value, declarations: &Declarations) -> bool {
-        self.nodes[inst].op.is_call()
+        self.records[inst].node.op.is_call()
             && self.callee(inst).is_some_and(|callee| declarations.symbols[callee].returns_twice)
     }
 
@@ -406,20 +409,23 @@ impl Function {
         let returns_twice =
             |node: &Node| node.op == Opcode::SymbolAddr && declarations.symbols[node.symbol()].returns_twice;
         self.slots.iter().any(|slot| slot.size > 0)
-            || self.nodes.iter().any(|node| matches!(node.op, Opcode::Alloca | Opcode::VaStart) || returns_twice(node))
+            || self
+                .records
+                .iter()
+                .any(|Record { node, .. }| matches!(node.op, Opcode::Alloca | Opcode::VaStart) || returns_twice(node))
     }
 
     /// An instruction's results after the first. Unused ones may be missing: see [`Node::result_index`].
     #[inline]
     pub fn later_results(&self, inst: Value) -> impl Iterator<Item = Value> {
         let following = std::iter::successors(self.next(inst), |&value| self.next(value));
-        following.take_while(|&value| self.nodes[value].op == Opcode::Result)
+        following.take_while(|&value| self.records[value].node.op == Opcode::Result)
     }
 
     /// The block of a parameter or an instruction. Constants and removed instructions are in none.
     #[inline]
     pub fn block_of(&self, value: Value) -> Option<Block> {
-        self.places[value].block.some()
+        self.records[value].place.block.some()
     }
 
     /// The id for a place in the source. A run of equal places shares one.
@@ -431,25 +437,25 @@ impl Function {
     /// Changes where an instruction comes from.
     #[inline]
     pub fn set_location(&mut self, inst: Value, location: Location) {
-        self.places[inst].location = location;
+        self.records[inst].place.location = location;
     }
 
     /// Where an instruction comes from, or [`Location::NONE`].
     #[inline]
     pub fn location(&self, inst: Value) -> Location {
-        self.places[inst].location
+        self.records[inst].place.location
     }
 
     /// The instruction after this one in its block.
     #[inline]
     pub fn next(&self, inst: Value) -> Option<Value> {
-        self.places[inst].next.some()
+        self.records[inst].place.next.some()
     }
 
     /// The instruction before this one in its block.
     #[inline]
     pub fn previous(&self, inst: Value) -> Option<Value> {
-        self.places[inst].previous.some()
+        self.records[inst].place.previous.some()
     }
 
     /// The first instruction of a block.
@@ -484,7 +490,7 @@ impl std::ops::Index<Value> for Function {
 
     #[inline]
     fn index(&self, value: Value) -> &Node {
-        &self.nodes[value]
+        &self.records[value].node
     }
 }
 
@@ -493,7 +499,7 @@ impl std::ops::Index<Value> for Function {
 impl std::ops::IndexMut<Value> for Function {
     #[inline]
     fn index_mut(&mut self, value: Value) -> &mut Node {
-        debug_assert!(value.index() < self.nodes.len() && !self.nodes[value].op.is_constant());
-        &mut self.nodes[value]
+        debug_assert!(value.index() < self.records.len() && !self.records[value].node.op.is_constant());
+        &mut self.records[value].node
     }
 }

@@ -3,9 +3,9 @@
 //! Every pass does this to every instruction, and the processor cannot predict how many operands the next one has. So
 //! the busiest visits always take two, and the instruction itself stands in for those that it lacks.
 
-use super::Function;
 use super::control::edges_of;
 use super::pool::List;
+use super::{Function, Record};
 use crate::{IdVec, Immediate, Node, Opcode, Value};
 use std::hint::select_unpredictable;
 
@@ -57,14 +57,14 @@ impl Function {
     /// The operands of an instruction, without the arguments on its edges.
     #[inline]
     pub fn operands(&self, inst: Value) -> &[Value] {
-        let node = &self.nodes[inst];
+        let node = &self.records[inst].node;
         if node.op.has_list() { &self.pool[List::of(node)] } else { node.operands() }
     }
 
     /// The operands of an instruction, without the arguments on its edges.
     #[inline]
     pub fn operands_mut(&mut self, inst: Value) -> &mut [Value] {
-        let node = &mut self.nodes[inst];
+        let node = &mut self.records[inst].node;
         if node.op.has_list() { &mut self.pool[List::of(node)] } else { node.operands_mut() }
     }
 
@@ -79,7 +79,7 @@ impl Function {
     #[inline(always)]
     pub fn for_each_use_or_itself(&self, inst: Value, mut visit: impl FnMut(Value)) {
         self.for_each_operand_or_itself(inst, &mut visit);
-        if self.nodes[inst].has_more_uses() {
+        if self.records[inst].node.has_more_uses() {
             self.for_each_argument(inst, visit);
         }
     }
@@ -87,7 +87,7 @@ impl Function {
     /// Visits the operands of an instruction, and perhaps the instruction itself.
     #[inline(always)]
     pub fn for_each_operand_or_itself(&self, inst: Value, mut visit: impl FnMut(Value)) {
-        let node = &self.nodes[inst];
+        let node = &self.records[inst].node;
         visit(node.operand_or(0, inst));
         visit(node.operand_or(1, inst));
         if node.has_more_uses() {
@@ -98,7 +98,7 @@ impl Function {
 
     #[inline(always)]
     fn for_each_argument(&self, inst: Value, mut visit: impl FnMut(Value)) {
-        for edge in edges_of(&self.nodes[inst]) {
+        for edge in edges_of(&self.records[inst].node) {
             self.args(edge).iter().for_each(|&value| visit(value));
         }
     }
@@ -106,14 +106,14 @@ impl Function {
     /// The value that stands for this one now.
     #[inline]
     pub fn resolve(&self, value: Value) -> Value {
-        resolve(&self.nodes, value)
+        resolve(&self.records, value)
     }
 
     /// Resolves the operands of an instruction, and the arguments on its edges.
     #[inline(always)]
     pub fn resolve_uses(&mut self, inst: Value) {
-        let node = &self.nodes[inst];
-        let is_forward = |index| self.nodes[node.operand_or(index, inst)].op == Opcode::Forward;
+        let node = &self.records[inst].node;
+        let is_forward = |index| self.records[node.operand_or(index, inst)].node.op == Opcode::Forward;
         let has_more_uses = node.has_more_uses();
         if is_forward(0) | is_forward(1) {
             self.resolve_leading_operands(inst);
@@ -125,17 +125,17 @@ impl Function {
 
     #[inline(always)]
     fn resolve_leading_operands(&mut self, inst: Value) {
-        let (node, nodes) = (self.nodes[inst], &mut self.nodes);
-        nodes[inst].fields = node.map_leading_operands(inst, |value| resolve_and_shorten(nodes, value)).fields;
+        let (node, records) = (self.records[inst].node, &mut self.records);
+        records[inst].node.fields = node.map_leading_operands(inst, |value| resolve_and_shorten(records, value)).fields;
     }
 
     #[inline]
     fn resolve_other_uses(&mut self, inst: Value) {
-        let node = self.nodes[inst];
+        let node = self.records[inst].node;
         if node.op.has_list() {
             self.resolve_list(List::of(&node));
         } else if let &[third] = third_operand(&node) {
-            self.nodes[inst].fields[2] = resolve_and_shorten(&mut self.nodes, third);
+            self.records[inst].node.fields[2] = resolve_and_shorten(&mut self.records, third);
         }
         for edge in edges_of(&node) {
             self.resolve_list(self.edges[edge].args);
@@ -145,7 +145,7 @@ impl Function {
     #[inline]
     fn resolve_list(&mut self, list: List) {
         for value in &mut self.pool[list] {
-            *value = resolve_and_shorten(&mut self.nodes, *value);
+            *value = resolve_and_shorten(&mut self.records, *value);
         }
     }
 
@@ -155,7 +155,7 @@ impl Function {
             let mut cursor = self.first(block);
             while let Some(inst) = cursor {
                 self.resolve_leading_operands(inst);
-                if self.nodes[inst].has_more_uses() {
+                if self.records[inst].node.has_more_uses() {
                     self.resolve_other_uses(inst);
                 }
                 cursor = self.next(inst);
@@ -170,26 +170,26 @@ fn third_operand(node: &Node) -> &[Value] {
 }
 
 #[inline]
-fn resolve(nodes: &IdVec<Value, Node>, mut value: Value) -> Value {
-    while nodes[value].op == Opcode::Forward {
-        value = nodes[value].first();
+fn resolve(records: &IdVec<Value, Record>, mut value: Value) -> Value {
+    while records[value].node.op == Opcode::Forward {
+        value = records[value].node.first();
     }
     value
 }
 
 /// Takes the first step without a branch, since most chains end there.
 #[inline(always)]
-fn resolve_and_shorten(nodes: &mut IdVec<Value, Node>, value: Value) -> Value {
-    let next = select_unpredictable(nodes[value].op == Opcode::Forward, nodes[value].first(), value);
-    if nodes[next].op == Opcode::Forward { shorten(nodes, value) } else { next }
+fn resolve_and_shorten(records: &mut IdVec<Value, Record>, value: Value) -> Value {
+    let next = select_unpredictable(records[value].node.op == Opcode::Forward, records[value].node.first(), value);
+    if records[next].node.op == Opcode::Forward { shorten(records, value) } else { next }
 }
 
 /// Points each step of the chain at its end, so that no long chain is walked twice.
 #[inline(never)]
-fn shorten(nodes: &mut IdVec<Value, Node>, mut value: Value) -> Value {
-    let end = resolve(nodes, value);
+fn shorten(records: &mut IdVec<Value, Record>, mut value: Value) -> Value {
+    let end = resolve(records, value);
     while value != end {
-        value = std::mem::replace(&mut nodes[value].fields[0], end);
+        value = std::mem::replace(&mut records[value].node.fields[0], end);
     }
     end
 }
