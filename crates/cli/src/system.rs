@@ -31,7 +31,7 @@ fn use_huge_pages() {
     // SAFETY: nothing is allocated yet, and the advice changes no contents.
     unsafe {
         const HUGE_PAGE: usize = 2 << 20;
-        const SMALL_PAGES: usize = 192 << 10;
+        const PAGE: usize = 4 << 10;
         const HEAP_STEP: c_int = 64 << 20;
         let is_unlimited = |resource| {
             let mut limit = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
@@ -43,10 +43,10 @@ fn use_huge_pages() {
             libc::mallopt(libc::M_ARENA_MAX, 1);
             return;
         }
-        // The heap starts below the huge pages, so that a tiny input does not wait for one.
+        // `malloc` writes to its first page before that can be advised, so the huge pages start after it.
         let end = libc::sbrk(0) as usize;
-        let first_huge_page = (end + SMALL_PAGES).next_multiple_of(HUGE_PAGE);
-        libc::sbrk((first_huge_page - SMALL_PAGES - end) as isize);
+        let first_huge_page = (end + PAGE).next_multiple_of(HUGE_PAGE);
+        libc::sbrk((first_huge_page - PAGE - end) as isize);
         libc::mallopt(libc::M_TOP_PAD, HEAP_STEP);
         libc::free(std::hint::black_box(libc::malloc(1)));
         libc::madvise(first_huge_page as *mut _, HEAP_STEP as usize - HUGE_PAGE, libc::MADV_HUGEPAGE);
