@@ -40,8 +40,8 @@ struct Heights {
 impl Heights {
     #[inline]
     fn of(frame: &Frame) -> Self {
-        let saved = 8
-            * (u32::from(frame.has_frame_pointer) + u32::from(frame.saves_link_register()) + frame.saved.len() as u32);
+        let saved =
+            8 * (u32::from(frame.has_frame_pointer) + u32::from(frame.saves_link_register()) + frame.saved_count);
         let locals = if frame.has_aligned_locals { saved.next_multiple_of(STACK_ALIGNMENT) } else { saved };
         Self { locals, incoming: (locals + frame.locals_size).next_multiple_of(STACK_ALIGNMENT) }
     }

@@ -4,7 +4,7 @@ use crate::frame::FrameObject;
 use crate::literals::Literals;
 use crate::select::{BlockFacts, Constant, Exit, IMPLICIT, Selection};
 use crate::traps::Hazard;
-use crate::{Class, Register, Target, Unit, Virtual};
+use crate::{Class, Register, RegisterSet, Target, Unit, Virtual};
 use std::ops::Range;
 use tinsmith_ir::{Block, Edge, Id, IdVec, Location, Type};
 use tinsmith_regalloc::{Allocation, Move, Place, Program, StableLoad};
@@ -156,25 +156,31 @@ impl<T: Target> Body<T> {
         self.insts.clear();
         self.blocks.clear();
         self.successors.clear();
-        let mut moves = allocation.moves.iter().peekable();
+        let mut moves = allocation.moves_from(0);
         for (block, data) in program.blocks.entries() {
             let (start, facts) = (self.insts.len(), blocks[block]);
             places.needs_frame = facts.needs_frame;
-            for (position, instruction) in program.instructions_of(block) {
-                let selected = &insts[position as usize - block.index()];
-                while let Some((_, each)) = moves.next_if(|each| each.0 == position) {
+            let mut used = RegisterSet::EMPTY;
+            let selected = &insts[data.instructions.start as usize..data.instructions.end as usize];
+            for ((position, instruction), selected) in program.instructions_of(block).zip(selected) {
+                while let Some(each) = moves.next_at(position) {
                     self.insts.push(Located::new(places.move_inst::<T>(each), selected.location));
                 }
                 // Changed in place, since copying it just after a change of one byte would stall.
                 let (located, range) = (self.insts.push_mut(*selected), instruction.operands());
                 for (operand, &place) in program.operands[range.clone()].iter().zip(&allocation.places[range]) {
-                    if operand.field != IMPLICIT {
-                        T::set_operand(&mut located.inst, operand.field, places.operand::<T>(place));
+                    match place {
+                        _ if operand.field == IMPLICIT => {}
+                        Place::Register(register) => {
+                            used |= register;
+                            T::set_operand(&mut located.inst, operand.field, Operand::Register(register));
+                        }
+                        _ => T::set_operand(&mut located.inst, operand.field, places.operand::<T>(place)),
                     }
                 }
             }
-            let last_moves = std::iter::from_fn(|| moves.next_if(|each| each.0 == program.exit(block)));
-            self.add_moves(last_moves.map(|each| &each.1), &mut places);
+            places.needs_frame |= !(used & T::PRESERVED).is_empty();
+            self.add_moves(std::iter::from_fn(|| moves.next_at(program.exit(block))), &mut places);
             if facts.exit == Exit::Jump {
                 self.add_moves(allocation.moves_on(data.edges.at(0)), &mut places);
             }

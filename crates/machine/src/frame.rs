@@ -59,6 +59,8 @@ pub struct Frame {
     pub variadic: Option<(Usage, Slot)>,
     /// The preserved registers that it saves, the frame pointer aside if it keeps one.
     pub saved: RegisterSet,
+    /// How many they are, which every access to the frame asks.
+    pub saved_count: u32,
     /// The size of the locals, a multiple of 8.
     pub locals_size: u32,
     /// Whether a local needs more than 8-byte alignment.
@@ -117,7 +119,8 @@ impl Frame {
     }
 
     /// Places the locals, and returns the frame's size less the target's part.
-    pub(crate) fn lay_out(&mut self, spill_slots: u32) -> u64 {
+    pub(crate) fn lay_out(&mut self, saved: RegisterSet, spill_slots: u32) -> u64 {
+        (self.saved, self.saved_count) = (saved, saved.len() as u32);
         self.order.clear();
         self.order.extend(self.slots.entries().filter_map(|(slot, data)| Some((data.as_ref()?.size, slot))));
         self.order.sort_unstable();

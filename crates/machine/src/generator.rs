@@ -134,9 +134,8 @@ impl<T: Target> Generator<T> {
             self.allocator.run(program, registers, effort, settings.verify).map_err(GenerateError::Allocation)?;
 
         observer.begin("rewrite");
-        frame.saved = allocation.used & T::PRESERVED;
-        let size =
-            frame.lay_out(allocation.slot_count) + u64::from(unit.layouts[function.signature].usage().stack_bytes);
+        let size = frame.lay_out(allocation.used & T::PRESERVED, allocation.slot_count)
+            + u64::from(unit.layouts[function.signature].usage().stack_bytes);
         if size > Frame::MAX_SIZE {
             return Err(GenerateError::FrameTooLarge(size));
         }

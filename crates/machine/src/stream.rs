@@ -73,6 +73,13 @@ impl<T: Target> Stream<T> {
         self.items.push(Item::Inst(inst));
     }
 
+    /// Appends an instruction that is then changed in place. Copying one just after a change of a field would stall.
+    #[inline]
+    pub fn draft(&mut self, inst: T::Inst) -> &mut T::Inst {
+        let Item::Inst(inst) = self.items.push_mut(Item::Inst(inst)) else { unreachable!("it was just appended") };
+        inst
+    }
+
     /// Appends a branch.
     #[inline]
     pub fn branch(&mut self, inst: T::Inst, to: Label) {

@@ -60,7 +60,25 @@ pub struct Allocation {
     pub(crate) entries: IdVec<Block, Range<u32>>,
 }
 
+/// The moves within blocks that a walk over the positions has not come to.
+pub struct MovesAhead<'a>(&'a [(u32, Move)]);
+
+impl<'a> MovesAhead<'a> {
+    /// Takes the next move, if it is at this position.
+    #[inline]
+    pub fn next_at(&mut self, position: u32) -> Option<&'a Move> {
+        let ((_, each), later) = self.0.split_first().filter(|((at, _), _)| *at == position)?;
+        self.0 = later;
+        Some(each)
+    }
+}
+
 impl Allocation {
+    /// The moves within blocks from a position on.
+    pub fn moves_from(&self, position: u32) -> MovesAhead<'_> {
+        MovesAhead(&self.moves[self.moves.partition_point(|each| each.0 < position)..])
+    }
+
     /// The moves to make on an edge, in order.
     #[inline]
     pub fn moves_on(&self, edge: Edge) -> &[Move] {

@@ -24,7 +24,7 @@ mod rematerialize;
 mod scan;
 mod spills;
 
-pub use allocation::{Allocation, Move, Place, SpillSlot};
+pub use allocation::{Allocation, Move, MovesAhead, Place, SpillSlot};
 pub use check::CheckError;
 pub use program::{
     BlockData, Constraint, EdgeData, Instruction, LoopData, Operand, Program, Role, StableLoad, ValueData, ValueKind,
@@ -69,7 +69,7 @@ impl Allocator {
         let Self { liveness, bundles, homes, coloring, scan, spills, rematerializer, checker, allocation } = self;
         liveness.compute(program, effort);
         bundles.reset(program);
-        homes.reset(program);
+        homes.reset();
         if effort != Effort::Least {
             if !program.returns_twice {
                 bundles.coalesce(program, liveness);

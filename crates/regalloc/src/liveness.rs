@@ -3,7 +3,7 @@
 //! A value that leaves its block is traced backward from its uses to its definition. That costs values × blocks at
 //! worst, so past a budget a value gets one span that covers too much, and later no home.
 
-use crate::{Constraint, Effort, Program, Register, Role, ValueKind, Virtual};
+use crate::{Constraint, Effort, Operand, Program, Register, Role, ValueKind, Virtual};
 use std::ops::Range;
 use tinsmith_graph::{Block, Groups, Id, IdVec, Incoming, define_id};
 
@@ -76,6 +76,16 @@ pub struct Lifetime {
     pub rough: bool,
 }
 
+impl Lifetime {
+    /// The first hint counts.
+    #[inline]
+    fn suggest(&mut self, hint: Hint) {
+        if self.hint == Hint::None {
+            self.hint = hint;
+        }
+    }
+}
+
 #[derive(Default)]
 pub struct Liveness {
     pub lifetimes: IdVec<Virtual, Lifetime>,
@@ -120,23 +130,26 @@ impl Liveness {
             for &param in program.params(block) {
                 self.define(param, block, program.start(block));
             }
+            let cost = data.cost();
             for (position, instruction) in program.instructions_of(block) {
-                let operands = &program.operands[instruction.operands()];
-                let is_tied = operands.last().is_some_and(|last| last.role == Role::TiedDef);
-                for (index, operand) in operands.iter().enumerate() {
-                    let fixed =
-                        if let Constraint::Fixed(register) = operand.constraint { Some(register) } else { None };
-                    if operand.role == Role::Use {
-                        let hint = fixed.map_or(Hint::None, Hint::Register);
-                        // A constant is made where it is wanted as cheaply as it is copied there.
-                        let is_copied = fixed.is_some() || is_tied && index == 0;
-                        let is_free = is_copied && program.values[operand.value].kind == ValueKind::Constant;
-                        self.add_use(operand.value, block, position, if is_free { 0.0 } else { data.cost() }, hint);
-                        continue;
+                let ((uses, defs), first_use) = (program.uses_and_defs(instruction), self.uses.next_id());
+                // A constant is made where it is wanted as cheaply as it is copied there.
+                let weight_of_copy = |value| if program.values[value].kind == ValueKind::Constant { 0.0 } else { cost };
+                for &Operand { value, constraint, .. } in uses {
+                    if let Constraint::Fixed(register) = constraint {
+                        self.add_use(value, block, position, weight_of_copy(value)).suggest(Hint::Register(register));
+                    } else {
+                        self.add_use(value, block, position, cost);
                     }
-                    self.define(operand.value, block, position + 1).born_in = fixed;
-                    if matches!(operand.role, Role::TiedDef | Role::CommutativeDef) {
-                        self.lifetimes[operands[0].value].hint = Hint::SameAs(operand.value);
+                }
+                for &Operand { value, constraint, role, .. } in defs {
+                    self.define(value, block, position + 1).born_in =
+                        if let Constraint::Fixed(register) = constraint { Some(register) } else { None };
+                    if matches!(role, Role::TiedDef | Role::CommutativeDef) {
+                        self.lifetimes[uses[0].value].hint = Hint::SameAs(value);
+                    }
+                    if role == Role::TiedDef {
+                        self.uses[first_use].weight = weight_of_copy(uses[0].value);
                     }
                 }
             }
@@ -144,7 +157,7 @@ impl Liveness {
                 self.edges.push((program.edges[edge].target, Incoming { from: block, edge }));
                 let weight = ARGUMENT_WEIGHT * program.edges[edge].frequency;
                 for (param, arg) in program.bindings(edge) {
-                    self.add_use(arg, block, program.exit(block), weight, Hint::SameAs(param));
+                    self.add_use(arg, block, program.exit(block), weight).suggest(Hint::SameAs(param));
                 }
             }
         }
@@ -158,8 +171,8 @@ impl Liveness {
         lifetime
     }
 
-    #[inline]
-    fn add_use(&mut self, value: Virtual, block: Block, position: u32, weight: f32, hint: Hint) {
+    #[inline(always)]
+    fn add_use(&mut self, value: Virtual, block: Block, position: u32, weight: f32) -> &mut Lifetime {
         let id = self.uses.push(UseData { position, block, weight, next: Use::NONE });
         let lifetime = &mut self.lifetimes[value];
         match std::mem::replace(&mut lifetime.last_use, id).some() {
@@ -168,9 +181,7 @@ impl Liveness {
         }
         lifetime.hull.end = position + 1;
         lifetime.leaves_block |= lifetime.block != block;
-        if lifetime.hint == Hint::None {
-            lifetime.hint = hint;
-        }
+        lifetime
     }
 
     /// Finds a value's spans, and returns how many blocks that visited.
@@ -250,14 +261,15 @@ impl Liveness {
     }
 
     /// Whether a computed value is live at a position.
-    #[inline]
+    #[inline(always)]
     pub fn is_live(&self, value: Virtual, position: u32) -> bool {
         let lifetime = &self.lifetimes[value];
-        lifetime.hull.contains(position)
-            && (lifetime.spans.is_empty() || {
-                let spans = self.spans(value);
-                spans[spans.partition_point(|span| span.end <= position)].start <= position
-            })
+        lifetime.hull.contains(position) && (lifetime.spans.is_empty() || !self.is_in_hole(value, position))
+    }
+
+    fn is_in_hole(&self, value: Virtual, position: u32) -> bool {
+        let spans = self.spans(value);
+        position < spans[spans.partition_point(|span| span.end <= position)].start
     }
 
     /// The uses of a value, in order.

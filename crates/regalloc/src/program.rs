@@ -94,12 +94,14 @@ pub struct Operand {
 }
 
 /// An instruction, as far as registers go.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct Instruction {
     /// The index of its first operand in [`Program::operands`].
     pub first_operand: u32,
     /// How many operands it has.
     pub operand_count: u8,
+    /// How many of them are uses, which come first.
+    pub use_count: u8,
     /// Whether it destroys [`Program::call_clobbers`], after reading its inputs.
     pub is_call: bool,
     /// Whether any operand is [`Constraint::Fixed`].
@@ -238,6 +240,12 @@ impl Program {
     pub fn instructions_of(&self, block: Block) -> impl Iterator<Item = (u32, Instruction)> {
         let Range { start, end } = self.blocks[block].instructions;
         (self.start(block)..).zip(self.instructions[start as usize..end as usize].iter().copied())
+    }
+
+    /// What an instruction reads, and what it writes.
+    #[inline]
+    pub(crate) fn uses_and_defs(&self, instruction: Instruction) -> (&[Operand], &[Operand]) {
+        self.operands[instruction.operands()].split_at(instruction.use_count.into())
     }
 
     /// A block's first position.

@@ -6,7 +6,7 @@
 use crate::bundles::Bundles;
 use crate::check::Contents;
 use crate::spills::{leader_in, slot_of};
-use crate::{Allocation, Place, Program, Role, StableLoad, Virtual};
+use crate::{Allocation, Place, Program, StableLoad, Virtual};
 use tinsmith_graph::BitSet;
 
 #[derive(Default)]
@@ -63,11 +63,10 @@ fn for_each_slot_read(
                 contents.apply(each);
             }
             let Some((_, instruction)) = instructions.next() else { break };
-            let operands = &program.operands[instruction.operands()];
             let places = &mut allocation.places[instruction.operands()];
             // An instruction may write a register before it has read all its inputs.
-            contents.run(program, instruction, places);
-            for (_, place) in operands.iter().zip(&mut *places).filter(|(operand, _)| operand.role == Role::Use) {
+            _ = contents.run(program, instruction, places);
+            for place in &mut places[..instruction.use_count.into()] {
                 read(&contents, place, true);
             }
         }

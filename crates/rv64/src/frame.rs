@@ -43,7 +43,7 @@ impl Depths {
     fn of(frame: &Frame) -> Self {
         let arguments = frame.variadic.map_or(0, |(usage, _)| va_list::saved_bytes(usage));
         let record = arguments + 8 * (u32::from(frame.saves_link_register()) + u32::from(frame.has_frame_pointer));
-        let saved = record + 8 * frame.saved.len() as u32;
+        let saved = record + 8 * frame.saved_count;
         let locals_top = if frame.has_aligned_locals { saved.next_multiple_of(STACK_ALIGNMENT) } else { saved };
         let total = (locals_top + frame.locals_size).next_multiple_of(STACK_ALIGNMENT) + frame.outgoing_size;
         let first_step = if total < pseudo::PROBE_STEP { total } else { saved.next_multiple_of(STACK_ALIGNMENT) };

@@ -37,7 +37,7 @@ struct Depths {
 impl Depths {
     #[inline]
     fn of(frame: &Frame) -> Self {
-        let pushed = 8 * (1 + u32::from(frame.has_frame_pointer) + frame.saved.len() as u32);
+        let pushed = 8 * (1 + u32::from(frame.has_frame_pointer) + frame.saved_count);
         let locals_top = if frame.has_aligned_locals { pushed.next_multiple_of(STACK_ALIGNMENT) } else { pushed };
         let alignment = if frame.has_calls || frame.has_allocations { STACK_ALIGNMENT } else { 8 };
         Self {

@@ -9,10 +9,27 @@ use tinsmith_machine::frame::{Frame, FrameObject, PROBE_INTERVAL, STACK_ALIGNMEN
 use tinsmith_machine::stream::{Label, Stream};
 
 #[inline]
-pub fn expand(stream: &mut Stream<X64>, mut inst: Inst, frame: &Frame) {
-    if let Rm::Memory(Address { base: Base::Frame(object), index, scale, offset }) = inst.rm {
-        inst.rm = Address { index, scale, ..frame::address(frame, object, offset) }.into();
+pub fn expand(stream: &mut Stream<X64>, inst: Inst, frame: &Frame) {
+    let has_helpers = matches!(inst.op, Op::Cmov | Op::Cvtsi2ss | Op::Cvtsi2sd);
+    if has_helpers || matches!(inst.op.row().format, Format::Pseudo) || frame.vector_bytes == 32 {
+        sequence(stream, inst, frame);
+    } else {
+        resolve_frame_object(stream.draft(inst), frame);
     }
+}
+
+#[inline]
+fn resolve_frame_object(inst: &mut Inst, frame: &Frame) {
+    if let Rm::Memory(address) = &mut inst.rm
+        && let Base::Frame(object) = address.base
+    {
+        Address { base: address.base, offset: address.offset, .. } = frame::address(frame, object, address.offset);
+    }
+}
+
+#[inline(never)]
+fn sequence(stream: &mut Stream<X64>, mut inst: Inst, frame: &Frame) {
+    resolve_frame_object(&mut inst, frame);
     if frame.vector_bytes == 32 {
         inst = in_one_encoding(inst, frame);
         // Other code may be in the older encoding, which waits for the upper halves unless they are known to be zero.

@@ -132,8 +132,7 @@ impl<T: Target> Selection<T> {
         self.literals.clear();
         self.frame.reset(function.slots.len());
         self.count_uses(function, loops);
-        let pending = Instruction { first_operand: 0, operand_count: 0, is_call: false, has_fixed: false };
-        let (root, block, location, sibling_call) = Default::default();
+        let (root, block, location, sibling_call, pending) = Default::default();
         let mut selector = Selector {
             function,
             unit,
@@ -203,7 +202,7 @@ impl<T: Target> Selector<'_, T> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn list(&mut self, values: &[Value]) -> std::ops::Range<u32> {
         let start = self.output.program.lists.len() as u32;
         for &value in values {
@@ -218,7 +217,11 @@ impl<T: Target> Selector<'_, T> {
         let start = self.output.insts.len() as u32;
         (self.block, self.needs_frame) = (block, false);
         let skips_return = self.sibling_call.some().is_some_and(|call| call != function.terminator(block));
-        for inst in function.insts_reversed(block).skip(usize::from(skips_return)) {
+        let mut insts = function.insts_reversed(block);
+        if skips_return {
+            insts.next();
+        }
+        for inst in insts {
             let node = &function[inst];
             if (self.is_wanted(inst) || self.output.values[inst].is_required || node.effects().is_needed())
                 && !matches!(node.op, Opcode::Jump | Opcode::Result)
@@ -283,7 +286,7 @@ impl<T: Target> Selector<'_, T> {
     }
 
     /// The register that holds a value. Asking for it makes sure that the value is computed.
-    #[inline]
+    #[inline(always)]
     pub fn register(&mut self, value: Value) -> Virtual {
         match self.output.values[value].register.some() {
             Some(register) => register,
@@ -291,6 +294,7 @@ impl<T: Target> Selector<'_, T> {
         }
     }
 
+    #[inline(never)]
     fn create_register(&mut self, mut value: Value) -> Virtual {
         while let Some(same) = T::same_register(self.function, value) {
             value = same;
@@ -442,6 +446,7 @@ impl<T: Target> Selector<'_, T> {
     pub fn operand(&mut self, field: u8, value: Virtual, role: Role, constraint: Constraint) {
         self.output.program.operands.push(Operand { value, role, constraint, field });
         self.pending.operand_count += 1;
+        self.pending.use_count += u8::from(role == Role::Use);
         self.pending.has_fixed |= matches!(constraint, Constraint::Fixed(_));
     }
 
@@ -476,10 +481,10 @@ impl<T: Target> Selector<'_, T> {
     }
 
     /// Adds an instruction, with the operands given since the last one.
-    #[inline]
+    #[inline(always)]
     pub fn emit(&mut self, inst: T::Inst) {
         let first_operand = self.output.program.operands.len() as u32;
-        let next = Instruction { first_operand, operand_count: 0, is_call: false, has_fixed: false };
+        let next = Instruction { first_operand, ..Instruction::default() };
         self.output.program.instructions.push(std::mem::replace(&mut self.pending, next));
         self.output.insts.push(Located { inst, location: self.location, hazard: self.hazard });
     }

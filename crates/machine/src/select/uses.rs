@@ -4,7 +4,7 @@ use super::{Selection, Selector, ValueFacts};
 use crate::Target;
 use crate::traps::Hazard;
 use tinsmith_ir::analysis::Loops;
-use tinsmith_ir::{Effects, Flags, Function, Immediate, Node, Opcode, SlotData, Value};
+use tinsmith_ir::{Flags, Function, Node, Opcode, SlotData, Value};
 
 impl<T: Target> Selection<T> {
     /// The register of a value, if an instruction has asked for one.
@@ -30,20 +30,27 @@ impl<T: Target> Selection<T> {
     pub(super) fn count_uses(&mut self, function: &Function, loops: &Loops) {
         self.values.reset(function.value_count(), ValueFacts::default());
         let mut memory_state = 0;
-        for inst in loops.order().iter().flat_map(|&block| function.insts(block)) {
-            function.for_each_use_or_itself(inst, |value| self.values[value].uses += u32::from(value != inst));
-            let node = &function[inst];
-            if matches!(node.op, Opcode::Load | Opcode::Store | Opcode::Brnz | Opcode::TrapIf | Opcode::Select) {
-                let is_comparison = matches!(function[node.first()].op, Opcode::Icmp | Opcode::Fcmp);
-                let is_local_address = node.op.row().immediate == Immediate::Access
-                    && function.block_of(node.first()) == function.block_of(inst);
-                self.values[node.first()].foldable_uses += u32::from(is_comparison || is_local_address);
+        for &block in loops.order() {
+            for inst in function.insts(block) {
+                let node = &function[inst];
+                function.for_each_use_or_itself(inst, |value| self.values[value].uses += u32::from(value != inst));
+                self.values[inst].memory_state = memory_state;
+                memory_state += u32::from(node.effects().is_needed());
+                match node.op {
+                    Opcode::Load | Opcode::Store => {
+                        self.values[node.first()].foldable_uses +=
+                            u32::from(function.block_of(node.first()) == Some(block));
+                    }
+                    Opcode::Brnz | Opcode::TrapIf | Opcode::Select => {
+                        let is_comparison = matches!(function[node.first()].op, Opcode::Icmp | Opcode::Fcmp);
+                        self.values[node.first()].foldable_uses += u32::from(is_comparison);
+                    }
+                    _ => {}
+                }
+                if matches!(node.op, Opcode::Store | Opcode::Copy) {
+                    self.make_room_for(function, node);
+                }
             }
-            if matches!(node.op, Opcode::Store | Opcode::Copy) {
-                self.make_room_for(function, node);
-            }
-            self.values[inst].memory_state = memory_state;
-            memory_state += u32::from(node.effects().any(Effects::WRITES | Effects::OBSERVABLE));
         }
     }
 }

@@ -50,15 +50,11 @@ impl Contents {
 
     /// Follows what an instruction destroys and writes.
     #[inline]
-    pub fn run(&mut self, program: &Program, instruction: Instruction, places: &[Place]) {
+    pub fn run(&mut self, program: &Program, instruction: Instruction, places: &[Place]) -> Result<(), Fault> {
         if instruction.is_call {
             program.call_clobbers.iter().for_each(|each| self.registers[each.index()] = Virtual::NONE);
         }
-        for (operand, place) in program.operands[instruction.operands()].iter().zip(places) {
-            if let (Place::Register(register), true) = (place, operand.role != Role::Use) {
-                self.registers[register.index()] = operand.value;
-            }
-        }
+        Placed::new(program, instruction, places).check_defs(|register, value| self.registers[register.index()] = value)
     }
 
     #[inline]
@@ -91,21 +87,20 @@ pub struct Checker {
 impl Checker {
     pub fn check_registers(&mut self, program: &Program, allocation: &Allocation) -> Result<(), CheckError> {
         self.bindings.reset(program.values.len(), (Edge::NONE, Virtual::NONE));
-        let mut moves = allocation.moves.iter().peekable();
+        let mut moves = allocation.moves_from(0);
         for (block, data) in program.blocks.entries() {
             let mut contents = Contents::at_start(allocation, block);
             let fault_at = |position| move |(value, place)| CheckError { value, place, block, position };
             let mut replay_moves_at = |contents: &mut Contents, position| {
-                std::iter::from_fn(|| moves.next_if(|each| each.0 == position))
-                    .try_for_each(|(_, each)| replay(contents, std::slice::from_ref(each)))
+                std::iter::from_fn(|| moves.next_at(position))
+                    .try_for_each(|each| replay(contents, std::slice::from_ref(each)))
             };
             for (position, instruction) in program.instructions_of(block) {
+                let places = &allocation.places[instruction.operands()];
+                let placed = Placed::new(program, instruction, places);
                 replay_moves_at(&mut contents, position).map_err(fault_at(position))?;
-                let (operands, places) =
-                    (&program.operands[instruction.operands()], &allocation.places[instruction.operands()]);
-                check_uses(|place, value| contents.holds(place, value), operands, places)
-                    .map_err(fault_at(position))?;
-                contents.run(program, instruction, places);
+                placed.check_uses(|place, value| contents.holds(place, value)).map_err(fault_at(position))?;
+                contents.run(program, instruction, places).map_err(fault_at(position))?;
             }
             let exit = program.exit(block);
             replay_moves_at(&mut contents, exit).map_err(fault_at(exit))?;
@@ -151,29 +146,63 @@ fn replay(contents: &mut Contents, moves: &[Move]) -> Result<(), Fault> {
     moves.iter().try_for_each(|each| if contents.apply(each) { Ok(()) } else { Err((each.value, each.from)) })
 }
 
-/// Checks the inputs of an instruction, and the constraints on all its operands.
-#[inline]
-fn check_uses(holds: impl Fn(Place, Virtual) -> bool, operands: &[Operand], places: &[Place]) -> Result<(), Fault> {
-    let is_swapped = || {
-        operands.iter().any(|operand| operand.role == Role::CommutativeDef)
-            && holds(places[0], operands[1].value)
-            && holds(places[1], operands[0].value)
-    };
-    for (index, (operand, &place)) in operands.iter().zip(places).enumerate() {
-        let is_allowed = match operand.constraint {
-            Constraint::Register => matches!(place, Place::Register(_)),
-            Constraint::RegisterOrMemory => operand.role == Role::Use || matches!(place, Place::Register(_)),
-            Constraint::Fixed(register) => place == Place::Register(register),
-        };
-        let is_right = match operand.role {
-            Role::Use => holds(place, operand.value) || index < 2 && is_swapped(),
-            Role::Def => true,
-            Role::EarlyDef => !places[..index].contains(&place),
-            Role::TiedDef | Role::CommutativeDef => place == places[0],
-        };
-        if !(is_allowed && is_right) {
-            return Err((operand.value, place));
-        }
+/// The operands of an instruction, with the places that they were given.
+#[derive(Clone, Copy)]
+struct Placed<'a> {
+    operands: &'a [Operand],
+    places: &'a [Place],
+    use_count: usize,
+}
+
+impl<'a> Placed<'a> {
+    #[inline]
+    fn new(program: &'a Program, instruction: Instruction, places: &'a [Place]) -> Self {
+        let operands = &program.operands[instruction.operands()];
+        Self { operands, places, use_count: operands.len().min(instruction.use_count.into()) }
     }
-    Ok(())
+
+    #[inline]
+    fn check_uses(self, holds: impl Fn(Place, Virtual) -> bool) -> Result<(), Fault> {
+        let Self { operands, places, use_count } = self;
+        let is_swapped = || {
+            operands.iter().any(|operand| operand.role == Role::CommutativeDef)
+                && holds(places[0], operands[1].value)
+                && holds(places[1], operands[0].value)
+        };
+        for index in 0..use_count {
+            let (Operand { value, constraint, .. }, place) = (operands[index], places[index]);
+            let is_allowed = match place {
+                Place::Register(register) => allows(constraint, register),
+                _ => constraint == Constraint::RegisterOrMemory,
+            };
+            if !(is_allowed && (holds(place, value) || index < 2 && is_swapped())) {
+                return Err((value, place));
+            }
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn check_defs(self, mut write: impl FnMut(Register, Virtual)) -> Result<(), Fault> {
+        let Self { operands, places, use_count } = self;
+        for index in use_count..operands.len() {
+            let (Operand { value, constraint, role, .. }, place) = (operands[index], places[index]);
+            let suits_role = || match role {
+                Role::Def => true,
+                Role::EarlyDef => !places[..index].contains(&place),
+                Role::TiedDef | Role::CommutativeDef => place == places[0],
+                Role::Use => false,
+            };
+            match place {
+                Place::Register(register) if allows(constraint, register) && suits_role() => write(register, value),
+                _ => return Err((value, place)),
+            }
+        }
+        Ok(())
+    }
+}
+
+#[inline]
+fn allows(constraint: Constraint, register: Register) -> bool {
+    !matches!(constraint, Constraint::Fixed(fixed) if fixed != register)
 }

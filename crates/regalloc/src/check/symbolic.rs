@@ -3,9 +3,9 @@
 //! It runs the program on symbols: each place holds a set of values, and a join keeps what all its edges agree on.
 //! Once that is stable, every use must find its value in its place. Liveness only serves to keep the sets small.
 
-use super::CheckError;
+use super::{CheckError, Placed};
 use crate::liveness::Liveness;
-use crate::{Allocation, Move, Place, Program, Role, Virtual};
+use crate::{Allocation, Move, Place, Program, Virtual};
 use std::collections::BTreeSet;
 use tinsmith_graph::{Block, Edge, Id, IdVec};
 
@@ -114,25 +114,22 @@ pub fn symbolically(program: &Program, liveness: &Liveness, allocation: &Allocat
 }
 
 fn run_block(program: &Program, allocation: &Allocation, block: Block, state: &mut State) -> Result<(), CheckError> {
-    let moves = &allocation.moves[allocation.moves.partition_point(|each| each.0 < program.start(block))..];
-    let mut moves = moves.iter().take_while(|each| each.0 <= program.exit(block)).peekable();
+    let mut moves = allocation.moves_from(program.start(block));
     for (position, instruction) in program.instructions_of(block) {
-        while let Some((_, each)) = moves.next_if(|each| each.0 == position) {
-            state.apply(program, each);
-        }
-        let (operands, places) =
-            (&program.operands[instruction.operands()], &allocation.places[instruction.operands()]);
-        super::check_uses(|place, value| state.holds(program, place, value), operands, places)
-            .map_err(|(value, place)| CheckError { value, place, block, position })?;
+        std::iter::from_fn(|| moves.next_at(position)).for_each(|each| state.apply(program, each));
+        let fault = |(value, place)| CheckError { value, place, block, position };
+        let placed = Placed::new(program, instruction, &allocation.places[instruction.operands()]);
+        placed.check_uses(|place, value| state.holds(program, place, value)).map_err(fault)?;
         if instruction.is_call {
             program.call_clobbers.iter().for_each(|register| state.write(Place::Register(register), &[]));
         }
-        for (operand, &place) in operands.iter().zip(places).filter(|(operand, _)| operand.role != Role::Use) {
-            state.forget(operand.value);
-            state.write(place, &[operand.value]);
-        }
+        let write = |register, value| {
+            state.forget(value);
+            state.write(Place::Register(register), &[value]);
+        };
+        placed.check_defs(write).map_err(fault)?;
     }
-    moves.for_each(|(_, each)| state.apply(program, each));
+    std::iter::from_fn(|| moves.next_at(program.exit(block))).for_each(|each| state.apply(program, each));
     Ok(())
 }
 

@@ -18,6 +18,7 @@ fn two_values(has_call: bool) -> Program {
         program.instructions.push(Instruction {
             first_operand: program.operands.len() as u32,
             operand_count: operands.len() as u8,
+            use_count: operands.iter().filter(|operand| operand.1 == Role::Use).count() as u8,
             is_call: has_call && operands.is_empty(),
             has_fixed: false,
         });

@@ -109,11 +109,9 @@ impl Input<'_> {
 
 impl Homes {
     /// Leaves every value without a home.
-    pub fn reset(&mut self, program: &Program) {
+    pub fn reset(&mut self) {
         self.is_planned = false;
         self.opened = RegisterSet::EMPTY;
-        self.reserved.clear();
-        self.reserved.resize(program.position_count(), RegisterSet::EMPTY);
     }
 
     pub fn plan(
@@ -126,6 +124,8 @@ impl Homes {
     ) {
         let input = Input { program, registers, liveness, bundles };
         self.costs.compute(program, registers, liveness, bundles);
+        self.reserved.clear();
+        self.reserved.resize(program.position_count(), RegisterSet::EMPTY);
         self.pieces.clear();
         self.parts.clear();
         self.weights.clear();
@@ -398,7 +398,7 @@ impl Homes {
     }
 
     /// Where a value belongs at a position.
-    #[inline]
+    #[inline(always)]
     pub fn of(&self, value: Virtual, position: u32) -> Option<Register> {
         let homes = if self.is_planned { &self.homes[value] } else { &[] };
         let home = homes[..homes.partition_point(|home| home.span.start <= position)].last()?;
@@ -414,7 +414,8 @@ impl Homes {
     /// The registers that something else wants during a span.
     #[inline]
     pub fn reserved(&self, span: Span) -> RegisterSet {
-        self.reserved[span.range()].iter().fold(RegisterSet::EMPTY, |all, &reserved| all | reserved)
+        let sets = if self.is_planned { &self.reserved[span.range()] } else { &[] };
+        sets.iter().fold(RegisterSet::EMPTY, |all, &reserved| all | reserved)
     }
 
     /// The preserved registers that are homes somewhere.

@@ -20,12 +20,12 @@ impl Scan<'_> {
     #[inline]
     pub(super) fn instruction(&mut self, instruction: Instruction) {
         let first = instruction.first_operand as usize;
-        let operands = &self.plan.program.operands[instruction.operands()];
-        let (uses, defs) = operands.split_at(operands.iter().take_while(|operand| operand.role == Role::Use).count());
+        let (uses, defs) = self.plan.program.uses_and_defs(instruction);
         let mut claims = Claims::default();
         let mut destroyed = if instruction.is_call { self.plan.program.call_clobbers } else { NOTHING };
         if instruction.has_fixed || instruction.is_call {
-            destroyed = self.satisfy_fixed(operands, first, destroyed, &mut claims);
+            destroyed =
+                self.satisfy_fixed(&self.plan.program.operands[instruction.operands()], first, destroyed, &mut claims);
         }
         // A fixed use has its own copy by now.
         for operand in uses.iter().filter(|operand| !matches!(operand.constraint, Constraint::Fixed(_))) {
@@ -42,13 +42,8 @@ impl Scan<'_> {
             }
         }
         let first_def = first + uses.len();
-        for (index, def) in defs.iter().enumerate() {
-            if def.role == Role::EarlyDef && def.constraint == Constraint::Register {
-                let register =
-                    self.take_register(def.value, self.position + 1, claims.inputs | claims.outputs, NOTHING);
-                claims.outputs |= register;
-                self.output.places[first_def + index] = Place::Register(register);
-            }
+        if defs.iter().any(|def| def.role == Role::EarlyDef) {
+            self.place_early(defs, first_def, &mut claims);
         }
         self.release_all(claims.dying | destroyed);
         for (index, def) in defs.iter().enumerate() {
@@ -66,7 +61,19 @@ impl Scan<'_> {
         }
     }
 
-    #[inline]
+    #[inline(never)]
+    fn place_early(&mut self, defs: &[Operand], first: usize, claims: &mut Claims) {
+        for (index, def) in defs.iter().enumerate() {
+            if def.role == Role::EarlyDef && def.constraint == Constraint::Register {
+                let register =
+                    self.take_register(def.value, self.position + 1, claims.inputs | claims.outputs, NOTHING);
+                claims.outputs |= register;
+                self.output.places[first + index] = Place::Register(register);
+            }
+        }
+    }
+
+    #[inline(always)]
     fn place_use(&mut self, index: usize, value: Virtual, constraint: Constraint, claims: &mut Claims) {
         let survives = self.survives(value);
         let register = match (self.register_of(value), constraint) {
@@ -77,9 +84,7 @@ impl Scan<'_> {
                 return;
             }
             (None, _) => {
-                let register = self.take_register(value, self.position, claims.inputs, NOTHING);
-                self.emit(value, self.memory_of(value), register);
-                self.bind(register, value, false);
+                let register = self.load(value, claims.inputs);
                 claims.inputs |= register;
                 register
             }
@@ -90,6 +95,14 @@ impl Scan<'_> {
         if !matches!(constraint, Constraint::Fixed(_)) {
             self.output.places[index] = Place::Register(register);
         }
+    }
+
+    #[inline(never)]
+    fn load(&mut self, value: Virtual, excluded: RegisterSet) -> Register {
+        let register = self.take_register(value, self.position, excluded, NOTHING);
+        self.emit(value, self.memory_of(value), register);
+        self.bind(register, value, false);
+        register
     }
 
     /// Whether a use should read a value from memory, since a register for it would serve no later use.

@@ -70,10 +70,9 @@ struct Scan<'a> {
 
 pub fn run(plan: Plan<'_>, scratch: &mut Scratch, spills: &mut Spills, output: &mut Allocation) {
     let program = plan.program;
-    scratch.values.clear();
-    for lifetime in plan.liveness.lifetimes.iter() {
-        scratch.values.push(ValueState { register: None, upcoming: lifetime.first_use });
-    }
+    scratch
+        .values
+        .refill(plan.liveness.lifetimes.iter().map(|it| ValueState { register: None, upcoming: it.first_use }));
     scratch.votes.grow(program.values.len(), blocks::Votes::default());
     scratch.exits.clear();
     find_early_exits(plan, &mut scratch.early_exits);
@@ -161,7 +160,7 @@ impl Scan<'_> {
 
     #[inline]
     fn is_constant(&self, value: Virtual) -> bool {
-        self.plan.program.values[value].is_constant()
+        self.plan.liveness.lifetimes[value].block == Block::NONE
     }
 
     #[inline]
@@ -246,9 +245,17 @@ impl Scan<'_> {
     }
 
     /// Whether a value outlives the instruction in hand.
-    #[inline]
+    #[inline(always)]
     fn survives(&mut self, value: Virtual) -> bool {
-        self.is_wanted(value, self.position + 1) || self.is_constant(value) && self.next_use_here(value).is_some()
+        if self.is_constant(value) {
+            self.constant_survives(value)
+        } else {
+            self.plan.liveness.is_live(value, self.position + 1)
+        }
+    }
+
+    fn constant_survives(&mut self, value: Virtual) -> bool {
+        self.is_wanted(value, self.position + 1) || self.next_use_here(value).is_some()
     }
 
     /// The registers that cost nothing more to use.
@@ -274,7 +281,7 @@ impl Scan<'_> {
     }
 
     /// An empty register outside `excluded` for a value that is needed from the position `from`, if there is one.
-    #[inline]
+    #[inline(always)]
     fn free_register(&self, value: Virtual, from: u32, excluded: RegisterSet, liked: RegisterSet) -> Option<Register> {
         let mut free = self.plan.registers.of_class(self.plan.program.values[value].class) - self.occupied - excluded;
         if self.leads_to_early_exit && !(free - self.plan.registers.preserved).is_empty() {
@@ -297,7 +304,7 @@ impl Scan<'_> {
     }
 
     /// Empties a register outside `excluded` for a value, if need be by evicting another.
-    #[inline]
+    #[inline(always)]
     fn take_register(&mut self, value: Virtual, from: u32, excluded: RegisterSet, liked: RegisterSet) -> Register {
         if let Some(home) = self.plan.homes.of(value, from)
             && (self.occupied - self.dirty - excluded).contains(home)

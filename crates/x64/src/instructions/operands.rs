@@ -161,7 +161,7 @@ impl Inst {
         Self { is_vex: true, ..self }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn set_operand(&mut self, field: u8, operand: Operand) {
         match (operand, field, &mut self.rm) {
             (Operand::Register(register), field::REG, _) => self.reg = register,

@@ -102,7 +102,7 @@ impl Sum {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn into_memory(self, selector: &mut Selector<'_>) -> Memory {
         let base = selector.function[self.base];
         let has_index = self.index != Value::NONE;
@@ -139,11 +139,13 @@ pub fn address(selector: &mut Selector<'_>, base: Value, offset: i32) -> Memory 
         selector.is_only_an_address(value)
             && (selector.is_local(value) || selector.has_one_use(value) && selector.is_nearby(value))
     };
-    sum.absorb(selector, |value, node| {
-        is_worth_it(value)
-            || selector.is_only_an_address(value) && immediate(selector, node.second()).is_some()
-            || selector.is_common_base(node.first()) && selector.function[node.second()].op == Opcode::Zext
-    });
+    if selector.function[base].op == Opcode::Iadd {
+        sum.absorb(selector, |value, node| {
+            is_worth_it(value)
+                || selector.is_only_an_address(value) && immediate(selector, node.second()).is_some()
+                || selector.is_common_base(node.first()) && selector.function[node.second()].op == Opcode::Zext
+        });
+    }
     sum.into_memory(selector)
 }
 
@@ -185,7 +187,7 @@ impl Source {
 }
 
 /// `result = inst(source)`
-#[inline]
+#[inline(always)]
 pub fn compute(selector: &mut Selector<'_>, inst: Inst, result: Virtual, source: Source) {
     let rm = source.read(selector);
     selector.writes(field::REG, result);
