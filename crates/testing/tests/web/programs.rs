@@ -1,9 +1,9 @@
 //! Both targets agree with the interpreter, on generated programs and on the files in `tests/ir`.
 
-use crate::assert_all_pass;
+use crate::{assert_all_pass, assert_script_passes, compile};
 use std::fs;
 use tinsmith::analysis::Analyses;
-use tinsmith::{Emit, Function};
+use tinsmith::{Emit, Function, Level, Options, Target};
 use tinsmith_testing::{Trial, file_trial, generate};
 
 #[test]
@@ -40,4 +40,27 @@ fn files_do_what_they_say() {
         };
         files.filter_map(|entry| trial(entry.unwrap().path())).collect()
     });
+}
+
+#[test]
+fn a_float_that_is_copied_as_an_integer_needs_no_bigint() {
+    let program = "export function twice(p:ptr, q:ptr) {
+        bits:i64 = load p+8
+        store q, 0:i32
+        x:f64 = bitcast bits
+        sum = fadd x, x
+        result:i64 = bitcast sum
+        store p, result
+        return
+    }";
+    let options = Options { target: Target::Js, level: Level::O0, ..Options::default() };
+    let code = String::from_utf8(compile("twice.tin", program, &options).unwrap()).unwrap();
+    assert!(!code.contains("Big"), "{code}");
+    let script = "const m = load({}), at = m.__heap_base.valueOf();
+        m.memory.grow(1);
+        const floats = new Float64Array(m.memory.buffer, at, 2);
+        floats[1] = 1.5;
+        m.twice(at, at + 12);
+        assert.deepEqual([...floats], [3, 0]);";
+    assert_script_passes("twice.tin", program, script);
 }

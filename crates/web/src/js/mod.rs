@@ -37,19 +37,20 @@ pub fn write(module: &Module, layout: &Layout, names: &Names, functions: &[Vec<u
     let mut output = Output { module, layout, names, text: String::new(), runtime: String::new() };
     output.imports();
     output.data();
-    let functions: Vec<_> = functions.iter().map(|code| String::from_utf8_lossy(code)).collect();
-    functions.iter().for_each(|code| output.text.extend([code, "\n"]));
+    let functions: Vec<_> =
+        functions.iter().map(|code| str::from_utf8(code).expect("it was written as text")).collect();
+    functions.iter().for_each(|&code| output.text.extend([code, "\n"]));
     output.table();
     output.exports();
 
     let mut text = String::new();
     if layout.features.memory {
         _ = writeln!(text, "const $pages = {};\nconst $heapBase = {};", layout.pages(), layout.heap_base);
-        layout.stack_top.iter().for_each(|top| _ = writeln!(text, "let $stack = {top};"));
+        layout.stack_top.iter().for_each(|top| _ = writeln!(text, "var $stack = {top};"));
         text.push('\n');
         output.runtime += "$memory";
     }
-    text += &runtime::parts_for(functions.iter().map(|code| &**code).chain([output.runtime.as_str()]));
+    text += &runtime::parts_for(functions.iter().copied().chain([output.runtime.as_str()]));
     text += output.text.trim_end();
     text + "\n"
 }

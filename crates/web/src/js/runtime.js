@@ -1,5 +1,6 @@
 // The parts of a generated module that are not the program's. Blank lines divide them. A module holds only those that it
-// names, in this order. Each has the name of the first thing in it that starts with a dollar sign.
+// names, in this order. Each has the name of the first thing in it that starts with a dollar sign. Shared
+// variables are declared with `var`, since each read of a `let` checks that it has been set.
 
 // The same members as a WebAssembly.Memory has.
 const $memory = {
@@ -13,8 +14,8 @@ const $memory = {
     return old.length / 65536;
   },
 };
-let $bytes = new Uint8Array($memory.buffer);
-let $view = new DataView($memory.buffer);
+var $bytes = new Uint8Array($memory.buffer);
+var $view = new DataView($memory.buffer);
 
 function $text(address, text) {
   $bytes.set(new TextEncoder().encode(text), address);

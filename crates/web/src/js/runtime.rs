@@ -6,7 +6,8 @@ const RUNTIME: &str = include_str!("runtime.js");
 
 /// The names in code that start with a dollar sign. No name of the program's has one.
 fn names_in(code: &str) -> impl Iterator<Item = &str> {
-    code.split('$').skip(1).filter_map(|rest| rest.split(|character: char| !character.is_ascii_alphanumeric()).next())
+    let rests = memchr::memchr_iter(b'$', code.as_bytes()).map(|sign| &code[sign + 1..]);
+    rests.map(|rest| &rest[..rest.bytes().take_while(u8::is_ascii_alphanumeric).count()])
 }
 
 /// The parts that some code names, with those that they name. The code holds none of the program's strings.

@@ -6,7 +6,7 @@ use super::switches;
 use crate::layout::LOWEST_ADDRESS;
 use crate::{Format, Settings, WebError, js, wasm};
 use tinsmith_expand::{one_thread, scalars, vectors};
-use tinsmith_ir::Type::{I8, I16, I32, I64};
+use tinsmith_ir::Type::{F64, I8, I16, I32, I64};
 use tinsmith_ir::{
     Declarations, Editor, FloatCondition, Function, Immediate, IntCondition, Node, Opcode, Symbol, TrapCode, Type,
     Value,
@@ -81,8 +81,21 @@ fn simplify(editor: &mut Editor<'_>, inst: Value, format: Format) -> Option<Valu
             compare_with_themselves(editor, node)
         }
         Copy if !is_js && node.length() <= LONGEST_SPLIT_COPY => split_copy(editor, node),
+        Bitcast | Store if is_js => access_as_float(editor, node)?,
         _ => return None,
     })
+}
+
+/// `bitcast (load:i64 p)` → `load:f64 p`, and `store p, (bitcast x)` → `store p, x`. Copies of structures leave these,
+/// and a BigInt between memory and a float is many times slower.
+fn access_as_float(editor: &mut Editor<'_>, node: Node) -> Option<Value> {
+    let function = &mut *editor.function;
+    if node.op == Opcode::Store {
+        let float = function.as_op(node.second(), Opcode::Bitcast)?.first();
+        return (function.ty(float) == F64).then(|| editor.insert(node.with_operand(1, float)));
+    }
+    let load = function.as_op(node.first(), Opcode::Load).filter(|load| !load.effects().is_needed())?;
+    (node.ty == F64).then(|| function.insert_before(node.first(), load.with_type(F64)))
 }
 
 /// `ordered a, b` → `(a == a) & (b == b)`, and `unordered a, b` → `(a != a) | (b != b)`, on scalars or vectors.
