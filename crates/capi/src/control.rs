@@ -3,7 +3,7 @@
 use crate::arguments::array;
 use crate::error::{Outcome, TinsmithError};
 use crate::function::{build, build_or, change};
-use crate::instructions::values;
+use crate::instructions::{Values, values};
 use crate::module::TinsmithModule;
 use crate::traps::{TinsmithTrapCode, trap_code};
 use crate::types::{self, TinsmithBlock, TinsmithSignature, TinsmithSymbol, TinsmithValue};
@@ -30,7 +30,7 @@ pub struct TinsmithCase {
 }
 
 impl TinsmithEdge {
-    unsafe fn read(&self) -> Outcome<(Block, Vec<Value>)> {
+    unsafe fn read(&self) -> Outcome<(Block, Values)> {
         // SAFETY: the pointer is null or valid.
         Ok((Block(self.target), unsafe { values(self.args, self.arg_count, "args") }?))
     }

@@ -6,6 +6,7 @@ use crate::function::{build, change};
 use crate::module::TinsmithModule;
 use crate::traps::{TINSMITH_NO_TRAP, TinsmithTrapCode, trap_code};
 use crate::types::{TINSMITH_VOID, TinsmithSlot, TinsmithSymbol, TinsmithType, TinsmithValue, value_type};
+use smallvec::SmallVec;
 use std::ffi::{CString, c_char};
 use std::sync::LazyLock;
 use tinsmith::{Access, Opcode, Slot, Symbol, Type, Value};
@@ -23,7 +24,9 @@ pub struct TinsmithAccess {
     pub trap: TinsmithTrapCode,
 }
 
-pub(crate) unsafe fn values(values: *const TinsmithValue, count: usize, parameter: &str) -> Outcome<Vec<Value>> {
+pub(crate) type Values = SmallVec<[Value; 4]>;
+
+pub(crate) unsafe fn values(values: *const TinsmithValue, count: usize, parameter: &str) -> Outcome<Values> {
     // SAFETY: the pointer is null or valid.
     Ok(unsafe { array(values, count, parameter) }?.iter().copied().map(Value).collect())
 }

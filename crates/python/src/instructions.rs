@@ -8,7 +8,9 @@ use crate::errors::{choose, value_error};
 use crate::options;
 use pyo3::exceptions::{PyOverflowError, PyTypeError};
 use pyo3::prelude::*;
+use pyo3::pybacked::PyBackedStr;
 use pyo3::types::{PyDict, PyFloat, PyString, PyTuple};
+use smallvec::SmallVec;
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 use tinsmith::{Access, FunctionBuilder, Immediate, Opcode, TrapCode, Type, TypeRule};
@@ -110,8 +112,8 @@ pub fn opcodes() -> BTreeMap<&'static str, usize> {
 pub struct Request {
     op: Opcode,
     ty: Option<Type>,
-    words: Vec<String>,
-    operands: Vec<Operand>,
+    words: SmallVec<[PyBackedStr; 2]>,
+    operands: SmallVec<[Operand; 3]>,
     /// What follows the operands.
     immediate: Option<Operand>,
     access: Access,
@@ -135,7 +137,7 @@ impl Request {
     pub fn new(op: Opcode, args: &Bound<'_, PyTuple>, keywords: Option<&Bound<'_, PyDict>>) -> PyResult<Self> {
         use Immediate::{Alignment, Atomic, Bits, Lane, Length, SlotOffset, SymbolOffset, Wrapping};
         let (row, name) = (op.row(), op.name());
-        let (mut words, mut operands) = (Vec::<String>::new(), Vec::<Operand>::new());
+        let (mut words, mut operands) = (SmallVec::<[PyBackedStr; 2]>::new(), SmallVec::<[Operand; 3]>::new());
         for arg in args.iter_borrowed() {
             if arg.is_instance_of::<PyString>() { words.push(arg.extract()?) } else { operands.push(arg.extract()?) }
         }
@@ -178,7 +180,7 @@ impl Request {
     }
 
     /// Numbers get the type of the operands or the result that the table ties them to.
-    fn values(&self, builder: &mut FunctionBuilder, owner: &Owner) -> PyResult<Vec<tinsmith::Value>> {
+    fn values(&self, builder: &mut FunctionBuilder, owner: &Owner) -> PyResult<SmallVec<[tinsmith::Value; 3]>> {
         let row = self.op.row();
         let mut known = [None; 3];
         for (ty, operand) in known.iter_mut().zip(&self.operands) {
@@ -187,7 +189,7 @@ impl Request {
             }
         }
         let value = |(position, operand): (usize, &Operand)| {
-            let ty = row.literal_type(position, |other| known[other], self.ty);
+            let ty = known[position].or_else(|| row.literal_type(position, |other| known[other], self.ty));
             operand.value(builder, owner, ty.or(self.ty.filter(|_| row.result == TypeRule::Nothing)))
         };
         self.operands.iter().enumerate().map(value).collect()
@@ -201,7 +203,7 @@ impl Request {
             Some(_) => return Err(PyTypeError::new_err(format!("the last argument of `{phrase}` is no integer"))),
             None => (self.op == Opcode::Alloca).then(|| self.align.to_string()),
         };
-        for word in self.words.iter().chain(&number).map(String::as_str).chain(self.mark) {
+        for word in self.words.iter().map(|word| &**word).chain(number.as_deref()).chain(self.mark) {
             phrase.to_mut().extend([" ", word]);
         }
         Ok(phrase)
@@ -211,7 +213,7 @@ impl Request {
     pub fn add(&self, builder: &mut FunctionBuilder, owner: &Owner) -> PyResult<Option<tinsmith::Value>> {
         use Opcode::*;
         let (values, &Self { op, access, .. }) = (self.values(builder, owner)?, self);
-        let word = self.words.last().map_or("unreachable", String::as_str);
+        let word = self.words.last().map_or("unreachable", |word| word);
         let ty = || {
             self.ty.ok_or_else(|| PyTypeError::new_err(format!("`{}` needs the type of its result first", op.name())))
         };
