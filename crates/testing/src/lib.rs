@@ -12,9 +12,6 @@ mod node;
 mod reduce;
 mod status;
 mod toolchain;
-// As a dependency, an unpublished crate would stop `cargo package --workspace`.
-#[path = "../../target-testing/src/tools.rs"]
-mod tools;
 mod transcript;
 
 pub use behaviour::{Behaviour, reference_behaviour};
@@ -26,8 +23,8 @@ pub use generate::generate;
 pub use node::{Node, web_targets};
 pub use reduce::reduce;
 pub use status::exit_status;
+pub use tinsmith_target_testing::output_of;
 pub use toolchain::{Toolchain, runnable_targets};
-pub use tools::output_of;
 pub use transcript::{code_blocks, follow_transcript};
 
 /// Runs the Rust in the manual as tests. It is here because a published crate cannot include files from outside itself.

@@ -1,13 +1,13 @@
 //! Runs WebAssembly and JavaScript in Node, many programs in one process. `host.mjs` gives them their C functions.
 
 use crate::Behaviour;
-use crate::tools::is_installed;
 use std::fs::{self, File};
 use std::io;
 use std::path::Path;
 use std::process::{Command, Stdio};
 use tempfile::TempDir;
 use tinsmith::Target;
+use tinsmith_target_testing::is_installed;
 
 /// WebAssembly and JavaScript, if Node is installed. Otherwise it says that `test` is skipped.
 ///

@@ -1,9 +1,9 @@
 //! The programs that link and run code for each target.
 
-use crate::tools::is_installed;
 use std::path::Path;
 use std::process::Command;
 use tinsmith::Target;
+use tinsmith_target_testing::is_installed;
 
 /// A C compiler and an emulator. The machine's own target needs only `cc`.
 pub struct Toolchain {

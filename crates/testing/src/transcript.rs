@@ -1,9 +1,9 @@
 //! Runs the commands that a page of the manual shows.
 
-use crate::tools::is_installed;
 use std::fs;
 use std::path::Path;
 use std::process::{Command, Stdio};
+use tinsmith_target_testing::is_installed;
 
 /// The marks of a script that builds or installs packages, or has a placeholder for something of the reader's.
 const OUT_OF_REACH: [&str; 7] = ["cargo", "pip", "install", "valgrind", "CORPUS", "FOLDER", "OPTIONS"];

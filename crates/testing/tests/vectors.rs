@@ -1,8 +1,11 @@
-//! Every operation on 128-bit vectors, on every pair of edge values, against the interpreter at each level of processor.
+//! Every operation on 128-bit vectors, on every pair of edge values, against the interpreter at each level of processor
+//! and in Node.
 
 use std::fmt::Write;
-use tinsmith::{Effects, Emit, Immediate, Level, Opcode, Options, Target, Type, eval, text};
-use tinsmith_testing::{Checker, Trial, Way, runnable_targets};
+use tinsmith::{
+    Effects, Emit, FloatCondition, Immediate, IntCondition, Level, Opcode, Options, Target, Type, eval, text,
+};
+use tinsmith_testing::{Checker, Trial, Way, runnable_targets, web_targets};
 
 /// How many edge values each type of lane has.
 const EDGES: usize = 16;
@@ -43,6 +46,16 @@ fn bodies(ty: Type) -> Vec<(String, Type)> {
                 all.extend([0, 1].map(|number| (format!("result = {} a, {number}", op.name()), result)));
             }
         }
+    }
+    if ty.lane().is_int() {
+        all.extend(IntCondition::ALL.iter().map(|each| (format!("result = icmp_mask {} a, b", each.name()), ty)));
+        for op in Opcode::ALL.iter().filter(|op| op.is_shift()) {
+            let counts = ["n = extract_lane b, 1", "n:i32 = 3", "n:i64 = 0x100000047"];
+            all.extend(counts.map(|count| (format!("{count}\nresult = {} a, n", op.name()), ty)));
+        }
+    } else {
+        let mask = |each: &FloatCondition| (format!("result = fcmp_mask {} a, b", each.name()), ty.as_int());
+        all.extend(FloatCondition::ALL.iter().map(mask));
     }
     let composed: &[(&str, Type)] = match ty {
         Type::I8x16 => &[("result = shuffle a, 0, b", ty), ("m = icmp_mask eq a, b\nresult = any_true m", Type::I32)],
@@ -100,10 +113,11 @@ fn program(ty: Type) -> String {
 
 #[test]
 fn every_operation_agrees_on_edge_values() {
-    for target in runnable_targets("vector operations") {
+    for target in [runnable_targets("vector operations"), web_targets("vector operations in Node")].concat() {
         let cpus = if target == Target::X64 { Way::cpus() } else { vec![Default::default()] };
         let trials = Type::VECTORS.iter().filter(|ty| ty.bytes() == 16).map(|&ty| {
-            let options = Options { target, level: Level::O1, emit: Emit::Object, verify: true, ..Options::default() };
+            let emit = if target.is_machine() { Emit::Object } else { Emit::default() };
+            let options = Options { target, level: Level::O1, emit, verify: true, ..Options::default() };
             let ways = cpus.iter().map(|&cpu| Way(Options { cpu, ..options.clone() })).collect();
             Trial::against_interpreter(ty.to_string(), text::parse(program(ty).as_bytes()).unwrap(), ways).unwrap()
         });
