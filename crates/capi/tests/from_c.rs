@@ -87,6 +87,11 @@ fn c_programs_are_clean_under_valgrind() {
     let flags = installation.pkg_config(&["--cflags", "--libs"]);
     let tour = installation.run("examples/tour.c", &flags, &[]);
     assert_eq!(tour, "divides with sdiv\n11\n3\n11\ntrap `division_by_zero` in `mean` at mean.src:4:12\n");
+    let (_, excerpt) = include_str!("../../../docs/c-api.md").split_once("```c\n").unwrap();
+    let (excerpt, path) = (excerpt.split("```").next().unwrap(), installation.0.path().join("manual.c"));
+    let end = "tinsmith_engine_free(engine), tinsmith_module_free(m);\nreturn five != 5;";
+    std::fs::write(&path, format!("#include <tinsmith.h>\nint main(void) {{\n{excerpt}{end}\n}}\n")).unwrap();
+    assert_eq!(installation.run(path.to_str().unwrap(), &flags, &[]), "");
     assert_eq!(installation.run("examples/chain.c", &flags, &["60"]), "");
     assert_eq!(installation.run("tests/dialect.c", &flags, &[]), "");
     assert_eq!(installation.run("tests/debug.c", &flags, &[]), include_str!("debug.tin"));

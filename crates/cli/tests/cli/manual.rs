@@ -27,7 +27,9 @@ fn the_commands_run() {
         folder.stdout("ln -s \"$EXAMPLES\" examples");
         follow_transcript(page, folder.0.path(), env!("CARGO_BIN_EXE_tinsmith").as_ref())
     };
-    assert!(pages().map(follow).sum::<usize>() >= 12);
+    // The engine's own tests follow its page.
+    let pages = pages().filter(|page| !page.starts_with("# The WebAssembly engine"));
+    assert!(pages.map(follow).sum::<usize>() >= 12);
 }
 
 #[test]

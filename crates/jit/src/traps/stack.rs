@@ -75,7 +75,8 @@ thread_local! {
 /// own making.
 ///
 /// [`catch_traps`](crate::catch_traps) starts no call below it. An overflow inside a host function cannot be caught,
-/// so code that calls the host from any depth compares the address of a slot with this, in a `trap_if`.
+/// so code that calls the host from any depth first compares the address of a slot with this, in a function that is
+/// not inlined. A slot of its own could lie far above its stack pointer.
 #[inline]
 pub fn stack_limit() -> usize {
     let bounds = BOUNDS.with(|bounds| bounds.get_or_init(find_bounds).clone());

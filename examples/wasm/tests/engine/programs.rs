@@ -4,6 +4,7 @@ use crate::{Folder, LEVELS};
 use std::path::Path;
 use std::process::Command;
 use tinsmith_target_testing::{is_installed, output_of};
+use tinsmith_testing::follow_transcript;
 
 const CLANG: &str = "clang-19";
 const LIBRARY: &str = "/usr/lib/wasm32-wasi/libc.a";
@@ -61,4 +62,22 @@ fn a_global_is_read_once_across_stores_to_memory() {
     let folder = Folder::with(&[("a.wat", module)]);
     let loads = ["-O0", "-O1"].map(|level| folder.engine(&["show", level, "a.wat"]).stdout.matches("= load").count());
     assert_eq!(loads, [2, 1]);
+}
+
+#[test]
+fn the_commands_print_what_the_manual_shows() {
+    let (folder, page) = (Folder::with(&[]), include_str!("../../../../docs/wasm-engine.md"));
+    std::os::unix::fs::symlink(concat!(env!("CARGO_MANIFEST_DIR"), "/.."), folder.0.path().join("examples")).unwrap();
+    assert_eq!(follow_transcript(page, folder.0.path(), env!("CARGO_BIN_EXE_tinsmith-wasm").as_ref()), 2);
+}
+
+#[test]
+fn a_closed_pipe_ends_the_command_with_a_status() {
+    let folder = Folder::with(&[("a.wat", r#"(module (func (export "_start") unreachable))"#)]);
+    for (action, status) in [("show", 1), ("run", 134), ("wast", 0)] {
+        let [stdout, stderr] = [(); 2].map(|()| std::io::pipe().unwrap().1);
+        let mut command = Command::new(env!("CARGO_BIN_EXE_tinsmith-wasm"));
+        command.args([action, "a.wat"]).current_dir(&folder.0).stdout(stdout).stderr(stderr);
+        assert_eq!(command.status().unwrap().code(), Some(status), "{action}");
+    }
 }
