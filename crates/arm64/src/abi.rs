@@ -3,57 +3,48 @@
 use crate::registers::{ENVIRONMENT, FLOAT_ARGUMENTS, INT_ARGUMENTS, RESULT_BUFFER};
 use smallvec::SmallVec;
 use tinsmith_ir::{AbiType, Aggregate, Declarations, Passing, Signature, Type};
-use tinsmith_machine::abi::{Convention, Location, Piece, Results, Route, Usage};
+use tinsmith_machine::abi::{Assigner, Convention, Location, Piece, Results, Route};
 use tinsmith_machine::frame::STACK_ALIGNMENT;
 
 const LARGEST_IN_INT_REGISTERS: u32 = 16;
 const MOST_FLOAT_MEMBERS: usize = 4;
 
-/// How many registers of one direction are taken. Both directions have the same ones.
-#[derive(Default)]
-struct Assigner {
-    usage: Usage,
-}
-
 pub fn classify(signature: &Signature, declarations: &Declarations) -> Convention {
-    let (mut arguments, mut results) = (Assigner::default(), Assigner::default());
-    let direct = signature.results.iter().map(|&result| results.in_registers(result, declarations)).collect();
+    let [mut arguments, mut results] = [Assigner::new(&INT_ARGUMENTS, &FLOAT_ARGUMENTS); 2];
+    let direct = signature.results.iter().map(|&result| in_registers(&mut results, result, declarations)).collect();
     let results =
         Option::map_or(direct, Results::Indirect { address: RESULT_BUFFER, returned_in: None }, Results::Direct);
     let route = |&param: &AbiType| match param.passing {
         Passing::Env => Route::scalar(param, Location::Register(ENVIRONMENT)),
-        _ => arguments.in_registers(param, declarations).unwrap_or_else(|| arguments.in_memory(param, declarations)),
+        _ => in_registers(&mut arguments, param, declarations)
+            .unwrap_or_else(|| in_memory(&mut arguments, param, declarations)),
     };
     let params = signature.params.iter().map(route).collect();
     Convention { params, results, usage: arguments.usage }
 }
 
-impl Assigner {
-    fn take(&mut self, ty: Type) -> Option<Location> {
-        self.usage.take_register(ty, &INT_ARGUMENTS, &FLOAT_ARGUMENTS)
+/// An aggregate takes registers only if all of it fits. If it does not, it still uses up those that are left.
+fn in_registers(assigner: &mut Assigner, each: AbiType, declarations: &Declarations) -> Option<Route> {
+    let Passing::Aggregate(id) = each.passing else { return Some(Route::scalar(each, assigner.take(each.ty)?)) };
+    let aggregate = &declarations.aggregates[id];
+    let members = members(aggregate)?;
+    if aggregate.alignment == 16 && members.iter().any(|&(_, _, ty)| ty.is_int()) {
+        assigner.usage.int_registers = assigner.usage.int_registers.next_multiple_of(2);
     }
+    let piece = |(offset, bytes, ty)| Some(Piece { offset, bytes, ty, location: assigner.take(ty)? });
+    members.into_iter().map(piece).collect::<Option<_>>().map(Route::Pieces)
+}
 
-    /// An aggregate takes registers only if all of it fits. If it does not, it still uses up those that are left.
-    fn in_registers(&mut self, each: AbiType, declarations: &Declarations) -> Option<Route> {
-        let Passing::Aggregate(id) = each.passing else { return Some(Route::scalar(each, self.take(each.ty)?)) };
-        let aggregate = &declarations.aggregates[id];
-        let members = members(aggregate)?;
-        if aggregate.alignment == 16 && members.iter().any(|&(_, _, ty)| ty.is_int()) {
-            self.usage.int_registers = self.usage.int_registers.next_multiple_of(2);
-        }
-        let piece = |(offset, bytes, ty)| Some(Piece { offset, bytes, ty, location: self.take(ty)? });
-        members.into_iter().map(piece).collect::<Option<_>>().map(Route::Pieces)
-    }
-
-    /// Only an aggregate that could have gone in registers is copied to the stack. Any other goes by its address.
-    fn in_memory(&mut self, each: AbiType, declarations: &Declarations) -> Route {
-        let Passing::Aggregate(id) = each.passing else {
-            return Route::scalar(each, self.usage.take_stack_for(each.ty));
-        };
-        let aggregate = &declarations.aggregates[id];
-        match members(aggregate) {
-            Some(_) => Route::OnStack(self.usage.take_stack(aggregate.size, aggregate.alignment.min(STACK_ALIGNMENT))),
-            None => Route::ByReference(self.take(Type::I64).unwrap_or_else(|| self.usage.take_stack_for(Type::I64))),
+/// Only an aggregate that could have gone in registers is copied to the stack. Any other goes by its address.
+fn in_memory(assigner: &mut Assigner, each: AbiType, declarations: &Declarations) -> Route {
+    let Passing::Aggregate(id) = each.passing else {
+        return Route::scalar(each, assigner.usage.take_stack_for(each.ty));
+    };
+    let aggregate = &declarations.aggregates[id];
+    match members(aggregate) {
+        Some(_) => Route::OnStack(assigner.usage.take_stack(aggregate.size, aggregate.alignment.min(STACK_ALIGNMENT))),
+        None => {
+            Route::ByReference(assigner.take(Type::I64).unwrap_or_else(|| assigner.usage.take_stack_for(Type::I64)))
         }
     }
 }

@@ -3,37 +3,30 @@
 use crate::registers::{A0, FLOAT_ARGUMENTS, FLOAT_RESULTS, INT_ARGUMENTS, INT_RESULTS, T5};
 use smallvec::SmallVec;
 use tinsmith_ir::{AbiType, Aggregate, AggregateShape, Declarations, FieldType, Leaf, Passing, Signature, Type};
-use tinsmith_machine::abi::{Convention, Location, Piece, Results, Route, Usage};
+use tinsmith_machine::Class;
+use tinsmith_machine::abi::{Assigner, Convention, Location, Piece, Results, Route};
 use tinsmith_machine::frame::STACK_ALIGNMENT;
-use tinsmith_machine::{Class, Register};
 
 /// A larger aggregate travels by reference, unless it is flattened.
 const LARGEST_BY_VALUE: u32 = 16;
 
-/// The registers of one direction, and how many are taken.
-#[derive(Clone, Copy)]
-struct Assigner {
-    ints: &'static [Register],
-    floats: &'static [Register],
-    usage: Usage,
-}
-
 pub fn classify(signature: &Signature, declarations: &Declarations) -> Convention {
-    let mut arguments = Assigner { ints: &INT_ARGUMENTS, floats: &FLOAT_ARGUMENTS, usage: Usage::default() };
-    let mut results = Assigner { ints: &INT_RESULTS, floats: &FLOAT_RESULTS, usage: Usage::default() };
-    let routes: Vec<Route> = signature.results.iter().map(|&each| results.route(each, true, declarations)).collect();
+    let mut arguments = Assigner::new(&INT_ARGUMENTS, &FLOAT_ARGUMENTS);
+    let mut results = Assigner::new(&INT_RESULTS, &FLOAT_RESULTS);
+    let routes: Vec<Route> =
+        signature.results.iter().map(|&each| route(&mut results, each, true, declarations)).collect();
     let results = if results.usage.stack_bytes > 0 || routes.iter().any(|each| matches!(each, Route::ByReference(_))) {
         arguments.usage.int_registers += 1;
         Results::Indirect { address: A0, returned_in: None }
     } else {
         Results::Direct(routes)
     };
-    let route = |(&param, index): (&AbiType, u32)| match param.passing {
+    let route_of = |(&param, index): (&AbiType, u32)| match param.passing {
         // Where QBE passes it.
         Passing::Env => scalar(param, Location::Register(T5)),
-        _ => arguments.route(param, signature.fixed_params.is_none_or(|count| index < count), declarations),
+        _ => route(&mut arguments, param, signature.fixed_params.is_none_or(|count| index < count), declarations),
     };
-    let params = signature.params.iter().zip(0..).map(route).collect();
+    let params = signature.params.iter().zip(0..).map(route_of).collect();
     Convention { params, results, usage: arguments.usage }
 }
 
@@ -47,61 +40,55 @@ fn scalar(each: AbiType, location: Location) -> Route {
     }
 }
 
-impl Assigner {
-    fn take(&mut self, ty: Type) -> Option<Location> {
-        self.usage.take_register(ty, self.ints, self.floats)
+/// Only named arguments get float registers. Whatever gets none travels as integers do.
+fn route(assigner: &mut Assigner, each: AbiType, is_named: bool, declarations: &Declarations) -> Route {
+    // As GCC passes its generic vectors: like a struct of two words that is aligned to its size.
+    if each.ty.is_vector() {
+        return Route::Halves([word(assigner, each.ty.bytes()), word(assigner, 8)]);
     }
+    let in_registers = is_named.then(|| in_registers(assigner, each, declarations)).flatten();
+    in_registers.unwrap_or_else(|| as_integers(assigner, each, is_named, declarations))
+}
 
-    /// Only named arguments get float registers. Whatever gets none travels as integers do.
-    fn route(&mut self, each: AbiType, is_named: bool, declarations: &Declarations) -> Route {
-        // As GCC passes its generic vectors: like a struct of two words that is aligned to its size.
-        if each.ty.is_vector() {
-            return Route::Halves([self.word(each.ty.bytes()), self.word(8)]);
-        }
-        let in_registers = is_named.then(|| self.in_registers(each, declarations)).flatten();
-        in_registers.unwrap_or_else(|| self.as_integers(each, is_named, declarations))
-    }
+/// A flattened struct takes a register for each field only if all of it fits.
+fn in_registers(assigner: &mut Assigner, each: AbiType, declarations: &Declarations) -> Option<Route> {
+    let Passing::Aggregate(id) = each.passing else { return Some(scalar(each, assigner.take(each.ty)?)) };
+    let mut trial = *assigner;
+    let piece = |Leaf { offset, ty }| {
+        // The field's upper bits are unspecified, which those of an `i32` never are.
+        let carrier = if ty == Type::I32 { Type::I64 } else { ty };
+        Some(Piece { offset, bytes: ty.bytes(), ty: carrier, location: trial.take(ty)? })
+    };
+    let fields = flatten(&declarations.aggregates[id], declarations)?;
+    let pieces = fields.into_iter().map(piece).collect::<Option<_>>()?;
+    *assigner = trial;
+    Some(Route::Pieces(pieces))
+}
 
-    /// A flattened struct takes a register for each field only if all of it fits.
-    fn in_registers(&mut self, each: AbiType, declarations: &Declarations) -> Option<Route> {
-        let Passing::Aggregate(id) = each.passing else { return Some(scalar(each, self.take(each.ty)?)) };
-        let mut trial = *self;
-        let piece = |Leaf { offset, ty }| {
-            // The field's upper bits are unspecified, which those of an `i32` never are.
-            let carrier = if ty == Type::I32 { Type::I64 } else { ty };
-            Some(Piece { offset, bytes: ty.bytes(), ty: carrier, location: trial.take(ty)? })
-        };
-        let fields = flatten(&declarations.aggregates[id], declarations)?;
-        let pieces = fields.into_iter().map(piece).collect::<Option<_>>()?;
-        *self = trial;
-        Some(Route::Pieces(pieces))
+/// Word by word, so an aggregate can have its first half in the last register and its second on the stack.
+fn as_integers(assigner: &mut Assigner, each: AbiType, is_named: bool, declarations: &Declarations) -> Route {
+    let Passing::Aggregate(id) = each.passing else { return scalar(each, word(assigner, 8)) };
+    let Aggregate { size, alignment, .. } = declarations.aggregates[id];
+    if size > LARGEST_BY_VALUE {
+        return Route::ByReference(word(assigner, 8));
     }
+    // An empty struct takes nothing, but GCC aligns the stack for a named one.
+    if size == 0 && is_named {
+        assigner.usage.take_stack(0, alignment.min(STACK_ALIGNMENT));
+    }
+    // Saved beside the stack arguments, the pair is then aligned.
+    if !is_named && size > 0 && alignment > 8 {
+        assigner.usage.int_registers = assigner.usage.int_registers.next_multiple_of(2);
+    }
+    let piece = |offset: u32| {
+        let location = word(assigner, if offset == 0 { alignment } else { 8 });
+        Piece { offset, bytes: (size - offset).min(8), ty: Type::I64, location }
+    };
+    Route::Pieces((0..size).step_by(8).map(piece).collect())
+}
 
-    /// Word by word, so an aggregate can have its first half in the last register and its second on the stack.
-    fn as_integers(&mut self, each: AbiType, is_named: bool, declarations: &Declarations) -> Route {
-        let Passing::Aggregate(id) = each.passing else { return scalar(each, self.word(8)) };
-        let Aggregate { size, alignment, .. } = declarations.aggregates[id];
-        if size > LARGEST_BY_VALUE {
-            return Route::ByReference(self.word(8));
-        }
-        // An empty struct takes nothing, but GCC aligns the stack for a named one.
-        if size == 0 && is_named {
-            self.usage.take_stack(0, alignment.min(STACK_ALIGNMENT));
-        }
-        // Saved beside the stack arguments, the pair is then aligned.
-        if !is_named && size > 0 && alignment > 8 {
-            self.usage.int_registers = self.usage.int_registers.next_multiple_of(2);
-        }
-        let piece = |offset: u32| {
-            let location = self.word(if offset == 0 { alignment } else { 8 });
-            Piece { offset, bytes: (size - offset).min(8), ty: Type::I64, location }
-        };
-        Route::Pieces((0..size).step_by(8).map(piece).collect())
-    }
-
-    fn word(&mut self, alignment: u32) -> Location {
-        self.take(Type::I64).unwrap_or_else(|| Location::Stack(self.usage.take_stack(8, alignment)))
-    }
+fn word(assigner: &mut Assigner, alignment: u32) -> Location {
+    assigner.take(Type::I64).unwrap_or_else(|| Location::Stack(assigner.usage.take_stack(8, alignment)))
 }
 
 /// The scalars of a struct that has one float, two, or one and an integer, however it is nested, padded or aligned.

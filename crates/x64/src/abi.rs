@@ -3,25 +3,16 @@
 use crate::registers::{FLOAT_ARGUMENTS, FLOAT_RESULTS, INT_ARGUMENTS, INT_RESULTS, R10, RAX, RDI};
 use smallvec::SmallVec;
 use tinsmith_ir::{AbiType, Aggregate, Declarations, Passing, Signature, Type};
-use tinsmith_machine::Register;
-use tinsmith_machine::abi::{Convention, Location, Piece, Results, Route, Usage};
+use tinsmith_machine::abi::{Assigner, Convention, Location, Piece, Results, Route};
 
 const LARGEST_IN_REGISTERS: u32 = 16;
 /// On the stack too, an aggregate up to this size travels in pieces, so that it need not exist in memory on either side.
 const LARGEST_SPLIT: u32 = 32;
 
-/// The registers of one direction, and how many are taken.
-#[derive(Clone, Copy)]
-struct Assigner {
-    ints: &'static [Register],
-    floats: &'static [Register],
-    usage: Usage,
-}
-
 pub fn classify(signature: &Signature, declarations: &Declarations) -> Convention {
-    let mut arguments = Assigner { ints: &INT_ARGUMENTS, floats: &FLOAT_ARGUMENTS, usage: Usage::default() };
-    let mut results = Assigner { ints: &INT_RESULTS, floats: &FLOAT_RESULTS, usage: Usage::default() };
-    let direct = signature.results.iter().map(|&result| results.in_registers(result, declarations)).collect();
+    let mut arguments = Assigner::new(&INT_ARGUMENTS, &FLOAT_ARGUMENTS);
+    let mut results = Assigner::new(&INT_RESULTS, &FLOAT_RESULTS);
+    let direct = signature.results.iter().map(|&result| in_registers(&mut results, result, declarations)).collect();
     let results = Option::map(direct, Results::Direct).unwrap_or_else(|| {
         arguments.usage.int_registers += 1;
         Results::Indirect { address: RDI, returned_in: Some(RAX) }
@@ -30,42 +21,37 @@ pub fn classify(signature: &Signature, declarations: &Declarations) -> Conventio
     let env = Location::Register(if signature.fixed_params.is_some() { R10 } else { RAX });
     let route = |&param: &AbiType| match param.passing {
         Passing::Env => Route::scalar(param, env),
-        _ => arguments.in_registers(param, declarations).unwrap_or_else(|| arguments.on_stack(param, declarations)),
+        _ => in_registers(&mut arguments, param, declarations)
+            .unwrap_or_else(|| on_stack(&mut arguments, param, declarations)),
     };
     let params = signature.params.iter().map(route).collect();
     Convention { params, results, usage: arguments.usage }
 }
 
-impl Assigner {
-    fn take(&mut self, ty: Type) -> Option<Location> {
-        self.usage.take_register(ty, self.ints, self.floats)
-    }
+/// An aggregate takes registers only if all of it fits.
+fn in_registers(assigner: &mut Assigner, each: AbiType, declarations: &Declarations) -> Option<Route> {
+    let Passing::Aggregate(id) = each.passing else { return Some(Route::scalar(each, assigner.take(each.ty)?)) };
+    let mut trial = *assigner;
+    let piece = |(offset, bytes, ty)| Some(Piece { offset, bytes, ty, location: trial.take(ty)? });
+    let pieces: SmallVec<_> =
+        eightbytes(&declarations.aggregates[id], LARGEST_IN_REGISTERS)?.map(piece).collect::<Option<_>>()?;
+    *assigner = trial;
+    Some(Route::Pieces(pieces))
+}
 
-    /// An aggregate takes registers only if all of it fits.
-    fn in_registers(&mut self, each: AbiType, declarations: &Declarations) -> Option<Route> {
-        let Passing::Aggregate(id) = each.passing else { return Some(Route::scalar(each, self.take(each.ty)?)) };
-        let mut trial = *self;
-        let piece = |(offset, bytes, ty)| Some(Piece { offset, bytes, ty, location: trial.take(ty)? });
-        let pieces: SmallVec<_> =
-            eightbytes(&declarations.aggregates[id], LARGEST_IN_REGISTERS)?.map(piece).collect::<Option<_>>()?;
-        *self = trial;
-        Some(Route::Pieces(pieces))
-    }
-
-    fn on_stack(&mut self, each: AbiType, declarations: &Declarations) -> Route {
-        let Passing::Aggregate(id) = each.passing else {
-            return Route::scalar(each, self.usage.take_stack_for(each.ty));
-        };
-        let aggregate = &declarations.aggregates[id];
-        let start = self.usage.take_stack(aggregate.size, aggregate.alignment);
-        match eightbytes(aggregate, LARGEST_SPLIT) {
-            Some(parts) => Route::Pieces(
-                parts
-                    .map(|(offset, bytes, ty)| Piece { offset, bytes, ty, location: Location::Stack(start + offset) })
-                    .collect(),
-            ),
-            None => Route::OnStack(start),
-        }
+fn on_stack(assigner: &mut Assigner, each: AbiType, declarations: &Declarations) -> Route {
+    let Passing::Aggregate(id) = each.passing else {
+        return Route::scalar(each, assigner.usage.take_stack_for(each.ty));
+    };
+    let aggregate = &declarations.aggregates[id];
+    let start = assigner.usage.take_stack(aggregate.size, aggregate.alignment);
+    match eightbytes(aggregate, LARGEST_SPLIT) {
+        Some(parts) => Route::Pieces(
+            parts
+                .map(|(offset, bytes, ty)| Piece { offset, bytes, ty, location: Location::Stack(start + offset) })
+                .collect(),
+        ),
+        None => Route::OnStack(start),
     }
 }
 

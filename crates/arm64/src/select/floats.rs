@@ -5,11 +5,7 @@ use super::{Selector, memory};
 use crate::instructions::{Inst, Op, Size, Tail, field};
 use crate::moves;
 use tinsmith_ir::{Node, Opcode, Type, Value};
-use tinsmith_machine::select::Constant;
-
-fn by_precision(ty: Type, single: Op, double: Op) -> Op {
-    if ty == Type::F32 { single } else { double }
-}
+use tinsmith_machine::select::{Constant, by_precision};
 
 pub fn binary(selector: &mut Selector<'_>, inst: Value, node: Node) {
     let op = match node.op {

@@ -95,16 +95,6 @@ pub struct Usage {
 }
 
 impl Usage {
-    /// Takes the next of the registers that can hold a type, if one is left.
-    pub fn take_register(&mut self, ty: Type, ints: &[Register], floats: &[Register]) -> Option<Location> {
-        let (registers, taken) = if class_of(ty) == Class::Float {
-            (floats, &mut self.float_registers)
-        } else {
-            (ints, &mut self.int_registers)
-        };
-        registers.get(usize::from(*taken)).inspect(|_| *taken += 1).copied().map(Location::Register)
-    }
-
     /// Takes room on the stack for a value, aligned to its size.
     pub fn take_stack_for(&mut self, ty: Type) -> Location {
         Location::Stack(self.take_stack(ty.bytes(), ty.bytes().max(8)))
@@ -117,6 +107,31 @@ impl Usage {
         self.stack_bytes = offset.saturating_add(round_up(size, 8));
         self.stack_alignment = self.stack_alignment.max(alignment);
         offset
+    }
+}
+
+/// The registers of one direction, and how much is taken.
+#[derive(Clone, Copy)]
+pub struct Assigner {
+    ints: &'static [Register],
+    floats: &'static [Register],
+    /// What is taken so far.
+    pub usage: Usage,
+}
+
+impl Assigner {
+    /// One that has given out none of these registers.
+    pub fn new(ints: &'static [Register], floats: &'static [Register]) -> Self {
+        Self { ints, floats, usage: Usage::default() }
+    }
+
+    /// Takes the next of the registers that can hold a type, if one is left.
+    pub fn take(&mut self, ty: Type) -> Option<Location> {
+        let (registers, taken) = match class_of(ty) {
+            Class::Int => (self.ints, &mut self.usage.int_registers),
+            Class::Float => (self.floats, &mut self.usage.float_registers),
+        };
+        registers.get(usize::from(*taken)).inspect(|_| *taken += 1).copied().map(Location::Register)
     }
 }
 

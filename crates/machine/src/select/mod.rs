@@ -501,3 +501,9 @@ pub fn class_of(ty: Type) -> Class {
 pub fn whole_type(register: Register) -> Type {
     if register.class() == Class::Int { Type::I64 } else { Type::F64 }
 }
+
+/// The form of an operation for a float type, or for a vector of them.
+#[inline]
+pub fn by_precision<Op>(ty: Type, single: Op, double: Op) -> Op {
+    if ty.lane() == Type::F32 { single } else { double }
+}

@@ -2,12 +2,12 @@
 
 use super::Selector;
 use super::arithmetic::extension;
-use super::floats::by_precision;
 use super::operands::{ALWAYS_ZERO, Operation, immediate, low_bits, number, read, whole};
 use crate::instructions::{Condition, Inst, Op, field, is_small};
 use crate::upper_bits::used_bits;
 use tinsmith_ir::{FloatCondition, IntCondition, Node, Opcode, Type, Value};
 use tinsmith_machine::Virtual;
+use tinsmith_machine::select::by_precision;
 
 /// A relation between two registers.
 #[derive(Clone, Copy)]

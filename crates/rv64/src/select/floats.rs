@@ -5,11 +5,8 @@ use super::operands::{ALWAYS_ZERO, Operation, address, low_bits};
 use crate::instructions::{Condition, Op, field};
 use crate::moves;
 use tinsmith_ir::{Node, Opcode, Type, Value};
+use tinsmith_machine::select::by_precision;
 use tinsmith_machine::{Class, Virtual};
-
-pub fn by_precision(ty: Type, single: Op, double: Op) -> Op {
-    if ty == Type::F32 { single } else { double }
-}
 
 pub fn binary(selector: &mut Selector<'_>, inst: Value, node: Node) {
     let op = match node.op {

@@ -1,10 +1,10 @@
 //! Comparisons, and what tests them. A comparison is repeated right before each branch or `select` that uses it.
 
-use super::floats::by_precision;
 use super::operands::{Memory, Source, combine, compute, immediate};
 use super::{Selector, overflow};
 use crate::instructions::{Condition, Inst, Op, Shape, Size, field};
 use tinsmith_ir::{FloatCondition, IntCondition, Node, Opcode, Type, Value};
+use tinsmith_machine::select::by_precision;
 use tinsmith_machine::{Class, Constraint, Role, Virtual};
 
 /// Sets the flags, and returns the condition under which `value` is not zero.

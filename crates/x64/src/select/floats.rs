@@ -4,13 +4,9 @@ use super::Selector;
 use super::operands::{Source, address, combine_values, compute, modify};
 use crate::instructions::{Inst, Op, Shape, Size, UNCHOSEN, field};
 use crate::moves;
-use tinsmith_ir::{Node, Opcode, Type, Value};
-use tinsmith_machine::select::Constant;
+use tinsmith_ir::{Node, Opcode, Value};
+use tinsmith_machine::select::{Constant, by_precision};
 use tinsmith_machine::{Class, Virtual};
-
-pub fn by_precision(ty: Type, single: Op, double: Op) -> Op {
-    if ty.lane() == Type::F32 { single } else { double }
-}
 
 pub fn binary(selector: &mut Selector<'_>, inst: Value, node: Node) {
     let op = match node.op {

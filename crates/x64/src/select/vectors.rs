@@ -2,7 +2,7 @@
 
 use super::Selector;
 use super::bits::reduced_count;
-use super::floats::{by_precision, rounding_mode};
+use super::floats::rounding_mode;
 use super::operands::Source;
 use super::vector_steps::Steps;
 use crate::instructions::Op::*;
@@ -10,6 +10,7 @@ use crate::instructions::{Op, Size};
 use crate::vector_support::Level;
 use tinsmith_ir::{FloatCondition, IntCondition, Node, Opcode, Type, Value};
 use tinsmith_machine::Virtual;
+use tinsmith_machine::select::by_precision;
 
 // What a shuffle takes for each of four places, two bits each and the last place first.
 const EVEN: Option<u8> = Some(0b10_00_10_00);
