@@ -135,9 +135,9 @@ impl<'s> Tokens<'s> {
 }
 
 /// The kind and the length of what a text starts with. Spaces and comments have no kind.
-fn scan(text: &str) -> std::result::Result<(Option<Kind>, usize), &'static str> {
+fn scan(text: &str) -> std::result::Result<(Option<Kind>, usize), String> {
     let run = |from: usize, belongs: fn(&u8) -> bool| from + text.bytes().skip(from).take_while(belongs).count();
-    let comment = |end: &str| Ok((None, text.find(end).ok_or("this comment never ends")? + end.len()));
+    let comment = |end: &str| Ok((None, text[end.len()..].find(end).ok_or("this comment never ends")? + 2 * end.len()));
     match text.as_bytes() {
         [first, ..] if first.is_ascii_whitespace() => Ok((None, run(0, u8::is_ascii_whitespace))),
         [b'{', ..] => comment("}"),
@@ -173,7 +173,10 @@ fn scan(text: &str) -> std::result::Result<(Option<Kind>, usize), &'static str> 
         }
         _ => {
             let mark = MARKS.split(' ').find(|mark| text.starts_with(mark));
-            Ok((Some(Kind::Fixed), mark.ok_or("this character means nothing here")?.len()))
+            // The number tells apart what looks like a space or like nothing.
+            let stray =
+                || format!("the character U+{:04X} means nothing here", text.chars().next().map_or(0, u32::from));
+            Ok((Some(Kind::Fixed), mark.ok_or_else(stray)?.len()))
         }
     }
 }

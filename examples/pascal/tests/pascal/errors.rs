@@ -28,7 +28,9 @@ const CASES: [(&str, &str); 26] = [
     ("function F: char; begin end; begin §F := 'a' end.", "`F` is a function, so its result must be used"),
     ("begin write(§'open) end.", "this string does not end on its line"),
     ("begin §{ end.", "this comment never ends"),
-    ("begin §é end.", "this character means nothing here"),
+    ("begin §é end.", "the character U+00E9 means nothing here"),
+    ("begin§\u{a0}end.", "the character U+00A0 means nothing here"),
+    ("begin §(*) end.", "this comment never ends"),
     ("begin end. §more", "expected nothing after `end.`"),
     ("begin§", "but the file ends"),
 ];
