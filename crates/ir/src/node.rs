@@ -79,9 +79,8 @@ impl Node {
     /// An operation with no immediate, and at most three operands.
     #[inline]
     pub fn new(op: Opcode, ty: Type, operands: &[Value]) -> Self {
-        let mut fields = [UNUSED; 3];
-        fields[..operands.len()].copy_from_slice(operands);
-        Self::raw(op, ty, fields)
+        assert!(operands.len() <= 3, "a node holds at most three operands");
+        Self::raw(op, ty, std::array::from_fn(|position| operands.get(position).copied().unwrap_or(UNUSED)))
     }
 
     /// An operation on one value.

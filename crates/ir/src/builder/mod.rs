@@ -24,9 +24,24 @@ use crate::{
     AbiType, Behaviour, Block, Function, FunctionId, IdVec, Inlining, Linkage, Location, Module, Node, Section,
     Signature, SignatureId, Slot, SlotData, SourceLocation, Symbol, Type, Value, Variable, VerifyError,
 };
+use std::cell::Cell;
 
 /// Room for this many spares a small function the first steps of growth.
 const USUAL_VALUE_COUNT: usize = 32;
+
+/// A thread does not hold on to the memory that a larger function needed.
+const MOST_VALUES_TO_KEEP_SCRATCH: usize = 10_000;
+
+/// What finalizing keeps from one function to the next.
+#[derive(Default)]
+struct Scratch {
+    analyses: Analyses,
+    ssa: SsaBuilder,
+}
+
+thread_local! {
+    static SCRATCH: Cell<Option<Box<Scratch>>> = const { Cell::new(None) };
+}
 
 /// The first misuse of a builder. It breaks one of the verifier's rules, or one of the builder's own.
 pub type BuildError = VerifyError;
@@ -283,15 +298,23 @@ impl<'m> FunctionBuilder<'m> {
     }
 
     /// Verifies the function and adds it to the module. After an error, the module has no definition of it.
-    pub fn finalize(mut self) -> Result<FunctionId, BuildError> {
+    pub fn finalize(self) -> Result<FunctionId, BuildError> {
+        let is_small = self.function.value_count() <= MOST_VALUES_TO_KEEP_SCRATCH;
+        let mut scratch = SCRATCH.try_with(Cell::take).ok().flatten().unwrap_or_default();
+        let outcome = self.finalize_with(&mut scratch);
+        _ = SCRATCH.try_with(|kept| kept.set(is_small.then_some(scratch)));
+        outcome
+    }
+
+    fn finalize_with(mut self, Scratch { analyses, ssa }: &mut Scratch) -> Result<FunctionId, BuildError> {
         self.error.take().map_or(Ok(()), Err)?;
         self.check_declaration().map_err(|message| self.error_at(Site::Header, message))?;
         let symbol = self.function.symbol;
         self.function.signature = self.module.declarations.signature(&self.signature);
         // The function's calls to itself are checked against its symbol.
         let declared = self.module.declarations.symbols[symbol].signature.replace(self.function.signature);
-        let mut analyses = Analyses::default();
-        let verdict = check_built(&self.checker(), &mut analyses);
+        analyses.forget();
+        let verdict = check_built(&self.checker(), analyses);
         let verdict = verdict.map_err(|problem| self.error_at(problem.site, problem.message));
         self.module.declarations.symbols[symbol].signature = declared;
         verdict?;
@@ -300,7 +323,7 @@ impl<'m> FunctionBuilder<'m> {
         self.module.declarations.symbols[symbol].behaviour = behaviour;
         self.describer.homes.move_in(&mut self.function);
         if !self.variables.is_empty() {
-            SsaBuilder::default().remove_variables(&mut self.function, self.variables.len(), &mut analyses);
+            ssa.remove_variables(&mut self.function, self.variables.len(), analyses);
         }
         Ok(self.module.push_function(self.function))
     }
