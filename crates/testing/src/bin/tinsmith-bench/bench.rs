@@ -101,6 +101,17 @@ impl<'a> Bench<'a> {
         Ok(table.comparing(&[("IL checked", "IL"), ("Signed checked", "Signed")]))
     }
 
+    pub fn allocator_costs(&self) -> Result<Table> {
+        let usual = *self.columns(|contender| contender.name == "-O2").first().ok_or("`-O2` is left out")?;
+        let with = |name| Contender { name, flags: format!("{} --regalloc {name}", usual.flags), ..usual.clone() };
+        let (meter, columns) = (&self.run_meter, [&with("linear"), &with("coloring")]);
+        let table =
+            self.tabulate(meter.unit(), &columns, rounds(meter, self.arguments.runs), |program, contender| {
+                self.run_cost(program, &self.executable(program, contender)?)
+            })?;
+        Ok(table.comparing(&[("coloring", "linear")]))
+    }
+
     pub fn code_sizes(&self) -> Result<Table> {
         let table = self.tabulate("kB", &self.columns(has_own_code), 1, |program, contender| {
             let listing = output_of(Command::new("size").arg("-A").arg(self.executable(program, contender)?))?;

@@ -19,8 +19,8 @@ pub fn programs(corpus: &Path, target: Target, only: &[String]) -> Result<Vec<Pr
     for folder in entries(corpus)? {
         let (name, il, c) = (name_of(&folder), folder.join(target.to_string()), folder.join("c"));
         if il.is_dir() && (only.is_empty() || only.contains(&name)) {
-            let c = if c.is_dir() { files(&c, "c")? } else { Vec::new() };
-            programs.push(Program { name, il: files(&il, "ssa")?, c, folder });
+            let c = if c.is_dir() { files(&c, &["c"])? } else { Vec::new() };
+            programs.push(Program { name, il: files(&il, &["ssa"])?, c, folder });
         }
     }
     match only.iter().find(|&name| programs.iter().all(|program| program.name != *name)) {
@@ -30,9 +30,13 @@ pub fn programs(corpus: &Path, target: Target, only: &[String]) -> Result<Vec<Pr
     }
 }
 
-/// The files of a folder that have an extension, in order.
-pub fn files(folder: &Path, extension: &str) -> Result<Vec<PathBuf>> {
-    Ok(entries(folder)?.into_iter().filter(|path| path.extension().is_some_and(|found| found == extension)).collect())
+/// The files of a folder that have one of some extensions, in order.
+pub fn files(folder: &Path, extensions: &[&str]) -> Result<Vec<PathBuf>> {
+    Ok(entries(folder)?.into_iter().filter(|path| extensions.iter().any(|each| has_extension(path, each))).collect())
+}
+
+pub fn has_extension(path: &Path, extension: &str) -> bool {
+    path.extension().is_some_and(|found| found == extension)
 }
 
 fn entries(folder: &Path) -> Result<Vec<PathBuf>> {

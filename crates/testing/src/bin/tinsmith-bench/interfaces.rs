@@ -1,5 +1,6 @@
 //! Counts what each way into and out of the library costs, for one instruction of IR.
 
+use crate::bindings::Binding;
 use crate::meter::Meter;
 use crate::table::{Table, geometric_mean};
 use crate::{Result, corpus};
@@ -23,7 +24,7 @@ enum Interface {
     Printer,
     Verifier,
     Compiler(Level, Target, Emit),
-    /// An x86-64 object at `-O2`, with a change to the options.
+    /// An x86-64 object, with a change to the default options.
     With(fn(&mut Options)),
     Jit,
     Interpreter,
@@ -48,6 +49,7 @@ const INTERFACES: &[(&str, Interface)] = &[
     ("-O2, JavaScript", Interface::Compiler(Level::O2, Target::Js, Emit::Assembly)),
     ("-O2, Graphviz", Interface::Compiler(Level::O2, Target::X64, Emit::Dot)),
     ("-O2, viewer's page", Interface::Compiler(Level::O2, Target::X64, Emit::Html)),
+    ("-O0, -g", Interface::With(|options| (options.level, options.debug) = (Level::O0, true))),
     ("-O2, -g", Interface::With(|options| options.debug = true)),
     ("-O2, --checked", Interface::With(|options| options.checked = true)),
     ("-O2, coloring", Interface::With(|options| options.register_allocator = RegisterAllocator::Coloring)),
@@ -56,31 +58,68 @@ const INTERFACES: &[(&str, Interface)] = &[
 ];
 
 /// A column for each input, and the costliest interface first.
-pub fn costs(inputs: &[PathBuf], work: &Path) -> Result<Table> {
+pub fn costs(inputs: &[PathBuf], python: Option<&Path>, work: &Path) -> Result<Table> {
     let mut table = Table::new("Instructions", inputs.iter().map(|input| corpus::name_of(input)));
+    let inputs =
+        inputs.iter().zip(0..).map(|(path, number)| Input::new(path, number, work)).collect::<Result<Vec<_>>>()?;
+    let mut add_row = |name: &str, cost: &dyn Fn(&Input) -> Result<Option<f64>>| {
+        inputs.iter().map(cost).collect::<Result<_>>().map(|cells| table.rows.push((name.into(), cells)))
+    };
     for &(name, _) in INTERFACES {
-        let cost = |input: &PathBuf| {
+        add_row(name, &|input| {
             let mut command = Command::new(std::env::current_exe()?);
-            command.arg(format!("--exercise={name}")).arg("--inputs").arg(absolute(input)?);
+            command.arg(format!("--exercise={name}")).arg("--inputs").args(&input.texts);
             let reading = Meter::Valgrind(Some("*interfaces::counted*")).read(&command, work)?;
             let instructions: f64 = String::from_utf8(reading.output)?.trim().parse()?;
             Ok((instructions > 0.0).then(|| reading.cost * 1e6 / instructions))
-        };
-        table.rows.push((name.into(), inputs.iter().map(cost).collect::<Result<_>>()?));
+        })?;
     }
+    for binding in Binding::all(python, work)? {
+        add_row(binding.name, &|input| binding.cost(input.size, work).map(Some))?;
+    }
+    add_row("Read WebAssembly", &|input| Ok(input.translation.map(|cost| cost / input.size)))?;
     table.rows.sort_by_key(|row| std::cmp::Reverse(geometric_mean(&row.1).map(|mean| mean as u64)));
     Ok(table)
+}
+
+/// One column.
+struct Input {
+    /// Files of QBE IL or `.tin`.
+    texts: Vec<PathBuf>,
+    /// Their instructions.
+    size: f64,
+    /// If they come from WebAssembly, what it costs the engine to decode, validate and translate that.
+    translation: Option<f64>,
+}
+
+impl Input {
+    fn new(path: &Path, number: u32, work: &Path) -> Result<Self> {
+        let path = absolute(path)?;
+        let texts = if path.is_dir() { corpus::files(&path, &["ssa", "tin", "wasm"])? } else { vec![path] };
+        let mut input = Self { texts, size: 0.0, translation: None };
+        for file in &mut input.texts {
+            if corpus::has_extension(file, "wasm") {
+                let mut engine = Command::new(std::env::current_exe()?.with_file_name("tinsmith-wasm"));
+                engine.args(["show", "-O0"]).arg(&file);
+                let reading = Meter::Valgrind(Some("tinsmith_wasm::compile::translate")).read(&engine, work)?;
+                *input.translation.get_or_insert(0.0) += reading.cost * 1e6;
+                *file = work.join(format!("{number}-{}.tin", corpus::name_of(file)));
+                std::fs::write(&file, reading.output)?;
+            }
+            input.size += instruction_count(&tinsmith::read([source_in(file)?])?) as f64;
+        }
+        Ok(input)
+    }
+}
+
+fn source_in(file: &Path) -> Result<Source> {
+    Ok(Source::new(file.display().to_string(), corpus::read(file)?))
 }
 
 /// Uses an interface on each file, and prints how many instructions of IR went through it.
 pub fn exercise(name: &str, inputs: &[PathBuf]) -> Result<()> {
     let &(_, interface) = INTERFACES.iter().find(|it| it.0 == name).ok_or("there is no such interface")?;
-    let mut instructions = 0;
-    for input in inputs {
-        for file in if input.is_dir() { corpus::files(input, "ssa")? } else { vec![input.clone()] } {
-            instructions += interface.use_on(Source::new(file.display().to_string(), corpus::read(&file)?))?;
-        }
-    }
+    let instructions = inputs.iter().map(|file| interface.use_on(file)).sum::<Result<usize>>()?;
     Ok(writeln!(stdout(), "{instructions}")?)
 }
 
@@ -91,10 +130,12 @@ fn counted<T>(work: impl FnOnce() -> T) -> T {
 }
 
 impl Interface {
-    fn use_on(self, source: Source) -> Result<usize> {
+    fn use_on(self, file: &Path) -> Result<usize> {
+        let source = source_in(file)?;
         let module = tinsmith::read([source.clone()])?;
         let size = instruction_count(&module);
         match self {
+            Self::QbeReader if !corpus::has_extension(file, "ssa") => return Ok(0),
             Self::QbeReader => _ = counted(|| tinsmith::read([source]))?,
             Self::TinReader => {
                 let text = text::print_module(&module);

@@ -4,6 +4,7 @@
 #![deny(clippy::print_stdout, clippy::print_stderr)]
 
 mod bench;
+mod bindings;
 mod checked;
 mod contender;
 mod corpus;
@@ -63,9 +64,12 @@ struct Arguments {
     /// Draws compile time against run time, as SVG
     #[arg(long, value_name = "FILE", conflicts_with_all = ["count", "tables"])]
     plot: Option<PathBuf>,
-    /// Counts the cost of each interface on these, each an IL file or a folder of them
+    /// Counts the cost of each interface on these, each a .ssa, .tin or .wasm file or a folder of them
     #[arg(long, value_name = "INPUT", num_args = 1..)]
     inputs: Vec<PathBuf>,
+    /// With --inputs, also measures the package that this Python has
+    #[arg(long, value_name = "PATH", requires = "inputs")]
+    python: Option<PathBuf>,
     /// Uses one interface on the inputs. The command runs itself under valgrind with this
     #[arg(long, hide = true)]
     exercise: Option<String>,
@@ -82,6 +86,7 @@ enum Topic {
     Memory,
     Startup,
     Checked,
+    Allocators,
 }
 
 fn main() -> ExitCode {
@@ -99,7 +104,11 @@ fn run(arguments: &Arguments) -> Result<()> {
         None => {}
     }
     if !arguments.inputs.is_empty() {
-        publish("interfaces", &interfaces::costs(&arguments.inputs, work.path())?, arguments)?;
+        publish(
+            "interfaces",
+            &interfaces::costs(&arguments.inputs, arguments.python.as_deref(), work.path())?,
+            arguments,
+        )?;
     }
     Ok(())
 }
@@ -120,6 +129,7 @@ fn compare(bench: &Bench, arguments: &Arguments) -> Result<()> {
             Topic::Memory => bench.peak_memory(),
             Topic::Startup => bench.startup_costs(),
             Topic::Checked => bench.checking_costs(),
+            Topic::Allocators => bench.allocator_costs(),
         }?;
         let suffix = match bench.run_meter {
             Meter::Time => String::new(),

@@ -53,6 +53,7 @@ impl Meter {
         let (output, errors) = (work.join("stdout"), work.join("stderr"));
         let mut launcher = self.launcher(program);
         launcher.args(command.get_args()).current_dir(work).stdin(Stdio::null());
+        launcher.envs(command.get_envs().filter_map(|(name, value)| Some((name, value?))));
         launcher.stdout(File::create(&output)?).stderr(File::create(&errors)?);
         let start = Instant::now();
         let child =
