@@ -25,12 +25,19 @@ impl<K: Id, V: Copy> Groups<K, V> {
             end += *start;
             *start = end;
         }
-        self.items.clear();
-        self.items.extend(pairs.iter().map(|pair| pair.1));
+        // What it fills with is overwritten.
+        pairs.first().inspect(|first| self.items.resize(pairs.len(), first.1));
         for &(id, item) in pairs.iter().rev() {
             let start = &mut self.starts[id.index()];
             *start -= 1;
             self.items[*start as usize] = item;
+        }
+    }
+
+    /// Sorts each group.
+    pub fn sort_each_by_key(&mut self, key: impl Fn(&V) -> u32) {
+        for &[start, end] in self.starts.array_windows().filter(|[start, end]| end - start > 1) {
+            self.items[start as usize..end as usize].sort_unstable_by_key(&key);
         }
     }
 }

@@ -11,6 +11,7 @@ use crate::pure_calls;
 use crate::schedule::{Finished, Summary, function_id};
 use smallvec::SmallVec;
 use std::cell::LazyCell;
+use tinsmith_ir::analysis::Cfg;
 use tinsmith_ir::{
     AbiType, Behaviour, Block, Declarations, Editor, Effects, Flags, Function, FunctionId, Graph, Inlining, Node,
     Opcode, Type, Value,
@@ -50,37 +51,58 @@ const USUALLY_FINAL: [&str; 8] =
 /// The functions of C and Hare that change how floats are rounded.
 const SETS_ROUNDING: [&str; 2] = ["fesetround", "rt.fesetround"];
 
-/// Sums up a compacted function.
-pub fn summarize(function: &Function, declarations: &Declarations, level: Level) -> Summary {
+/// Sums up a function for its callers.
+pub fn summarize(id: FunctionId, function: &Function, cfg: &Cfg, unit: &Unit<'_>) -> Summary {
+    let (declarations, level) = (unit.declarations, unit.settings.level);
     let mut can_inline =
-        function.inlining != Inlining::Never && declarations.signatures[function.signature].fixed_params.is_none();
-    can_inline &= !function.may_use_dialects();
+        function.inlining == Inlining::Always || function.inlining == Inlining::Auto && level > Level::O0;
+    can_inline &= declarations.signatures[function.signature].fixed_params.is_none() && !function.may_use_dialects();
     // In a caller, float arithmetic could be folded, or moved past a change of the rounding mode.
     let sets_rounding = LazyCell::new(|| SETS_ROUNDING.iter().any(|name| declarations.find_symbol(name).is_some()));
-    let (mut cost, mut never_returns, mut writes) = (0, true, false);
-    for value in function.values() {
-        let op = function[value].op;
-        never_returns &= !op.returns();
-        can_inline &= !(rounds(op) && *sets_rounding);
-        writes = writes || is_visible_write(function, value);
-        cost += match op {
-            _ if op.is_call() => {
-                can_inline &= !function.returns_twice(value, declarations);
-                call_cost(function, value)
-            }
-            Opcode::Switch => {
-                CALL_COST + function.block_of(value).map_or(0, |block| function.cases(block).len() as u32)
-            }
-            Opcode::Param | Opcode::Result | Opcode::Trunc | Opcode::Zext | Opcode::Jump | Opcode::Return => 0,
-            _ => u32::from(!op.is_constant()),
-        };
+    let (mut cost, mut writes, highest_cost) = (0, false, highest_cost(id, function, unit));
+    for &block in cfg.reverse_postorder() {
+        for inst in function.insts(block) {
+            let op = function[inst].op;
+            can_inline &= !(rounds(op) && *sets_rounding);
+            writes = writes || is_visible_write(function, inst);
+            cost += match op {
+                _ if op.is_call() => {
+                    can_inline &= !function.returns_twice(inst, declarations);
+                    call_cost(function, inst)
+                }
+                Opcode::Switch => CALL_COST + function.cases(block).len() as u32,
+                Opcode::Result | Opcode::Trunc | Opcode::Zext | Opcode::Jump | Opcode::Return => 0,
+                _ => 1,
+            };
+        }
+        if level >= Level::O2 && function.edges(block).any(|edge| cfg.is_back_edge(block, function.target(edge))) {
+            cost += LOOP_COST;
+        }
+        if writes && (!can_inline || cost > highest_cost) {
+            break;
+        }
     }
-    if level >= Level::O2 {
-        // The blocks are in order, so an edge that leads back closes a loop.
-        let closes_loop = |&block: &Block| function.edges(block).any(|edge| function.target(edge) <= block);
-        cost += LOOP_COST * function.blocks().filter(closes_loop).count() as u32;
+    let never_returns =
+        !cfg.reverse_postorder().iter().rev().any(|&block| function[function.terminator(block)].op.returns());
+    Summary { inline_cost: (can_inline && cost <= highest_cost).then_some(cost), never_returns, writes }
+}
+
+fn thresholds(level: Level) -> Thresholds {
+    match level {
+        Level::O0 | Level::O1 => AT_O1,
+        Level::O2 | Level::O3 => AT_O2,
     }
-    Summary { inline_cost: can_inline.then_some(cost), frame_size: frame_size(function), never_returns, writes }
+}
+
+/// The highest cost at which some call could inline a function.
+fn highest_cost(id: FunctionId, function: &Function, unit: &Unit<'_>) -> u32 {
+    let (thresholds, params) = (thresholds(unit.settings.level), function.params(Block::ENTRY).len() as u32);
+    let has_one_call = unit.schedule.is_some_and(|schedule| schedule.calls_to_remove(id) == Some(1));
+    let growth = thresholds.hot + params * thresholds.per_constant_argument;
+    match function.inlining {
+        Inlining::Always => u32::MAX,
+        _ => CALL_COST + params + if has_one_call { growth.max(thresholds.only_call) } else { growth },
+    }
 }
 
 fn frame_size(function: &Function) -> u64 {
@@ -156,7 +178,7 @@ fn matches_callee(Declarations { signatures, .. }: &Declarations, call: &Node, c
 
 fn find_sites<'a>(context: &mut Context<'a>) -> Vec<Site<'a>> {
     let (unit, function) = (context.unit, &mut *context.function);
-    let thresholds = if unit.settings.level == Level::O1 { AT_O1 } else { AT_O2 };
+    let thresholds = thresholds(unit.settings.level);
     let mut candidates = Vec::new();
     let insts = function.blocks().flat_map(|block| function.insts(block));
     let calls: SmallVec<[Value; 32]> = insts.filter(|&inst| function[inst].op.is_call()).collect();
@@ -231,14 +253,15 @@ fn keep_within_budget(function: &Function, sites: &mut Vec<Site<'_>>) {
     let mut growth_left = GROWTH_BUDGET + function.value_count() as u32 / 4;
     let (mut frame_left, mut frame, mut size) = (FRAME_BUDGET, frame_size(function), function.value_count());
     sites.retain(|site| {
-        let Finished { function: callee, summary, .. } = site.callee;
-        let is_forced = callee.inlining == Inlining::Always && frame + summary.frame_size <= LARGEST_FRAME;
+        let callee = &site.callee.function;
+        let callee_frame = frame_size(callee);
+        let is_forced = callee.inlining == Inlining::Always && frame + callee_frame <= LARGEST_FRAME;
         let fits = site.growth <= growth_left
-            && (is_forced || summary.frame_size <= frame_left)
+            && (is_forced || callee_frame <= frame_left)
             && size + callee.value_count() <= LARGEST_CALLER;
         if fits {
-            (growth_left, frame_left) = (growth_left - site.growth, frame_left.saturating_sub(summary.frame_size));
-            (frame, size) = (frame + summary.frame_size, size + callee.value_count());
+            (growth_left, frame_left) = (growth_left - site.growth, frame_left.saturating_sub(callee_frame));
+            (frame, size) = (frame + callee_frame, size + callee.value_count());
         }
         fits
     });

@@ -10,10 +10,12 @@ mod constants;
 mod copier;
 mod debug;
 mod duplicate;
+mod fuel;
 mod if_conversion;
 mod inline;
 mod loops;
 mod merge_stores;
+mod optimizer;
 mod pipeline;
 mod pure_calls;
 mod references;
@@ -27,7 +29,8 @@ mod threading;
 mod tidy;
 
 pub use constant_data::mark_unwritten_data;
-pub use pipeline::{Optimizer, Unit};
+pub use optimizer::Optimizer;
+pub use pipeline::Unit;
 pub use references::drop_unreachable;
 pub use schedule::Schedule;
 

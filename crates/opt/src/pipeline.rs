@@ -1,19 +1,19 @@
 //! The passes in order, and the driver that runs them.
 //!
-//! A function is inlined as the early passes leave it. Only those that remain afterward get the late ones.
+//! A function is inlined as the early passes leave it. The late ones prepare its own code.
 
 use crate::Level::{O0, O1, O2, O3};
+use crate::fuel::Fuel;
 use crate::loops::{hoist, promote, release, rotate, speculate, strength, unroll, unswitch, version};
-use crate::schedule::Finished;
 use crate::{Level, Schedule, Settings};
 use crate::{
-    alias, builtins, constants, copier, debug, duplicate, if_conversion, inline, merge_stores, pure_calls, simplify,
-    sink, slots, switches, tail_calls, threading, tidy,
+    alias, builtins, constants, copier, duplicate, if_conversion, inline, merge_stores, pure_calls, simplify, sink,
+    slots, switches, tail_calls, threading, tidy,
 };
 use smallvec::SmallVec;
 use tinsmith_ir::analysis::Analyses;
 use tinsmith_ir::ssa::SsaBuilder;
-use tinsmith_ir::{Data, DataId, Declarations, Function, FunctionId, IdVec, Inlining, Observer};
+use tinsmith_ir::{Data, DataId, Declarations, Function, FunctionId, IdVec, Observer};
 
 const BUILTINS: Pass = Pass::new("builtins", O1, builtins::run);
 const PROMOTE_SLOTS: Pass = Pass::new("promote-slots", O1, slots::promote);
@@ -24,7 +24,7 @@ const INLINE: Pass = Pass::new("inline", O0, inline::run);
 const HOIST: Pass = Pass::new("hoist", O1, hoist::run);
 const UNROLL_FULLY: Pass = Pass::new("unroll-fully", O2, unroll::fully);
 
-const EARLY: &[Pass] = &[
+pub(crate) const EARLY: &[Pass] = &[
     // Front ends leave many empty blocks, which every analysis would pay for.
     TIDY_BLOCKS,
     BUILTINS,
@@ -45,7 +45,7 @@ const EARLY: &[Pass] = &[
     UNROLL_FULLY.then(&[SIMPLIFY, TIDY, UNROLL_FULLY.then(&[SIMPLIFY, TIDY]), PROMOTE_SLOTS]),
 ];
 
-const LATE: &[Pass] = &[
+pub(crate) const LATE: &[Pass] = &[
     Pass::new("rotate-loops", O2, rotate::run).then(&[SIMPLIFY, TIDY]),
     // The loop passes that follow need the preheaders that it leaves, and invariants outside their loops.
     HOIST,
@@ -66,9 +66,12 @@ const LATE: &[Pass] = &[
 ];
 
 /// For a function whose dialects are not lowered yet. No other pass knows their instructions.
-const BEFORE_LOWERING: &[Pass] = &[TIDY_BLOCKS, PROMOTE_SLOTS, SIMPLIFY, TIDY, HOIST];
+pub(crate) const BEFORE_LOWERING: &[Pass] = &[TIDY_BLOCKS, PROMOTE_SLOTS, SIMPLIFY, TIDY, HOIST];
 
-struct Pass {
+/// For `-O0`, where only what is always inlined is.
+pub(crate) const FORCED_INLINING: &[Pass] = &[INLINE];
+
+pub(crate) struct Pass {
     name: &'static str,
     /// The lowest level that runs it.
     level: Level,
@@ -135,160 +138,9 @@ pub(crate) struct Scratch {
     pub tidy: tidy::Scratch,
 }
 
-/// Counts rewrites against [`Settings::rewrite_limit`]. Each run of a pass is one, and so is each rule that fires.
-#[derive(Default)]
-pub(crate) struct Fuel {
-    used: u64,
-    limit: u64,
-    /// The name of the latest rewrite.
-    pub latest: &'static str,
-}
-
-impl Fuel {
-    #[inline]
-    pub fn is_left(&self) -> bool {
-        self.used < self.limit
-    }
-
-    #[inline]
-    pub fn spend(&mut self, rewrite: &'static str) {
-        self.used += 1;
-        self.latest = rewrite;
-    }
-
-    /// Counts a rule before it is tried, so that the rules that it sets off come after it. Returns its number.
-    #[inline]
-    pub fn reserve(&mut self) -> u64 {
-        self.used += 1;
-        self.used
-    }
-
-    /// Names the rule that fired under a reserved number, or takes the number back if none did.
-    #[inline]
-    pub fn settle(&mut self, number: u64, rule: Option<&'static str>) {
-        match rule {
-            Some(rule) if number == self.used => self.latest = rule,
-            Some(_) => {}
-            None => self.used -= 1,
-        }
-    }
-}
-
-/// The optimizer for one thread, with memory that is reused between functions.
-#[derive(Default)]
-pub struct Optimizer {
-    analyses: Analyses,
-    scratch: Scratch,
-    fuel: Fuel,
-    spare: Function,
-}
-
-impl Optimizer {
-    /// Optimizes a function in which `ptr` is erased, and tells whether it changed.
-    pub fn run(
-        &mut self,
-        id: FunctionId,
-        function: &mut Function,
-        unit: &Unit<'_>,
-        observer: &mut dyn Observer,
-    ) -> bool {
-        if function.may_use_dialects() {
-            self.analyses.forget();
-            debug::bind::start(function, unit.declarations, &mut self.analyses);
-            return self.run_list(BEFORE_LOWERING, id, function, unit, observer);
-        }
-        self.run_early(id, function, unit, observer) | self.run_list(LATE, id, function, unit, observer)
-    }
-
-    /// The first part of [`Self::run`], for a function that goes to [`Self::finish_early`] next.
-    pub fn run_early(
-        &mut self,
-        id: FunctionId,
-        function: &mut Function,
-        unit: &Unit<'_>,
-        observer: &mut dyn Observer,
-    ) -> bool {
-        self.analyses.forget();
-        debug::bind::start(function, unit.declarations, &mut self.analyses);
-        self.run_list(EARLY, id, function, unit, observer)
-    }
-
-    /// Stands for [`Self::run_early`] and [`Self::finish_early`] at `-O0`, where only what is always inlined is. A
-    /// function that has no part in that goes to the schedule as it is.
-    pub fn inline_forced(
-        &mut self,
-        id: FunctionId,
-        mut function: Function,
-        unit: &Unit<'_>,
-        schedule: &Schedule,
-        observer: &mut dyn Observer,
-    ) {
-        if function.inlining != Inlining::Always && !inline::has_forced_sites(id, &function, unit) {
-            return schedule.finish(id, Finished { function, ..Finished::default() });
-        }
-        self.analyses.forget();
-        // The code generator deals with slots that are aligned beyond the stack.
-        function.pin_locals(&unit.declarations.debug, u32::MAX);
-        self.compact(&mut function);
-        self.run_list(&[INLINE], id, &mut function, unit, observer);
-        function.resolve_all();
-        self.finish_early(id, function, unit, schedule);
-    }
-
-    /// Hands a function to the schedule, for its callers to inline. It is compacted on the way.
-    pub fn finish_early(&mut self, id: FunctionId, mut function: Function, unit: &Unit<'_>, schedule: &Schedule) {
-        self.compact(&mut function);
-        let summary = inline::summarize(&function, unit.declarations, unit.settings.level);
-        schedule.finish(id, Finished { function, summary, all_slots_escape: self.scratch.aliases.is_hopeless });
-    }
-
-    /// Rids the function that it optimized last of what is unreachable or removed, and numbers the rest in order.
-    pub fn compact(&mut self, function: &mut Function) {
-        debug::rename::drop_unavailable(function, &mut self.analyses);
-        self.scratch.copier.compact(function, self.analyses.loops(function).1.order(), &mut self.spare);
-        // Freed first, so that the copy can take its memory.
-        *function = Function::default();
-        *function = self.spare.clone();
-        self.analyses.forget();
-    }
-
-    /// The rest of [`Self::run`], for a function that the schedule has given back. Blocks that nothing reaches end up
-    /// empty.
-    pub fn run_late(&mut self, function: &mut Function, unit: &Unit<'_>, observer: &mut dyn Observer) -> bool {
-        self.analyses.forget();
-        self.scratch.aliases.is_hopeless = unit.schedule.is_some_and(|each| each.all_slots_escape(function.symbol));
-        let changed = self.run_list(LATE, FunctionId::NONE, function, unit, observer);
-        self.analyses.clear_unreachable_blocks(function);
-        changed
-    }
-
-    /// The analyses of the function that it optimized last.
-    pub fn analyses(&mut self) -> &mut Analyses {
-        &mut self.analyses
-    }
-
-    fn run_list(
-        &mut self,
-        passes: &[Pass],
-        id: FunctionId,
-        function: &mut Function,
-        unit: &Unit<'_>,
-        observer: &mut dyn Observer,
-    ) -> bool {
-        let Self { analyses, scratch, fuel, .. } = self;
-        fuel.limit = unit.settings.rewrite_limit.unwrap_or(u64::MAX);
-        run_passes(passes, &mut Context { id, function, unit, analyses, scratch, fuel }, observer, &mut SmallVec::new())
-    }
-
-    /// How many rewrites it has made, and the name of the latest.
-    pub fn rewrites(&self) -> (u64, &'static str) {
-        (self.fuel.used, self.fuel.latest)
-    }
-
-    /// Each rule of `simplify` and of the e-graph, and how often it has fired.
-    pub fn rule_counts(&self) -> impl Iterator<Item = (&'static str, u64)> {
-        self.scratch.simplify.rule_counts()
-    }
+/// Runs a list of passes, and tells whether any changed the function.
+pub(crate) fn run(passes: &[Pass], context: &mut Context<'_>, observer: &mut dyn Observer) -> bool {
+    run_passes(passes, context, observer, &mut SmallVec::new())
 }
 
 fn run_passes(

@@ -3,7 +3,7 @@
 //! A function comes after its callees, except in a cycle. It may look only at those before it, and waits for them if
 //! another thread is still at work on one, so the result does not depend on timing.
 
-use crate::references::symbols_of;
+use crate::references::{drop_unreachable_by, symbols_of};
 use std::sync::OnceLock;
 use tinsmith_graph::{BitSet, Groups, IdVec};
 use tinsmith_ir::{Behaviour, Declarations, Definition, Function, FunctionId, Linkage, Module, Symbol};
@@ -11,18 +11,18 @@ use tinsmith_ir::{Behaviour, Declarations, Definition, Function, FunctionId, Lin
 /// An optimized function, and what its callers want to know of it.
 #[derive(Default)]
 pub(crate) struct Finished {
+    /// It has a body only if it may be inlined.
     pub function: Function,
     pub summary: Summary,
+    pub references: Vec<Symbol>,
     /// What slot promotion has found, which spares the late passes an analysis.
     pub all_slots_escape: bool,
 }
 
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Summary {
-    /// About how many machine instructions it takes, unless it cannot be inlined.
+    /// About how many machine instructions it takes, unless no caller will inline it.
     pub inline_cost: Option<u32>,
-    /// The bytes of its stack slots.
-    pub frame_size: u64,
     pub never_returns: bool,
     /// Whether it may write memory that its caller can see.
     pub writes: bool,
@@ -39,10 +39,11 @@ struct Entry {
 
 /// A plan for optimizing a module.
 pub struct Schedule {
-    order: Vec<FunctionId>,
     entries: IdVec<FunctionId, Entry>,
     /// The functions that have been given back with [`Finished::all_slots_escape`].
     escaping: BitSet<Symbol>,
+    /// What each function that has been given back refers to.
+    references: IdVec<FunctionId, Vec<Symbol>>,
     pub(crate) has_pure_functions: bool,
 }
 
@@ -76,12 +77,12 @@ impl Schedule {
         order.sort_by_key(|&id| heights[id]);
         order.iter().zip(0..).for_each(|(&id, position)| entries[id].position = position);
         let has_pure_functions = module.declarations.symbols.iter().any(|symbol| symbol.behaviour == Behaviour::Pure);
-        Self { order, escaping: BitSet::default(), entries, has_pure_functions }
+        Self { references: IdVec::default(), escaping: BitSet::default(), entries, has_pure_functions }
     }
 
-    /// The functions, in the order in which work on them has to start.
-    pub fn order(&self) -> &[FunctionId] {
-        &self.order
+    /// A function's place in the order in which work has to start.
+    pub fn position(&self, id: FunctionId) -> u32 {
+        self.entries[id].position
     }
 
     /// Gives up on a function, so that no thread waits for it.
@@ -89,16 +90,24 @@ impl Schedule {
         self.finish(id, Finished::default());
     }
 
-    /// Puts the functions back in their module, once all are finished.
+    /// Puts the functions that it has taken back in their module, once all are finished.
     pub fn give_back(&mut self, module: &mut Module) {
         self.escaping.reset(module.declarations.symbols.len());
         for (entry, place) in std::mem::take(&mut self.entries).into_iter().zip(module.functions.iter_mut()) {
             let finished = entry.finished.into_inner().expect("every function is finished");
-            *place = finished.function;
+            if finished.summary.inline_cost.is_some() {
+                *place = finished.function;
+            }
             if finished.all_slots_escape {
                 self.escaping.insert(place.symbol);
             }
+            self.references.push(finished.references);
         }
+    }
+
+    /// After [`Self::give_back`], drops the definitions that nothing reaches any more, and tells whether there were any.
+    pub fn drop_unreachable(&self, module: &mut Module) -> bool {
+        drop_unreachable_by(module, |id, _, found| found.extend(&self.references[id]))
     }
 
     pub(crate) fn all_slots_escape(&self, function: Symbol) -> bool {

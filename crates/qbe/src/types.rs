@@ -54,9 +54,7 @@ impl Reader<'_> {
     /// A quick way to read nearly every type: `w` or `l`, and a space.
     #[inline(always)]
     pub(crate) fn plain_type(&mut self) -> Option<Type> {
-        let letter = self.scanner.peek();
-        let ty = if letter == b'w' { Type::I32 } else { Type::I64 };
-        (matches!(letter, b'w' | b'l') && self.scanner.eat_letter()).then_some(ty)
+        self.scanner.eat_word_or_long().map(|is_long| if is_long { Type::I64 } else { Type::I32 })
     }
 
     fn any_abi_type(&mut self) -> Result<AbiType> {

@@ -2,65 +2,76 @@
 
 use crate::scratch::Reuse;
 use crate::watch::{Report, Watcher};
-use crate::{Declarations, Error, Module, Options, workers};
+use crate::{Declarations, Error, Module, Options, Symbol, workers};
 use std::any::Any;
 use std::sync::{Mutex, MutexGuard};
-use tinsmith_opt::Optimizer;
 
-/// Boxed, as [`Reuse`] keeps it.
-type Scratch<T> = Box<T>;
-
-/// Its optimizers last from the early passes to the late ones.
-pub(crate) struct Crew<'a> {
-    pub options: &'a Options,
+/// Each of its threads has a `State`, which lasts from one round of jobs to the next.
+pub(crate) struct Crew<'a, State: Any> {
+    options: &'a Options,
     reuse: Reuse,
-    idle: Mutex<Vec<Scratch<Optimizer>>>,
+    idle: Mutex<Vec<Box<State>>>,
 }
 
 /// What one thread works with.
 pub(crate) struct Worker<'a, State> {
-    pub optimizer: Scratch<Optimizer>,
-    pub state: Scratch<State>,
-    pub watcher: Watcher<'a>,
+    state: Box<State>,
+    watcher: Watcher<'a>,
 }
 
-impl<'a> Crew<'a> {
+impl<'a, State: Default> Worker<'a, State> {
+    /// Works on one function, and turns a panic into an error.
+    pub fn guard<T>(
+        &mut self,
+        function: Symbol,
+        work: impl FnOnce(&mut State, &mut Watcher<'a>) -> Result<T, Error>,
+    ) -> Result<T, Error> {
+        let result = self.watcher.guard(function, |watcher| work(&mut self.state, watcher));
+        // A pass that fails may leave its scratch memory in any state.
+        result.inspect_err(|_| self.state = Box::default())
+    }
+}
+
+impl<'a, State: Default + Any + Send> Crew<'a, State> {
     pub fn new(module: &Module, options: &'a Options) -> Self {
         Self { options, reuse: Reuse::of(module, options), idle: Mutex::default() }
     }
 
-    /// Runs `work` on each job, and gives the results in order, or the first error.
-    pub fn run<State: Default + Any + Send, Job: Send, Done: Send>(
+    /// Runs `work` on each job, and gives the results in order.
+    pub fn run<Job: Send, Done: Send>(
         &self,
         declarations: &Declarations,
         report: &mut Report,
         jobs: Vec<Job>,
-        work: impl Fn(&mut Worker<'_, State>, Job) -> Result<Done, Error> + Sync,
-    ) -> Result<Vec<Done>, Error> {
+        work: impl Fn(&mut Worker<'_, State>, Job) -> Done + Sync,
+    ) -> Vec<Done> {
         // Rewrites are counted in one order.
         let threads = if self.options.rewrite_limit.is_some() { 1 } else { self.options.threads };
         let new_worker = || {
-            let optimizer = self.idle_optimizers().pop().unwrap_or_else(|| self.reuse.take());
-            Worker { optimizer, state: self.reuse.take(), watcher: Watcher::new(self.options, declarations) }
+            let state = self.idle().pop();
+            Worker {
+                state: state.unwrap_or_else(|| self.reuse.take()),
+                watcher: Watcher::new(self.options, declarations),
+            }
         };
-        let (results, workers) = workers::run(threads, jobs, new_worker, |worker, job| {
-            // A pass that fails may leave its scratch memory in any state.
-            work(worker, job).inspect_err(|_| (worker.optimizer, worker.state) = Default::default())
-        });
-        for Worker { optimizer, state, watcher } in workers {
-            self.idle_optimizers().push(optimizer);
-            self.reuse.keep(state);
+        let (results, workers) = workers::run(threads, jobs, new_worker, work);
+        for Worker { state, watcher } in workers {
+            self.idle().push(state);
             report.merge(watcher.report);
         }
-        results.into_iter().collect()
+        results
     }
+}
 
-    fn idle_optimizers(&self) -> MutexGuard<'_, Vec<Scratch<Optimizer>>> {
+impl<State: Any> Crew<'_, State> {
+    fn idle(&self) -> MutexGuard<'_, Vec<Box<State>>> {
         self.idle.lock().expect("nothing panics while it holds the lock")
     }
+}
 
-    /// Keeps its scratch memory for the next compile.
-    pub fn dismiss(self) {
-        self.idle_optimizers().drain(..).for_each(|optimizer| self.reuse.keep(optimizer));
+/// Keeps the scratch memory for the next compile.
+impl<State: Any> Drop for Crew<'_, State> {
+    fn drop(&mut self) {
+        self.idle().drain(..).for_each(|state| self.reuse.keep(state));
     }
 }

@@ -1,7 +1,8 @@
 //! Compiles a module into this process.
 
-use crate::compile::{admit, into_output, lower_interface, machine_code};
+use crate::compile::{admit, into_output, lower_interface};
 use crate::features::for_target;
+use crate::machine::machine_code;
 use crate::watch::Report;
 use crate::{Error, LastRewrite, Module, Options, Output, Statistics};
 use std::ops::Deref;

@@ -24,6 +24,7 @@ mod dialects;
 mod error;
 mod features;
 mod linker;
+mod machine;
 mod named_options;
 mod optimize;
 mod option_checks;

@@ -5,6 +5,8 @@ use crate::features::for_target;
 use crate::watch::{Report, Watcher};
 use crate::{Emit, Error, Function, FunctionId, Inlining, Level, Module, Observer, Options, Target, describe};
 use std::any::Any;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use tinsmith_ir::{Opcode, Type, VectorSupport};
 use tinsmith_opt::{Addressing, Optimizer, Schedule, Settings, Unit};
 
@@ -98,20 +100,19 @@ pub(crate) fn settings(options: &Options) -> Settings {
     }
 }
 
-/// Whether any pass runs. At `-O0` that takes a function that is always inlined, and an output other than IR.
-pub(crate) fn runs_passes(module: &Module, options: &Options) -> bool {
-    let is_forced = |function: &Function| function.inlining == Inlining::Always;
-    options.level > Level::O0 || !matches!(options.emit, Emit::Ir | Emit::Dot) && module.functions.iter().any(is_forced)
+/// Whether functions depend on their callees. At `-O0` that takes one that is always inlined.
+fn needs_schedule(module: &Module, options: &Options) -> bool {
+    options.level > Level::O0 || module.functions.iter().any(|function| function.inlining == Inlining::Always)
 }
 
-/// `prepare` gets each function first, with `ptr` erased. Nothing happens unless [`runs_passes`].
+/// Optimizes a module for an output that is IR. `prepare` gets each function first, with `ptr` erased.
 pub(crate) fn optimize_module(
     module: &mut Module,
     options: &Options,
     report: &mut Report,
     prepare: impl Fn(&mut Function, &mut Watcher<'_>) + Sync,
 ) -> Result<bool, Error> {
-    if !runs_passes(module, options) {
+    if options.shows_ir_as_written() {
         return Ok(false);
     }
     let outcome = optimize_and_then(module, options, report, prepare, |(): &mut (), function, optimizer, watcher| {
@@ -129,8 +130,11 @@ pub(crate) struct Outcome<Done> {
     pub results: Vec<Done>,
 }
 
-/// As [`optimize_module`], and `then` gets each function that remains while the optimizer still has its analyses.
-/// Each thread has a `State` for it. `prepare` is called only if [`runs_passes`].
+/// As [`optimize_module`], and `then` gets each function while the optimizer still has its analyses. Each thread has
+/// a `State` for it.
+///
+/// A function that no caller will inline goes all the way in the first round, while it is in the cache. The others wait
+/// for the second, which takes only those that something still refers to.
 pub(crate) fn optimize_and_then<State: Default + Any + Send, Done: Send>(
     module: &mut Module,
     options: &Options,
@@ -138,70 +142,74 @@ pub(crate) fn optimize_and_then<State: Default + Any + Send, Done: Send>(
     prepare: impl Fn(&mut Function, &mut Watcher<'_>) + Sync,
     then: impl Fn(&mut State, &mut Function, &mut Optimizer, &mut Watcher<'_>) -> Result<Done, Error> + Sync,
 ) -> Result<Outcome<Done>, Error> {
-    let (mut changed, runs_passes) = (false, runs_passes(module, options));
-    // The viewer, the dumps and a debugger show an unoptimized module whole.
-    let is_shown = options.emit == Emit::Html || !options.dump.is_empty() || module.declarations.debug.has_variables();
-    let drop_unreachable = |module: &mut Module, report: &mut Report| {
-        (options.level > Level::O0 || !is_shown)
-            && report.time(options, "drop-unreachable", || tinsmith_opt::drop_unreachable(module))
+    let changed = AtomicBool::new(run_module_passes(module, options, report));
+    let note = |has_changed| _ = changed.fetch_or(has_changed, Relaxed);
+    let finish = |worker: &mut Worker<'_, (Optimizer, State)>, function: &mut Function, unit: &Unit<'_>| {
+        worker.guard(function.symbol, |(optimizer, state), watcher| {
+            note(watcher.note_rewrites(optimizer, |optimizer, watcher| optimizer.run_late(function, unit, watcher)));
+            then(state, function, optimizer, watcher)
+        })
     };
-    changed |= drop_unreachable(module, report);
-    let crew = Crew::new(module, options);
-    let mut schedule = None;
-    if runs_passes {
-        if options.level > Level::O1 {
-            changed |= report.time(options, "constant-data", || tinsmith_opt::mark_unwritten_data(module));
-        }
-        let schedule = schedule.insert(report.time(options, "schedule", || Schedule::new(module)));
-        changed |= run_early(module, schedule, &crew, report, prepare)?;
-        schedule.give_back(module);
-        changed |= drop_unreachable(module, report);
-    }
+    let crew = Crew::<(Optimizer, State)>::new(module, options);
+    let mut schedule =
+        needs_schedule(module, options).then(|| report.time(options, "schedule", || Schedule::new(module)));
+
     let Module { declarations, functions, data } = module;
     let unit = Unit { declarations, data, schedule: schedule.as_ref(), settings: settings(options) };
-    let results = crew.run(declarations, report, functions.iter_mut().collect(), |worker, function| {
-        let Worker { optimizer, state, watcher } = worker;
-        watcher.guard(function.symbol, |watcher| {
-            optimizer.analyses().forget();
-            let changed = options.level > Level::O0 && {
+    let mut results: Vec<Option<Result<Done, Error>>> = functions.iter().map(|_| None).collect();
+    let mut jobs: Vec<_> = functions.ids().zip(functions.iter_mut().zip(&mut results)).collect();
+    jobs.sort_by_key(|job| unit.schedule.map(|schedule| schedule.position(job.0)));
+    let first_round = crew.run(declarations, report, jobs, |worker, (id, (function, result))| {
+        let early = worker.guard(function.symbol, |(optimizer, _), watcher| {
+            note(function.erase_pointers());
+            prepare(function, watcher);
+            note(
+                watcher
+                    .note_rewrites(optimizer, |optimizer, watcher| optimizer.run_early(id, function, &unit, watcher)),
+            );
+            Ok(unit.schedule.is_some_and(|schedule| {
+                watcher.begin("summarize");
+                optimizer.finish_early(id, function, &unit, schedule)
+            }))
+        });
+        let is_kept = early.inspect_err(|_| unit.schedule.into_iter().for_each(|schedule| schedule.abandon(id)))?;
+        *result = (!is_kept).then(|| finish(worker, function, &unit));
+        Ok(())
+    });
+    first_round.into_iter().collect::<Result<(), Error>>()?;
+
+    if let Some(schedule) = &mut schedule {
+        let mut symbols = module.functions.iter().map(|function| function.symbol).collect::<Vec<_>>().into_iter();
+        schedule.give_back(module);
+        if may_drop(module, options) {
+            note(report.time(options, "drop-unreachable", || schedule.drop_unreachable(module)));
+        }
+        let Module { declarations, functions, data } = module;
+        results.retain(|_| symbols.next().is_some_and(|symbol| declarations.symbols[symbol].is_defined()));
+        let unit = Unit { declarations, data, schedule: Some(schedule), settings: settings(options) };
+        let jobs = functions.iter_mut().zip(&mut results).filter(|job| job.1.is_none()).collect();
+        crew.run(declarations, report, jobs, |worker, (function, result): (&mut Function, &mut Option<_>)| {
+            let resumed = worker.guard(function.symbol, |(optimizer, _), watcher| {
                 watcher.show_function("compact", function);
-                watcher.note_rewrites(optimizer, |optimizer, watcher| optimizer.run_late(function, &unit, watcher))
-            };
-            Ok((changed, then(state, function, optimizer, watcher)?))
-        })
-    })?;
-    crew.dismiss();
-    changed |= results.iter().any(|result| result.0);
-    Ok(Outcome { changed, results: results.into_iter().map(|result| result.1).collect() })
+                optimizer.resume(function, schedule);
+                Ok(())
+            });
+            *result = Some(resumed.and_then(|()| finish(worker, function, &unit)));
+        });
+    }
+    Ok(Outcome { changed: changed.into_inner(), results: results.into_iter().flatten().collect::<Result<_, _>>()? })
 }
 
-/// Runs the early passes, callees first, and leaves the functions with the schedule.
-fn run_early(
-    module: &mut Module,
-    schedule: &Schedule,
-    crew: &Crew<'_>,
-    report: &mut Report,
-    prepare: impl Fn(&mut Function, &mut Watcher<'_>) + Sync,
-) -> Result<bool, Error> {
-    let Module { declarations, functions, data } = module;
-    let unit = Unit { declarations, data, schedule: Some(schedule), settings: settings(crew.options) };
-    let jobs = schedule.order().iter().map(|&id| (id, std::mem::take(&mut functions[id]))).collect();
-    let changes = crew.run::<(), _, _>(declarations, report, jobs, |worker, (id, mut function)| {
-        let Worker { optimizer, watcher, .. } = worker;
-        let result = watcher.guard(function.symbol, |watcher| {
-            let had_pointers = function.erase_pointers();
-            prepare(&mut function, watcher);
-            if unit.settings.level == Level::O0 {
-                optimizer.inline_forced(id, function, &unit, schedule, watcher);
-                return Ok(true);
-            }
-            let changed = watcher
-                .note_rewrites(optimizer, |optimizer, watcher| optimizer.run_early(id, &mut function, &unit, watcher));
-            watcher.begin("compact");
-            optimizer.finish_early(id, function, &unit, schedule);
-            Ok(had_pointers | changed)
-        });
-        result.inspect_err(|_| schedule.abandon(id))
-    })?;
-    Ok(changes.contains(&true))
+/// The viewer, the dumps and a debugger show an unoptimized module whole.
+fn may_drop(module: &Module, options: &Options) -> bool {
+    let is_shown = options.emit == Emit::Html || !options.dump.is_empty() || module.declarations.debug.has_variables();
+    options.level > Level::O0 || !is_shown
+}
+
+fn run_module_passes(module: &mut Module, options: &Options, report: &mut Report) -> bool {
+    let has_dropped = may_drop(module, options)
+        && report.time(options, "drop-unreachable", || tinsmith_opt::drop_unreachable(module));
+    has_dropped
+        | (options.level > Level::O1
+            && report.time(options, "constant-data", || tinsmith_opt::mark_unwritten_data(module)))
 }

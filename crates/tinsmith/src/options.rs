@@ -124,6 +124,11 @@ impl Options {
         Self { cpu: host_cpu(), ..Self::default() }
     }
 
+    /// Whether the output is IR that no pass has touched.
+    pub(crate) fn shows_ir_as_written(&self) -> bool {
+        self.level == Level::O0 && matches!(self.emit, Emit::Ir | Emit::Dot)
+    }
+
     /// Whether [`Self::functions`] chooses this one.
     pub(crate) fn shows(&self, function: &str) -> bool {
         self.functions.is_empty() || self.functions.iter().any(|chosen| chosen == function)

@@ -1,8 +1,9 @@
 //! Takes a module through the compiler for WebAssembly or JavaScript.
 
-use crate::optimize::{optimize_module, runs_passes};
+use crate::crew::Crew;
+use crate::optimize::optimize_and_then;
 use crate::watch::{Report, Watcher};
-use crate::{Error, Function, Module, Observer, Options, Target, VectorSupport, workers};
+use crate::{Error, Function, Level, Module, Observer, Options, Target, VectorSupport};
 use tinsmith_web::lower::{self, Legalizer};
 use tinsmith_web::{Format, Program, Settings, WebError, Writer};
 
@@ -28,24 +29,24 @@ pub(crate) fn compile(module: &mut Module, options: &Options, report: &mut Repor
         signatures.lower(function, watcher.declarations);
         watcher.changed(function);
     };
-    let is_lowered_early = runs_passes(module, options);
-    optimize_module(module, options, report, lower_abi)?;
-
-    let take = |kept: &mut Function| std::mem::replace(kept, Function::new(kept.symbol, kept.signature));
-    let functions = module.functions.iter_mut().map(take).collect();
-    let lowered = for_each(module, options, report, functions, |legalizer: &mut Legalizer, watcher, mut function| {
-        watcher.guard(function.symbol, |watcher| {
-            if !is_lowered_early {
-                function.erase_pointers();
-                lower_abi(&mut function, watcher);
+    let outcome = optimize_and_then(
+        module,
+        options,
+        report,
+        lower_abi,
+        |legalizer: &mut Legalizer, function, optimizer, watcher| {
+            if options.level > Level::O0 {
+                watcher.begin("compact");
+                optimizer.compact(function);
             }
-            legalizer.run(function, watcher.declarations, settings, watcher).map_err(refuse)
-        })
-    })?;
+            legalizer.run(function.take_body(), watcher.declarations, settings, watcher).map_err(refuse)
+        },
+    );
+    let lowered = outcome?.results;
     let program = report.time(options, "lay-out", || Program::new(module, &lowered, settings)).map_err(refuse)?;
     let jobs = module.functions.iter().map(|function| function.symbol).zip(lowered).collect();
-    let code = for_each(module, options, report, jobs, |writer: &mut Writer, watcher, (symbol, lowered)| {
-        watcher.guard(symbol, |watcher| {
+    let code = Crew::new(module, options).run(&module.declarations, report, jobs, |worker, (symbol, lowered)| {
+        worker.guard(symbol, |writer: &mut Writer, watcher| {
             watcher.begin("emit");
             let code = writer.function(&lowered, &program).map_err(refuse)?;
             if format == Format::Js {
@@ -53,22 +54,7 @@ pub(crate) fn compile(module: &mut Module, options: &Options, report: &mut Repor
             }
             Ok(code)
         })
-    })?;
-    report.time(options, "write", || program.write(&code)).map_err(refuse)
-}
-
-/// Does a job for each function, on the threads that the options allow.
-fn for_each<Job: Send, State: Default + Send, Done: Send>(
-    module: &Module,
-    options: &Options,
-    report: &mut Report,
-    jobs: Vec<Job>,
-    work: impl Fn(&mut State, &mut Watcher<'_>, Job) -> Result<Done, Error> + Sync,
-) -> Result<Vec<Done>, Error> {
-    let new_state = || (State::default(), Watcher::new(options, &module.declarations));
-    let (results, states) = workers::run(options.threads, jobs, new_state, |(state, watcher), job| {
-        work(state, watcher, job).inspect_err(|_| *state = State::default())
     });
-    states.into_iter().for_each(|(_, watcher)| report.merge(watcher.report));
-    results.into_iter().collect()
+    let code = code.into_iter().collect::<Result<Vec<_>, _>>()?;
+    report.time(options, "write", || program.write(&code)).map_err(refuse)
 }

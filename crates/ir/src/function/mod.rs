@@ -140,6 +140,12 @@ impl Function {
         Self { symbol, signature, ..Self::default() }
     }
 
+    /// Moves all out but its name, its signature and its section.
+    pub fn take_body(&mut self) -> Self {
+        let rest = Self { section: self.section.take(), ..Self::new(self.symbol, self.signature) };
+        std::mem::replace(self, rest)
+    }
+
     /// Becomes a function with no blocks, keeping its allocations.
     pub fn reset(&mut self, symbol: Symbol, signature: SignatureId) {
         (self.symbol, self.signature, self.section, self.inlining) = (symbol, signature, None, Inlining::Auto);

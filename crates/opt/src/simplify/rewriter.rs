@@ -3,7 +3,7 @@
 use super::facts::{Facts, Range};
 use super::{Relation, known_bits, rules, vectors};
 use crate::Unit;
-use crate::pipeline::Fuel;
+use crate::fuel::Fuel;
 use hashbrown::HashTable;
 use tinsmith_ir::analysis::Dominators;
 use tinsmith_ir::{Block, Edge, Function, Graph, IdVec, IntCondition, Node, Opcode, Type, Value, eval};

@@ -15,11 +15,16 @@ use tinsmith_ir::SourceError;
 /// What [`Scanner::peek`] gives at the end of the text too, so that the last line needs no newline.
 const END_OF_LINE: u8 = b'\n';
 
-static IS_SPACE: [bool; 256] = {
-    let mut is_space = [false; 256];
-    (is_space[b' ' as usize], is_space[b'\t' as usize], is_space[b'\r' as usize]) = (true, true, true);
-    is_space
-};
+static IS_SPACE: [bool; 256] = byte_set(b" \t\r");
+static IS_WORD_OR_LONG: [bool; 256] = byte_set(b"wl");
+
+const fn byte_set(mut bytes: &[u8]) -> [bool; 256] {
+    let mut set = [false; 256];
+    while let [byte, rest @ ..] = bytes {
+        (set[*byte as usize], bytes) = (true, rest);
+    }
+    set
+}
 
 #[derive(Clone, Copy, Default)]
 pub struct Scanner<'a> {
@@ -175,15 +180,16 @@ impl<'a> Scanner<'a> {
         word
     }
 
-    /// Takes the next byte, which is a letter, if a space follows it.
+    /// Takes `w` or `l` and a space, which is how nearly every type is written, and tells whether it was `l`.
     #[inline(always)]
-    pub fn eat_letter(&mut self) -> bool {
-        let found = self.text.get(self.position + 1) == Some(&b' ');
-        if found {
+    pub fn eat_word_or_long(&mut self) -> Option<bool> {
+        let &[letter, b' '] = self.text.get(self.position..self.position + 2)? else { return None };
+        // A branch on which of the two it is would often be mispredicted.
+        IS_WORD_OR_LONG[usize::from(letter)].then(|| {
             (self.start, self.end) = (self.position, self.position + 1);
             self.move_to(self.position + 2);
-        }
-        found
+            letter == b'l'
+        })
     }
 
     /// Takes a keyword if it is next.

@@ -130,7 +130,9 @@ impl Costs {
             room.clear();
             crowded.reset(program.loops.len(), Loop::NONE);
             self.any_crowded[index] = false;
-            if self.candidates.is_empty() && program.loops.is_empty() {
+            if self.candidates.is_empty() && program.loops.is_empty()
+                || !program.values.iter().any(|value| value.class == class)
+            {
                 continue;
             }
             let (mut short_lived, mut long_lived) = (0, 0);

@@ -392,8 +392,8 @@ impl Homes {
             self.found_at_headers.extend(inside.map(|header| (header.1, (value, register))));
         }
         self.at_headers.rebuild(program.blocks.len(), &self.found_at_headers);
-        self.found.sort_unstable_by_key(|(_, home)| home.span.start);
         self.homes.rebuild(program.values.len(), &self.found);
+        self.homes.sort_each_by_key(|home| home.span.start);
         self.is_planned = true;
     }
 
