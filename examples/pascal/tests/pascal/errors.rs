@@ -4,7 +4,7 @@ use crate::program;
 use tinsmith_pascal::translate;
 
 /// Each program has `§` where its error starts.
-const CASES: [(&str, &str); 26] = [
+const CASES: [(&str, &str); 28] = [
     ("var i: integer; begin i := §true end.", "expected `integer`, but found `boolean`"),
     ("var i: integer; begin i := 1 §i := 2 end.", "expected `;` or `end`, but found `i`"),
     ("var i, §I: integer; begin end.", "`I` is declared twice"),
