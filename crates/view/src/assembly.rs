@@ -15,15 +15,19 @@ pub fn locate_by_value(function: &mut Function) {
 }
 
 /// The assembly of a function that went through [`locate_by_value`], with each `.loc` as a comment that gives the IR.
+/// Another comment names each block, since labels have numbers of their own.
 pub fn explain_assembly(declarations: &Declarations, function: &Function, assembly: &str) -> String {
-    let (mut explained, mut latest) = (String::with_capacity(assembly.len()), None);
-    for line in assembly.split_inclusive('\n') {
+    let (mut explained, mut latest, mut block) = (String::with_capacity(assembly.len()), None, None);
+    for line in crate::lines(assembly) {
         let number = line.strip_prefix("\t.loc ").and_then(|rest| rest.split(' ').nth(1)?.parse::<u32>().ok());
-        match number {
-            None => explained += line,
+        match number.map(|number| Value(number - 1)) {
+            None => explained.extend([line, "\n"]),
             Some(_) if number == latest => {}
-            Some(number) => {
-                explained.extend(["# ", &print_instruction(declarations, function, Value(number - 1)), "\n"])
+            Some(inst) => {
+                if let Some(new) = function.block_of(inst).filter(|&new| block.replace(new) != Some(new)) {
+                    crate::put!(&mut explained, "# {new}:\n");
+                }
+                explained.extend(["#   ", &print_instruction(declarations, function, inst), "\n"]);
             }
         }
         latest = number;

@@ -4,7 +4,7 @@ use std::fmt::Write;
 use std::process::Command;
 use tinsmith_ir::{Module, text};
 use tinsmith_target_testing::{is_installed, output_of};
-use tinsmith_view::{Content, FunctionHistory, Snapshot, Stage, dot, html};
+use tinsmith_view::{Content, FunctionHistory, Snapshot, Stage, dot, explain_assembly, html, locate_by_value};
 
 const LOOPS: &str = "
 function f(n:i32) -> i32 {
@@ -142,12 +142,28 @@ fn a_page_marks_new_moved_and_vanishing_lines() {
 fn only_stages_of_one_language_are_compared() {
     assert_holds(&html("empty", &[]), &["no functions"]);
     let stages = [("machine", "a\nb"), ("machine", "a\nb"), ("machine", "a\na v3"), ("assembly", "c")];
-    let assembly = plain("", "# v3 = ineg v2\n\tjmp .L__6_2, .L_x_3");
+    let assembly = plain("", "# v3 = ineg v2\n\tjmp .L_6_2");
     let pages = page(stages.map(|(language, text)| plain(language, text))) + &page([assembly]);
     let Some(columns) = rendered(&pages) else { return };
     assert_holds(&columns[0], &["pass1: no change", "<span class=\"gone\">b\n", "<span class=\"\">c\n"]);
     assert_holds(&columns[0], &["<span class=\"\">a\n</span><span class=\"new\">a v3\n"]);
-    assert_holds(&columns[1], &["# <b data-name=v3>v3</b> =", "\tjmp <b data-name=block2>.L__6_2</b>, .L_x_3"]);
+    assert_holds(&columns[1], &["# <b data-name=v3>v3</b> =", "\tjmp .L_6_2\n"]);
+}
+
+#[test]
+fn assembly_gets_its_instructions_and_blocks_as_comments() {
+    let mut module = parse("function f(a:i32) -> i32 {\nb = ineg a\njump next\nnext:\nreturn a\n}");
+    let function = module.functions.first_mut().unwrap();
+    locate_by_value(function);
+    let line_of = |op: &str| {
+        let inst = function.values().find(|&value| function[value].op.name() == op).unwrap();
+        format!("\t.loc 1 {} 0\n", function.locations[function.location(inst)].line).repeat(2)
+    };
+    let assembly = [&line_of("ineg"), "\tneg\n", &line_of("jump"), "\tjmp\n", &line_of("return"), "\tret\n"].concat();
+    assert_eq!(
+        explain_assembly(&module.declarations, function, &assembly),
+        "# block0:\n#   v1:i32 = ineg v0\n\tneg\n#   jump block1\n\tjmp\n# block1:\n#   return v0\n\tret\n"
+    );
 }
 
 #[test]

@@ -20,7 +20,7 @@ fn a_page_goes_from_input_to_assembly() {
         assert_eq!((page.matches("<option>").count(), page.matches("<option>f7<").count()), (1, 1));
         let places =
             ["\"input\"", "\"legalize\"", "\"assembly\"", "\\tret"].map(|piece| page.find(piece).expect(piece));
-        assert!(places.is_sorted() && page.contains("\"# return v") && !page.contains(".loc "), "{page}");
+        assert!(places.is_sorted() && page.contains("\"#   return v") && !page.contains(".loc "), "{page}");
     }
     folder.stdout("cmp <(tinsmith -j1 --emit html many.ssa) <(tinsmith -j4 --emit html many.ssa)");
 }

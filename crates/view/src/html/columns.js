@@ -53,11 +53,8 @@ function presenceIn(other, column) {
 // Whole strings and whole words, so that no part of a user's name is taken for a value.
 const TOKENS = /"(?:\\.|[^"\\])*"?|(?:@|function )?[\p{L}\p{N}_.$]+|[&<>]/gu;
 
-// The value or the block that a token names. In a label such as `.L_6_2`, the first number is the function's.
-function nameOf(token, line, { language }) {
-  if (/^(v|block)\d+$/.test(token)) return language === "ir" || line[0] === "#" ? token : undefined;
-  return token.match(/^\.L_+\d+_(\d+)$/)?.[1].replace(/^/, "block");
-}
+// Whether a token is a value or a block. Outside the IR only comments have them.
+const isName = (token, line, { language }) => (language === "ir" || line[0] === "#") && /^(v|block)\d+$/.test(token);
 
 function linesHtml(column, start, end) {
   column.past ??= presenceIn(column.before, column);
@@ -65,26 +62,19 @@ function linesHtml(column, start, end) {
   const lineHtml = (line, offset) => {
     const past = { absent: "new", moved: "moved" }[column.past[start + offset]];
     const classes = [past, column.future[start + offset] === "absent" && "gone", line[0] === "#" && "comment"];
-    const text = line.replace(TOKENS, (token) => {
-      const name = nameOf(token, line, column);
-      return name ? `<b data-name=${name}>${token}</b>` : escaped(token);
-    });
-    return `<span class="${classes.filter(Boolean).join(" ")}">${text}\n</span>`;
+    const mark = (token) => (isName(token, line, column) ? `<b data-name=${token}>${token}</b>` : escaped(token));
+    return `<span class="${classes.filter(Boolean).join(" ")}">${line.replace(TOKENS, mark)}\n</span>`;
   };
   return column.lines.slice(start, end).map(lineHtml).join("");
 }
 
 // The line that defines a name, or else the first that mentions it, or else -1.
 function findLine(column, name) {
-  const number = name.replace(/\D+/, "");
-  // A value is defined where its type follows it, and a block where it starts a line.
-  const defines = (token, line) => (name[0] === "v" ? line[token.index + name.length] === ":" : token.index === 0);
+  // A value is defined where its type follows it, and a block where it starts a line or a comment.
+  const defines = ({ index }, line) => (name[0] === "v" ? line[index + name.length] === ":" : index <= 2);
+  const mentions = (line) => [...line.matchAll(TOKENS)].filter(([token]) => token === name && isName(token, line, column));
   const find = (accepts) =>
-    column.lines.findIndex(
-      (line) =>
-        line.includes(number) &&
-        [...line.matchAll(TOKENS)].some((token) => nameOf(token[0], line, column) === name && accepts(token, line)),
-    );
+    column.lines.findIndex((line) => line.includes(name) && mentions(line).some((token) => accepts(token, line)));
   const definition = find(defines);
   return definition >= 0 ? definition : find(() => true);
 }

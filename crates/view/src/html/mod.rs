@@ -34,7 +34,7 @@ pub struct Stage {
 pub enum Content {
     /// IR, which is shown with a picture of its graph.
     Ir(Snapshot),
-    /// Any other form. The labels of assembly light up with the IR, and so do the names in lines that start with `#`.
+    /// Any other form. In lines that start with `#`, words such as `v7` and `block2` light up with the IR.
     Text {
         /// Such as "assembly". Changes are marked only between stages of one language.
         language: &'static str,
