@@ -51,6 +51,10 @@ impl<'a> Lines<'a> {
     /// The lines of a text, as ranges of the distinct ones.
     fn runs_of(&mut self, text: &'a str) -> Vec<Range<usize>> {
         let mut runs: Vec<Range<usize>> = Vec::new();
+        if self.distinct.is_empty() {
+            // Later stages add about as many lines again.
+            self.positions.reserve(2 * memchr::memchr_iter(b'\n', text.as_bytes()).count());
+        }
         for line in crate::lines(text) {
             match runs.last_mut() {
                 Some(run) if self.distinct.get(run.end) == Some(&line) => run.end += 1,
@@ -119,7 +123,9 @@ fn write_string(out: &mut String, text: &str) {
     let is_special = |byte: u8| (byte < b' ') | (byte == b'"') | (byte == b'\\') | (byte == b'<');
     let mut rest = text;
     out.push('"');
-    while let Some(position) = rest.bytes().position(is_special) {
+    // Few lines have any, and a test that never stops early is done in vectors.
+    let has_special = text.bytes().fold(false, |found, byte| found | is_special(byte));
+    while has_special && let Some(position) = rest.bytes().position(is_special) {
         *out += &rest[..position];
         match rest.as_bytes()[position] {
             b'\t' => *out += "\\t",

@@ -33,6 +33,7 @@ impl<'a> FunctionPrinter<'a> {
     pub fn print(&mut self, numbering: Numbering) {
         let lines = schedule::lines(self.declarations, self.function, numbering);
         self.numbers = (numbering == Numbering::PrintOrder).then(|| Numbers::in_order(self.function, &lines));
+        self.out.reserve_lines(lines.len() + self.function.slots.len());
         self.header();
         self.describe(|printer| printer.lines());
         let mut printed_results = 0;

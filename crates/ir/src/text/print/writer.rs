@@ -18,6 +18,11 @@ impl Writer {
         self.text
     }
 
+    /// Makes room for this many lines of the usual length.
+    pub fn reserve_lines(&mut self, count: usize) {
+        self.text.reserve(32 * count);
+    }
+
     #[inline]
     pub fn text(&mut self, text: &str) -> &mut Self {
         self.text.push_str(text);
