@@ -3,7 +3,7 @@
 //! Before optimization, [`abi`] turns aggregates and narrow integers in signatures into what registers carry.
 //! Afterward [`Generator`] takes each function through these steps:
 //!
-//! 1. [`legalize`] expands what the target lacks.
+//! 1. `legalize` expands what the target lacks.
 //! 2. [`select`] picks instructions, on virtual registers.
 //! 3. The register allocator runs, and [`body`] applies its result.
 //! 4. [`frame`] lays out the stack, and `shrink_wrap` finds the blocks that need it.
