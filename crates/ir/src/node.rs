@@ -54,7 +54,8 @@ impl Flags {
 }
 
 /// An operation with its operands. Two equal nodes with no effects compute the same value.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Eq)]
+#[repr(C)]
 pub struct Node {
     /// The operation.
     pub op: Opcode,
@@ -373,13 +374,27 @@ impl Node {
         }
     }
 
+    /// All 16 bytes, to hash and compare at once.
+    #[inline]
+    fn words(&self) -> (u64, u64) {
+        let head = u32::from_le_bytes([self.op as u8, self.ty as u8, self.flags.0, self.detail]);
+        let join = |low: u32, high: u32| u64::from(low) | u64::from(high) << 32;
+        (join(head, self.fields[0].0), join(self.fields[1].0, self.fields[2].0))
+    }
+
     /// A hash of all 16 bytes, cheap enough for value numbering.
     #[inline]
     pub fn hash_code(&self) -> u64 {
-        let head = u32::from_le_bytes([self.op as u8, self.ty as u8, self.flags.0, self.detail]);
-        let rest = u64::from(head) | u64::from(self.fields[2].0) << 32;
-        let product = u128::from(self.bits() ^ 0x243f_6a88_85a3_08d3) * u128::from(rest ^ 0x9e37_79b9_7f4a_7c15);
+        let (first, second) = self.words();
+        let product = u128::from(first ^ 0x243f_6a88_85a3_08d3) * u128::from(second ^ 0x9e37_79b9_7f4a_7c15);
         product as u64 ^ (product >> 64) as u64
+    }
+}
+
+impl PartialEq for Node {
+    #[inline]
+    fn eq(&self, other: &Self) -> bool {
+        self.words() == other.words()
     }
 }
 

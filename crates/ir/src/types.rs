@@ -179,14 +179,17 @@ impl Type {
     /// `i128` counts as `i64`.
     #[inline]
     pub const fn mask(self) -> u64 {
-        match self {
-            Self::Void => 0,
-            Self::I8 | Self::I8x16 | Self::I8x32 => 0xff,
-            Self::I16 | Self::I16x8 | Self::I16x16 => 0xffff,
-            Self::I32 | Self::F32 | Self::I32x4 | Self::F32x4 | Self::I32x8 | Self::F32x8 => 0xffff_ffff,
-            Self::I64 | Self::F64 | Self::Ptr | Self::I64x2 | Self::F64x2 | Self::I64x4 | Self::F64x4 => u64::MAX,
-            Self::I128 => u64::MAX,
-        }
+        // A `match` would compile to a jump that is hard to predict.
+        const MASKS: [u64; Type::ALL.len() + 1] = {
+            let (mut masks, mut index) = ([0; _], 0);
+            while index < Type::ALL.len() {
+                let ty = Type::ALL[index];
+                masks[ty as usize] = !u64::MAX.unbounded_shl(ty.lane().bits());
+                index += 1;
+            }
+            masks
+        };
+        MASKS[self as usize]
     }
 
     /// The highest bit of one lane.

@@ -162,7 +162,7 @@ impl<T: Target> Body<T> {
             places.needs_frame = facts.needs_frame;
             let mut used = RegisterSet::EMPTY;
             let selected = &insts[data.instructions.start as usize..data.instructions.end as usize];
-            for ((position, instruction), selected) in program.instructions_of(block).zip(selected) {
+            for ((position, &instruction), selected) in program.instructions_of(block).zip(selected) {
                 while let Some(each) = moves.next_at(position) {
                     self.insts.push(Located::new(places.move_inst::<T>(each), selected.location));
                 }

@@ -57,6 +57,7 @@ pub fn summarize(id: FunctionId, function: &Function, cfg: &Cfg, unit: &Unit<'_>
     let mut can_inline =
         function.inlining == Inlining::Always || function.inlining == Inlining::Auto && level > Level::O0;
     can_inline &= declarations.signatures[function.signature].fixed_params.is_none() && !function.may_use_dialects();
+    can_inline &= unit.schedule.is_some_and(|schedule| schedule.may_be_called(id));
     // In a caller, float arithmetic could be folded, or moved past a change of the rounding mode.
     let sets_rounding = LazyCell::new(|| SETS_ROUNDING.iter().any(|name| declarations.find_symbol(name).is_some()));
     let (mut cost, mut writes, highest_cost) = (0, false, highest_cost(id, function, unit));

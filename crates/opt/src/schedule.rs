@@ -34,6 +34,8 @@ struct Entry {
     call_sites: u32,
     /// Whether it has to exist even if every call is inlined.
     is_kept: bool,
+    /// Whether any function names it.
+    is_named: bool,
     finished: OnceLock<Finished>,
 }
 
@@ -62,6 +64,7 @@ impl Schedule {
             }
             for named in symbols_of(function).filter_map(defined) {
                 entries[named].is_kept |= last_caller[named] != caller;
+                entries[named].is_named = true;
                 references.push((caller, named));
             }
             entries[caller].is_kept |= module.declarations.symbols[function.symbol].linkage != Linkage::Local;
@@ -121,6 +124,11 @@ impl Schedule {
     /// The optimized `callee`, if it comes before `caller`.
     pub(crate) fn finished(&self, caller: FunctionId, callee: FunctionId) -> Option<&Finished> {
         (self.entries[callee].position < self.entries[caller].position).then(|| self.entries[callee].finished.wait())
+    }
+
+    /// Whether a call in the module could turn out to be one of this function.
+    pub(crate) fn may_be_called(&self, id: FunctionId) -> bool {
+        self.entries[id].is_named
     }
 
     /// How many calls would have to be inlined for the function to go away, if it can.

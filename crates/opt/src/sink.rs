@@ -72,22 +72,25 @@ pub fn run(Context { function, unit, analyses, scratch, .. }: &mut Context<'_>) 
                         (block, inst)
                     }
                 };
-            function.for_each_use(inst, |value| note_use(function, flow, states, value, place, anchor));
+            function.for_each_use_or_itself(inst, |value| {
+                let is_movable = (value != inst) & (function[value].op != Opcode::Param);
+                if let Some(home) = function.block_of(value).filter(|_| is_movable) {
+                    note_use(flow, states, (value, home), place, anchor);
+                }
+            });
         }
     }
     changed
 }
 
-#[inline]
+#[inline(always)]
 fn note_use(
-    function: &Function,
     flow: Flow<'_>,
     states: &mut IdVec<Value, State>,
-    value: Value,
+    (value, home): (Value, Block),
     block: Block,
     anchor: Value,
 ) {
-    let Some(home) = function.block_of(value).filter(|_| function[value].op != Opcode::Param) else { return };
     let known = states[value];
     let is_earlier = || known.anchor == Value::NONE || states[anchor].rank > states[known.anchor].rank;
     (states[value].block, states[value].anchor) = if known.block == block && !is_earlier() {
@@ -95,13 +98,16 @@ fn note_use(
     } else if known.block == Block::NONE || flow.dominators.dominates(block, known.block) {
         (block, anchor)
     } else {
-        let mut above =
-            std::iter::successors(Some(known.block), |&each| flow.dominators.immediate(each)).take(LONGEST_CLIMB);
-        match above.find(|&each| flow.dominators.dominates(each, block)).unwrap_or(home) {
+        match common_dominator(flow, known.block, block).unwrap_or(home) {
             same if same == known.block => return,
             common => (common, Value::NONE),
         }
     };
+}
+
+fn common_dominator(Flow { dominators, .. }: Flow<'_>, a: Block, b: Block) -> Option<Block> {
+    let mut above = std::iter::successors(Some(a), |&each| dominators.immediate(each)).take(LONGEST_CLIMB);
+    above.find(|&each| dominators.dominates(each, b))
 }
 
 /// The block and the instruction that `inst` should go in front of.
@@ -110,7 +116,7 @@ fn destination(function: &Function, flow: Flow<'_>, inst: Value, home: Block, us
     let Flow { dominators, loops, frequencies, .. } = flow;
     let is_in_no_new_loop = |block| loops.innermost(block).is_none_or(|id| loops.contains(id, home));
     let mut above = std::iter::successors(Some(uses.block), |&each| dominators.immediate(each)).take(LONGEST_CLIMB);
-    let block = above.find(|&each| is_in_no_new_loop(each))?;
+    let block = if uses.block == home { home } else { above.find(|&each| is_in_no_new_loop(each))? };
     let is_unary =
         function[inst].operands().iter().filter(|&&operand| !function[operand].op.is_constant()).count() <= 1;
     let is_colder = frequencies.of_block(block) < COLDER * frequencies.of_block(home);

@@ -131,7 +131,7 @@ impl Liveness {
                 self.define(param, block, program.start(block));
             }
             let cost = data.cost();
-            for (position, instruction) in program.instructions_of(block) {
+            for (position, &instruction) in program.instructions_of(block) {
                 let ((uses, defs), first_use) = (program.uses_and_defs(instruction), self.uses.next_id());
                 // A constant is made where it is wanted as cheaply as it is copied there.
                 let weight_of_copy = |value| if program.values[value].kind == ValueKind::Constant { 0.0 } else { cost };

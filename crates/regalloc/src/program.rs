@@ -237,9 +237,9 @@ impl Program {
 
     /// The instructions of a block, each with the position before it.
     #[inline]
-    pub fn instructions_of(&self, block: Block) -> impl Iterator<Item = (u32, Instruction)> {
+    pub fn instructions_of(&self, block: Block) -> impl Iterator<Item = (u32, &Instruction)> {
         let Range { start, end } = self.blocks[block].instructions;
-        (self.start(block)..).zip(self.instructions[start as usize..end as usize].iter().copied())
+        (self.start(block)..self.exit(block)).zip(&self.instructions[start as usize..end as usize])
     }
 
     /// What an instruction reads, and what it writes.

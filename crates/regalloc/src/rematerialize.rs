@@ -62,7 +62,7 @@ fn for_each_slot_read(
                 read(&contents, &mut each.from, false);
                 contents.apply(each);
             }
-            let Some((_, instruction)) = instructions.next() else { break };
+            let Some((_, &instruction)) = instructions.next() else { break };
             let places = &mut allocation.places[instruction.operands()];
             // An instruction may write a register before it has read all its inputs.
             _ = contents.run(program, instruction, places);

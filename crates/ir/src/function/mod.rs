@@ -205,7 +205,8 @@ impl Function {
     /// The node of a value, if it has this opcode.
     #[inline]
     pub fn as_op(&self, value: Value, op: Opcode) -> Option<Node> {
-        Some(self.records[value].node).filter(|node| node.op == op)
+        let node = &self.records[value].node;
+        (node.op == op).then_some(Node { op, ..*node })
     }
 
     /// The one value for a constant node.

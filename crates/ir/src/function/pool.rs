@@ -24,7 +24,7 @@ impl List {
 
     #[inline]
     fn range(self) -> Range<usize> {
-        self.start as usize..(self.start + self.len) as usize
+        self.start as usize..self.start as usize + self.len as usize
     }
 }
 

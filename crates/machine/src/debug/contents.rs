@@ -129,7 +129,7 @@ impl<T: Target> Contents<T> {
         self.steps.clear();
         for (block, data) in program.blocks.entries() {
             debug_assert_eq!(self.steps.len(), self.starts[block], "the steps are those that the body is built from");
-            let instructions = program.instructions_of(block).map(|(position, each)| (position, Some(each)));
+            let instructions = program.instructions_of(block).map(|(position, &each)| (position, Some(each)));
             for (position, instruction) in instructions.chain([(program.exit(block), None)]) {
                 while let Some(&(_, each)) = moves.next_if(|each| each.0 == position) {
                     self.steps.push((block, Step::Move(each)));

@@ -9,7 +9,8 @@ use tinsmith_ir::{Block, IdVec, Value};
 
 #[derive(Default)]
 pub struct Scratch {
-    live: BitSet<Value>,
+    /// A byte for each value, since marking one is then a plain store.
+    live: IdVec<Value, bool>,
     /// The values that were not live when the sweep came by.
     passed: BitSet<Value>,
     unneeded: Vec<Value>,

@@ -51,14 +51,14 @@ pub fn remove_dead(
     mark(function, declarations, cfg, scratch, has_forwards);
     let Scratch { live, unneeded, kept, .. } = scratch;
     let mut changed = false;
-    for inst in unneeded.drain(..).filter(|&inst| !live.contains(inst)) {
+    for inst in unneeded.drain(..).filter(|&inst| !live[inst]) {
         function.remove(inst);
         changed = true;
     }
     for &block in &cfg.reverse_postorder()[1..] {
-        if !function.params(block).iter().all(|&param| live.contains(param)) {
+        if !function.params(block).iter().all(|&param| live[param]) {
             kept.clear();
-            kept.extend(function.params(block).iter().map(|&param| live.contains(param)));
+            kept.extend(function.params(block).iter().map(|&param| live[param]));
             function.retain_params(block, |position| kept[position]);
             cfg.incoming(block)
                 .iter()
@@ -85,18 +85,18 @@ fn mark(
     Scratch { live, passed, work, unneeded, positions, .. }: &mut Scratch,
     has_forwards: bool,
 ) {
-    live.reset(function.value_count());
+    live.reset(function.value_count(), false);
     passed.reset(function.value_count());
     positions.grow(function.value_count(), 0);
     for &block in cfg.reverse_postorder().iter().rev() {
         let mut cursor = function.last(block);
         while let Some(inst) = cursor {
             cursor = function.previous(inst);
-            if live.contains(inst) || is_needed(function, declarations, inst) {
+            if live[inst] || is_needed(function, declarations, inst) {
                 if has_forwards {
                     function.resolve_uses(inst);
                 }
-                function.for_each_operand_or_itself(inst, |operand| _ = live.insert(operand));
+                function.for_each_operand_or_itself(inst, |operand| live[operand] = true);
             } else {
                 passed.insert(inst);
                 unneeded.push(inst);
@@ -104,11 +104,11 @@ fn mark(
         }
         for (&param, position) in function.params(block).iter().zip(0..) {
             positions[param] = position;
-            if live.contains(param) { work.push(param) } else { _ = passed.insert(param) }
+            if live[param] { work.push(param) } else { _ = passed.insert(param) }
         }
         while let Some(value) = work.pop() {
             let mut reach = |operand: Value| {
-                if live.insert(operand) && passed.contains(operand) {
+                if !std::mem::replace(&mut live[operand], true) && passed.contains(operand) {
                     work.push(operand);
                 }
             };

@@ -95,7 +95,7 @@ impl Checker {
                 std::iter::from_fn(|| moves.next_at(position))
                     .try_for_each(|each| replay(contents, std::slice::from_ref(each)))
             };
-            for (position, instruction) in program.instructions_of(block) {
+            for (position, &instruction) in program.instructions_of(block) {
                 let places = &allocation.places[instruction.operands()];
                 let placed = Placed::new(program, instruction, places);
                 replay_moves_at(&mut contents, position).map_err(fault_at(position))?;

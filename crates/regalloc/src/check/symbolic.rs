@@ -115,7 +115,7 @@ pub fn symbolically(program: &Program, liveness: &Liveness, allocation: &Allocat
 
 fn run_block(program: &Program, allocation: &Allocation, block: Block, state: &mut State) -> Result<(), CheckError> {
     let mut moves = allocation.moves_from(program.start(block));
-    for (position, instruction) in program.instructions_of(block) {
+    for (position, &instruction) in program.instructions_of(block) {
         std::iter::from_fn(|| moves.next_at(position)).for_each(|each| state.apply(program, each));
         let fault = |(value, place)| CheckError { value, place, block, position };
         let placed = Placed::new(program, instruction, &allocation.places[instruction.operands()]);

@@ -118,7 +118,7 @@ impl Coloring {
             self.copies.extend(program.bindings(edge).map(|(param, arg)| (data.frequency.to_bits(), param, arg)));
         }
         for (block, data) in program.blocks.entries() {
-            for (_, instruction) in program.instructions_of(block) {
+            for (_, &instruction) in program.instructions_of(block) {
                 let operands = &program.operands[instruction.operands()];
                 for result in operands {
                     let sources = match result.role {

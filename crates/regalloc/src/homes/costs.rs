@@ -64,7 +64,7 @@ impl Costs {
             if self.runs.last().is_none_or(|run| program.blocks[run.1].innermost_loop != data.innermost_loop) {
                 self.runs.push((program.start(block), block));
             }
-            for (position, instruction) in program.instructions_of(block) {
+            for (position, &instruction) in program.instructions_of(block) {
                 self.sites_before.push(self.totals.len() as u32 - 1);
                 // The entry defines the parameters and a return reads the results; nothing crosses either.
                 let is_crossed = position > 0 && (position + 1 < program.exit(block) || data.edges.len() > 0);

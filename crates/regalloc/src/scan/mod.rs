@@ -101,7 +101,7 @@ pub fn run(plan: Plan<'_>, scratch: &mut Scratch, spills: &mut Spills, output: &
         scan.enter(block);
         let entry = scan.snapshot();
         scan.output.entries.push(entry);
-        for (position, instruction) in program.instructions_of(block) {
+        for (position, &instruction) in program.instructions_of(block) {
             scan.position = position;
             scan.instruction(instruction);
         }
