@@ -5,6 +5,7 @@
 mod arguments;
 mod failure;
 mod files;
+mod heap;
 mod progress;
 mod run;
 mod system;
@@ -39,7 +40,7 @@ fn compile(arguments: &Arguments) -> Result<(), Failure> {
     if arguments.target == Some(TargetChoice::PrintDefault) {
         return files::print(format!("{}\n", Target::default()).as_bytes());
     }
-    system::keep_freed_memory();
+    heap::keep_freed_memory();
     let options = arguments.options();
     match arguments.output() {
         Some(path) if files::is_an_input(path, &arguments.files) => {

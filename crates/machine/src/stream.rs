@@ -26,7 +26,8 @@ define_id! {
 
 pub(crate) enum Item<I> {
     Inst(I),
-    Branch(I, Label),
+    /// The position of the instruction in [`Stream::branches`]. With one large variant, an item is as small as that.
+    Branch(u32, Label),
     Label(Label),
     /// Pads to a multiple of two to this power.
     Align(u8),
@@ -40,6 +41,7 @@ pub(crate) enum Item<I> {
 /// The list that a target appends its final instructions to.
 pub struct Stream<T: Target> {
     pub(crate) items: Vec<Item<T::Inst>>,
+    pub(crate) branches: Vec<T::Inst>,
     pub(crate) label_count: usize,
     pub(crate) stubs: Vec<Stub>,
     location: Location,
@@ -55,6 +57,7 @@ impl<T: Target> Default for Stream<T> {
         let (label_count, location, positions, is_aligned, main_return, epilogue) = Default::default();
         Self {
             items: Vec::new(),
+            branches: Vec::new(),
             stubs: Vec::new(),
             label_count,
             location,
@@ -83,7 +86,8 @@ impl<T: Target> Stream<T> {
     /// Appends a branch.
     #[inline]
     pub fn branch(&mut self, inst: T::Inst, to: Label) {
-        self.items.push(Item::Branch(inst, to));
+        self.items.push(Item::Branch(self.branches.len() as u32, to));
+        self.branches.push(inst);
     }
 
     /// A label that is not placed yet.
@@ -106,6 +110,7 @@ impl<T: Target> Stream<T> {
 
     pub(crate) fn build(&mut self, body: &Body<T>, order: &[Block], frame: &Frame, optimize: bool, debug: bool) {
         self.items.clear();
+        self.branches.clear();
         (self.label_count, self.location) = (body.blocks.len(), Location::NONE);
         self.find_loop_tops(body, if optimize && T::LOOP_ALIGNMENT > 0 { order } else { &[] });
         // The prologue belongs to the function's first line.
@@ -182,11 +187,11 @@ impl<T: Target> Stream<T> {
         let data = &body.blocks[block];
         let insts = &body.insts[data.insts.clone()];
         let (straight, last) = insts.split_at(insts.len() - usize::from(data.exit != Exit::Jump));
-        for &Located { inst, location, hazard } in straight {
+        for &Located { ref inst, location, hazard } in straight {
             self.locate(location);
             match hazard {
-                Hazard::NONE => T::expand(self, inst, frame),
-                _ => self.hazardous(inst, hazard, location, data.is_framed, frame),
+                Hazard::NONE => T::expand(self, *inst, frame),
+                _ => self.hazardous(*inst, hazard, location, data.is_framed, frame),
             }
         }
         let &[Located { inst, location, hazard }] = last else { return Some(body.successors(block)[0].block) };

@@ -38,13 +38,11 @@ impl Depths {
     #[inline]
     fn of(frame: &Frame) -> Self {
         let pushed = 8 * (1 + u32::from(frame.has_frame_pointer) + frame.saved_count);
-        let locals_top = if frame.has_aligned_locals { pushed.next_multiple_of(STACK_ALIGNMENT) } else { pushed };
-        let alignment = if frame.has_calls || frame.has_allocations { STACK_ALIGNMENT } else { 8 };
-        Self {
-            pushed,
-            locals_top,
-            total: (locals_top + frame.locals_size).next_multiple_of(alignment) + frame.outgoing_size,
-        }
+        let aligned =
+            |depth: u32, is_needed: bool| if is_needed { depth.next_multiple_of(STACK_ALIGNMENT) } else { depth };
+        let locals_top = aligned(pushed, frame.has_aligned_locals);
+        let bottom = aligned(locals_top + frame.locals_size, frame.has_calls || frame.has_allocations);
+        Self { pushed, locals_top, total: bottom + frame.outgoing_size }
     }
 }
 

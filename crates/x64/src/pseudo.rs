@@ -8,7 +8,7 @@ use tinsmith_machine::Register;
 use tinsmith_machine::frame::{Frame, FrameObject, PROBE_INTERVAL, STACK_ALIGNMENT};
 use tinsmith_machine::stream::{Label, Stream};
 
-#[inline]
+#[inline(always)]
 pub fn expand(stream: &mut Stream<X64>, inst: Inst, frame: &Frame) {
     let has_helpers = matches!(inst.op, Op::Cmov | Op::Cvtsi2ss | Op::Cvtsi2sd);
     if has_helpers || matches!(inst.op.row().format, Format::Pseudo) || frame.vector_bytes == 32 {

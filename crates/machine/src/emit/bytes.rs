@@ -29,8 +29,14 @@ struct Mark {
 #[derive(Clone, Copy)]
 struct Gap {
     fixed: u32,
-    item: u32,
     size: u8,
+    filling: Filling,
+}
+
+#[derive(Clone, Copy)]
+enum Filling {
+    Branch(u32, Label),
+    Align(u8),
 }
 
 /// What a target encodes its instructions into.
@@ -56,11 +62,10 @@ impl Encoder {
     }
 
     pub(crate) fn encode<T: Target>(&mut self, finished: &Finished<'_, T>) -> MachineCode {
-        let items = &finished.stream.items;
         self.relax(finished.stream);
         let mut output = MachineCode {
             debug: None,
-            code: self.fill_gaps::<T>(items),
+            code: self.fill_gaps::<T>(&finished.stream.branches),
             literals: Vec::new(),
             literal_alignment: Literals::ALIGNMENT,
             relocations: self.relocations.clone(),
@@ -86,39 +91,42 @@ impl Encoder {
     /// How far each branch of a stream goes and how large it is, in their order.
     pub(super) fn reaches<T: Target>(&mut self, stream: &Stream<T>) -> Vec<Reach> {
         self.relax(stream);
-        let reach = |(index, gap): (usize, &Gap)| match stream.items[gap.item as usize] {
-            Item::Branch(_, label) => Some(Reach { distance: self.distance(index, label), size: gap.size }),
-            _ => None,
+        let reach = |(index, gap): (usize, &Gap)| match gap.filling {
+            Filling::Branch(_, label) => Some(Reach { distance: self.distance(index, label), size: gap.size }),
+            Filling::Align(_) => None,
         };
         self.gaps.iter().enumerate().filter_map(reach).collect()
     }
 
     fn relax<T: Target>(&mut self, stream: &Stream<T>) {
-        self.encode_fixed::<T>(&stream.items, stream.label_count);
+        self.encode_fixed(stream);
         for round in 0.. {
-            self.add_up_gaps(&stream.items);
-            if !self.grow_branches::<T>(&stream.items, round >= MOST_ROUNDS) {
+            self.add_up_gaps();
+            if !self.grow_branches::<T>(&stream.branches, round >= MOST_ROUNDS) {
                 break;
             }
         }
     }
 
-    fn encode_fixed<T: Target>(&mut self, items: &[Item<T::Inst>], label_count: usize) {
+    fn encode_fixed<T: Target>(&mut self, stream: &Stream<T>) {
         self.code.clear();
         self.relocations.clear();
         self.gaps.clear();
         self.unwind.clear();
         self.lines.clear();
         self.traps.clear();
-        self.labels.reset(label_count, Mark::default());
-        for (item, index) in items.iter().zip(0..) {
+        self.labels.reset(stream.label_count, Mark::default());
+        for item in &stream.items {
             let here = Mark { fixed: self.code.len() as u32, gaps: self.gaps.len() as u32 };
             match *item {
                 Item::Inst(ref inst) => T::encode(inst, self),
-                Item::Branch(ref inst, _) => {
-                    self.gaps.push(Gap { fixed: here.fixed, item: index, size: T::branch_size(inst, 0) })
+                Item::Branch(index, label) => {
+                    let size = T::branch_size(&stream.branches[index as usize], 0);
+                    self.gaps.push(Gap { fixed: here.fixed, size, filling: Filling::Branch(index, label) })
                 }
-                Item::Align(_) => self.gaps.push(Gap { fixed: here.fixed, item: index, size: 0 }),
+                Item::Align(power) => {
+                    self.gaps.push(Gap { fixed: here.fixed, size: 0, filling: Filling::Align(power) })
+                }
                 Item::Label(label) => self.labels[label] = here,
                 Item::TrapStart(code, location) => self.traps.push((here..here, code, location)),
                 Item::TrapEnd => self.traps.last_mut().expect("the site has started").0.end = here,
@@ -128,12 +136,12 @@ impl Encoder {
         }
     }
 
-    fn add_up_gaps<I>(&mut self, items: &[Item<I>]) {
+    fn add_up_gaps(&mut self) {
         self.gap_totals.clear();
         let mut total = 0;
         for gap in &mut self.gaps {
             self.gap_totals.push(total);
-            if let Item::Align(power) = items[gap.item as usize] {
+            if let Filling::Align(power) = gap.filling {
                 let padding = (gap.fixed + total).wrapping_neg() % (1 << power);
                 gap.size = if padding <= MOST_PADDING { padding as u8 } else { 0 };
             }
@@ -142,12 +150,14 @@ impl Encoder {
         self.gap_totals.push(total);
     }
 
-    fn grow_branches<T: Target>(&mut self, items: &[Item<T::Inst>], to_longest: bool) -> bool {
+    fn grow_branches<T: Target>(&mut self, branches: &[T::Inst], to_longest: bool) -> bool {
         let mut has_grown = false;
         for index in 0..self.gaps.len() {
-            if let Item::Branch(inst, label) = &items[self.gaps[index].item as usize] {
-                let size =
-                    T::branch_size(inst, if to_longest { i32::MAX.into() } else { self.distance(index, *label) });
+            if let Filling::Branch(branch, label) = self.gaps[index].filling {
+                let size = T::branch_size(
+                    &branches[branch as usize],
+                    if to_longest { i32::MAX.into() } else { self.distance(index, label) },
+                );
                 has_grown |= size > self.gaps[index].size;
                 self.gaps[index].size = size.max(self.gaps[index].size);
             }
@@ -155,15 +165,17 @@ impl Encoder {
         has_grown
     }
 
-    fn fill_gaps<T: Target>(&self, items: &[Item<T::Inst>]) -> Vec<u8> {
+    fn fill_gaps<T: Target>(&self, branches: &[T::Inst]) -> Vec<u8> {
         let mut code = Vec::with_capacity(self.code.len() + self.gap_totals[self.gaps.len()] as usize);
         let mut copied = 0;
         for (index, gap) in self.gaps.iter().enumerate() {
             code.extend_from_slice(&self.code[copied..gap.fixed as usize]);
             copied = gap.fixed as usize;
-            match &items[gap.item as usize] {
-                Item::Branch(inst, label) => T::encode_branch(inst, self.distance(index, *label), gap.size, &mut code),
-                _ => T::encode_padding(gap.size, &mut code),
+            match gap.filling {
+                Filling::Branch(branch, label) => {
+                    T::encode_branch(&branches[branch as usize], self.distance(index, label), gap.size, &mut code)
+                }
+                Filling::Align(_) => T::encode_padding(gap.size, &mut code),
             }
         }
         code.extend_from_slice(&self.code[copied..]);

@@ -94,9 +94,9 @@ impl<'a> Printer<'a> {
         for item in items {
             match *item {
                 Item::Inst(ref inst) => T::print(inst, None, &mut self),
-                Item::Branch(ref inst, label) => {
+                Item::Branch(index, label) => {
                     self.reach = reaches.next().unwrap_or_default();
-                    T::print(inst, Some(label), &mut self);
+                    T::print(&finished.stream.branches[index as usize], Some(label), &mut self);
                 }
                 Item::Label(label) if is_target.contains(label) => _ = self.label(label).text(":\n"),
                 Item::Label(_) | Item::TrapStart(..) | Item::TrapEnd => {}

@@ -405,7 +405,7 @@ impl<T: Target> Selector<'_, T> {
     }
 
     /// The frame object and offset that a value is the address of, if it is one.
-    #[inline]
+    #[inline(always)]
     pub fn frame_address(&mut self, value: Value) -> Option<(FrameObject, i32)> {
         let node = self.function[value];
         let address = match node.op {

@@ -98,7 +98,7 @@ macro_rules! methods_from_files {
             registers::dwarf_number(register)
         }
 
-        #[inline]
+        #[inline(always)]
         fn expand(stream: &mut Stream<Self>, inst: Inst, frame: &Frame) {
             pseudo::expand(stream, inst, frame);
         }

@@ -39,7 +39,7 @@ impl Memory {
     }
 
     /// Makes the address an operand of the next instruction.
-    #[inline]
+    #[inline(always)]
     pub fn read(self, selector: &mut Selector<'_>) -> Address {
         if self.base != Virtual::NONE {
             selector.reads(field::BASE, self.base);
@@ -174,7 +174,7 @@ impl Source {
     }
 
     /// Makes it an operand of the next instruction.
-    #[inline]
+    #[inline(always)]
     pub fn read(self, selector: &mut Selector<'_>) -> Rm {
         match self {
             Self::Register(register) => {
