@@ -5,7 +5,7 @@ use crate::Folder;
 #[test]
 fn takes_the_flags_of_qbe_under_its_name() {
     let folder = Folder::new();
-    let wanted = folder.stdout("ln -s $(which tinsmith) qbe; tinsmith --emit ir next.ssa");
+    let wanted = folder.stdout("ln -s $(command -v tinsmith) qbe; tinsmith --emit ir next.ssa");
     assert!(wanted.contains("iadd"));
     for arguments in [
         "-tamd64_sysv next.ssa",

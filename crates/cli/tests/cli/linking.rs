@@ -313,7 +313,7 @@ ret
 }
         section ".text.mixed" export data $table = { l 1 }"#;
     let folder = Folder::new().with("main.ssa", text).with("byte.ssa", "export data $small = { b $other }");
-    let script = "tinsmith -t arm64 -o out.o main.ssa; readelf -sW out.o | awk '$8 ~ /^[$]/ { print $2 + 0, $8 }'";
+    let script = "tinsmith -t arm64 -o out.o main.ssa; readelf -sW out.o | sed -nE 's/.*: 0*([0-9a-f]+) +0 NOTYPE.* [$]/\\1 $/p'";
     assert_eq!(folder.stdout(script), "0 $x\n8 $d\n");
     folder.assert_refused("tinsmith -t arm64 -o out.o byte.ssa", "`small` holds an address in a single byte");
 }

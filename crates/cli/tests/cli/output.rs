@@ -1,6 +1,7 @@
 //! The output arrives whole or not at all, wherever it goes.
 
 use crate::{Folder, many_functions};
+use tinsmith_target_testing::is_installed;
 
 #[test]
 fn a_new_file_follows_the_umask_and_an_old_one_keeps_its_mode() {
@@ -60,6 +61,9 @@ fn an_interrupt_in_the_middle_of_writing_leaves_no_temporary_file() {
 
 #[test]
 fn an_object_is_not_written_to_a_terminal() {
+    if !is_installed("output to a terminal", ["script"]) {
+        return;
+    }
     let outcome = Folder::new().run("script -qec 'tinsmith -c next.ssa' /dev/null");
     assert!(outcome.status == 1 && outcome.stdout.contains("not written to a terminal"), "{outcome:?}");
 }
