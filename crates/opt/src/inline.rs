@@ -13,8 +13,8 @@ use smallvec::SmallVec;
 use std::cell::LazyCell;
 use tinsmith_ir::analysis::Cfg;
 use tinsmith_ir::{
-    AbiType, Behaviour, Block, Declarations, Editor, Effects, Flags, Function, FunctionId, Graph, Inlining, Node,
-    Opcode, Type, Value,
+    AbiType, Behaviour, Block, Declarations, Editor, Effects, Flags, Function, FunctionId, Inlining, Node, Opcode,
+    Type, Value,
 };
 
 /// Thresholds on a callee's cost, beyond what the call itself costs.
@@ -26,8 +26,9 @@ struct Thresholds {
     only_call: u32,
 }
 
-const AT_O1: Thresholds = Thresholds { cold: 2, usual: 14, hot: 50, per_constant_argument: 8, only_call: 120 };
+const AT_O1: Thresholds = Thresholds { cold: 0, usual: 14, hot: 36, per_constant_argument: 8, only_call: 0 };
 const AT_O2: Thresholds = Thresholds { cold: 2, usual: 36, hot: 60, per_constant_argument: 12, only_call: 200 };
+const AT_O3: Thresholds = Thresholds { cold: 2, usual: 45, hot: 80, per_constant_argument: 16, only_call: 1000 };
 
 /// Frequencies of a call, for one call of the caller. Below the usual one, its threshold shrinks in proportion.
 const USUAL: f32 = 0.4;
@@ -41,8 +42,6 @@ const FRAME_BUDGET: u64 = 1024;
 /// Not even a callee that is always inlined grows a frame past this.
 const LARGEST_FRAME: u64 = Function::MAX_FRAME_SIZE / 4;
 const CALL_COST: u32 = 3;
-/// What the late passes add to a loop: a copy of its test, guards, and perhaps a second version.
-const LOOP_COST: u32 = 20;
 
 /// C functions that never return. Calls to them are only taken as cold, in case the name means something else.
 const USUALLY_FINAL: [&str; 8] =
@@ -76,9 +75,6 @@ pub fn summarize(id: FunctionId, function: &Function, cfg: &Cfg, unit: &Unit<'_>
                 _ => 1,
             };
         }
-        if level >= Level::O2 && function.edges(block).any(|edge| cfg.is_back_edge(block, function.target(edge))) {
-            cost += LOOP_COST;
-        }
         if writes && (!can_inline || cost > highest_cost) {
             break;
         }
@@ -91,7 +87,8 @@ pub fn summarize(id: FunctionId, function: &Function, cfg: &Cfg, unit: &Unit<'_>
 fn thresholds(level: Level) -> Thresholds {
     match level {
         Level::O0 | Level::O1 => AT_O1,
-        Level::O2 | Level::O3 => AT_O2,
+        Level::O2 => AT_O2,
+        Level::O3 => AT_O3,
     }
 }
 

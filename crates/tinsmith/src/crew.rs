@@ -28,7 +28,7 @@ impl<'a, State: Default> Worker<'a, State> {
     ) -> Result<T, Error> {
         let result = self.watcher.guard(function, |watcher| work(&mut self.state, watcher));
         // A pass that fails may leave its scratch memory in any state.
-        result.inspect_err(|_| self.state = Box::default())
+        result.inspect_err(|_| *self.state = State::default())
     }
 }
 
