@@ -90,6 +90,23 @@ fn more_values_are_live_than_there_can_be_locals() {
 }
 
 #[test]
+fn a_vector_counts_as_one_argument_of_a_tail_call() {
+    let list = |item: fn(usize) -> String| (0..600).map(item).collect::<Vec<_>>().join(", ");
+    let params = format!("{}, box:ptr by_value %box", list(|n| format!("p{n}:i32x4")));
+    let steps = repeated(600, |n| format!("all = imul all, 3\nall = iadd all, p{n}\n"));
+    let functions = format!(
+        "type %box = struct {{i32}}
+         function last({params}) -> i32 {{
+             boxed:i32 = load box\nall:i32x4 = splat boxed\n{steps}sum = extract_lane all, 3\nreturn sum
+         }}
+         function first({params}) -> i32 {{\ntail_call @last({}, box)\n}}",
+        list(|n| format!("p{}", 599 - n))
+    );
+    let call = format!("sum = call @first({}, @seed)\n", list(|n| n.to_string()));
+    assert_runs("vector arguments", Level::O0, &program(&functions, &call));
+}
+
+#[test]
 fn a_function_has_more_parameters_than_a_type_can() {
     let list = |item: fn(usize) -> String| (0..1200).map(item).collect::<Vec<_>>().join(", ");
     let steps = repeated(1200, |n| format!("sum = imul sum, 3\nsum = iadd sum, p{n}\n"));

@@ -18,7 +18,7 @@ use tinsmith_ir::{
 };
 
 /// Engines take 1000 parameters. Any after this many go in memory, as variable arguments do.
-const MOST_DIRECT_PARAMS: usize = 998;
+pub const MOST_DIRECT_PARAMS: usize = 998;
 
 /// The signatures of a module as the front end wrote them.
 pub struct Signatures {
@@ -29,8 +29,8 @@ pub struct Signatures {
 
 /// How many parameters are passed as such, and whether the address of the rest follows them.
 pub fn direct_params(signature: &Signature) -> (usize, bool) {
-    let count = signature.fixed_params.map_or(signature.params.len(), |count| count as usize).min(MOST_DIRECT_PARAMS);
-    (count, signature.fixed_params.is_some() || count < signature.params.len())
+    let count = signature.fixed_params.map_or(signature.params.len(), |count| count as usize);
+    (count, signature.fixed_params.is_some())
 }
 
 fn is_changed(signature: &Signature) -> bool {
@@ -49,6 +49,10 @@ fn offsets(params: &[AbiType]) -> impl Iterator<Item = i32> {
 impl Signatures {
     /// Replaces every signature by its lowered form.
     pub(super) fn new(declarations: &mut Declarations, format: Format) -> Self {
+        // Before vectors are split, so that each counts as one parameter in both formats.
+        for signature in declarations.signatures.iter_mut().filter(|each| direct_params(each).0 > MOST_DIRECT_PARAMS) {
+            signature.fixed_params = Some(MOST_DIRECT_PARAMS as u32);
+        }
         let vectors = (format == Format::Js).then(|| VectorWords::new(&mut declarations.signatures)).flatten();
         let lower = |signature: &mut Signature| {
             let ((count, has_rest), address) = (direct_params(signature), AbiType::from(Ptr));
@@ -172,7 +176,8 @@ impl Lowering<'_> {
             }
         }
         if is_tail {
-            let positions = reused_copies(self.declarations, &originals[editor.function.signature], signature);
+            let caller = &originals[editor.function.signature];
+            let positions = reused_copies(self.declarations, &caller.params[..direct_params(caller).0], signature);
             let aggregates =
                 args.iter_mut().filter_map(|(value, param)| Some((value, self.declarations.aggregate_slot(*param)?)));
             for ((value, aggregate), position) in aggregates.zip(positions.expect("tail calls are checked")) {

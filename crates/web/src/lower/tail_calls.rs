@@ -3,7 +3,7 @@
 //! An aggregate goes into the copy that the function itself was given for another. A call with variable arguments
 //! becomes a plain one: its callee can make no tail call, so the stack still cannot grow without bound.
 
-use super::signatures::direct_params;
+use super::signatures::{MOST_DIRECT_PARAMS, direct_params};
 use crate::WebError;
 use tinsmith_ir::{AbiType, Declarations, Editor, Function, Module, Opcode, Passing, Signature, Value, Values};
 
@@ -12,9 +12,10 @@ pub fn prepare(Module { declarations, functions, .. }: &mut Module) -> Result<()
         for call in function.tail_calls().collect::<Values>() {
             let signatures = &declarations.signatures;
             let (own, callee) = (&signatures[function.signature], &signatures[function[call].signature()]);
+            let own = &own.params[..direct_params(own).0.min(MOST_DIRECT_PARAMS)];
             if callee.fixed_params.is_some() {
                 call_and_return(function, call, callee);
-            } else if direct_params(callee).1 {
+            } else if callee.params.len() > MOST_DIRECT_PARAMS {
                 return Err(refusal(declarations, function, "a tail call with more than 998 arguments"));
             } else if reused_copies(declarations, own, callee).is_none() {
                 let operation =
@@ -38,8 +39,9 @@ fn call_and_return(function: &mut Function, tail: Value, signature: &Signature) 
     function[tail] = function.return_node(&results);
 }
 
-/// For each aggregate that the callee takes, the position of the function's parameter whose copy it goes into.
-pub fn reused_copies(declarations: &Declarations, own: &Signature, callee: &Signature) -> Option<Vec<usize>> {
+/// For each aggregate that the callee takes, the position of the parameter whose copy it goes into. `own` has the
+/// function's parameters that are passed as such.
+pub fn reused_copies(declarations: &Declarations, own: &[AbiType], callee: &Signature) -> Option<Vec<usize>> {
     let shapes = |params: &[AbiType]| {
         let shape = |(position, param): (usize, &AbiType)| match param.passing {
             Passing::Aggregate(id) => Some((position, &declarations.aggregates[id])),
@@ -47,7 +49,7 @@ pub fn reused_copies(declarations: &Declarations, own: &Signature, callee: &Sign
         };
         params.iter().enumerate().filter_map(shape).collect::<Vec<_>>()
     };
-    let mut free = shapes(&own.params[..direct_params(own).0]);
+    let mut free = shapes(own);
     let needed = shapes(&callee.params).into_iter().map(|(_, needed)| {
         let found = free.iter().position(|(_, own)| own.size == needed.size && own.alignment >= needed.alignment)?;
         Some(free.remove(found).0)
