@@ -3,11 +3,11 @@
 use crate::arguments::array;
 use crate::error::{Outcome, TinsmithError};
 use crate::function::{build, build_or, change};
-use crate::instructions::{Values, values};
+use crate::instructions::values;
 use crate::module::TinsmithModule;
 use crate::traps::{TinsmithTrapCode, trap_code};
 use crate::types::{self, TinsmithBlock, TinsmithSignature, TinsmithSymbol, TinsmithValue};
-use tinsmith::{Block, FunctionBuilder, Results, Symbol, Value};
+use tinsmith::{Block, FunctionBuilder, Results, Symbol, Value, Values};
 
 /// Where a branch leads.
 #[repr(C)]

@@ -6,10 +6,9 @@ use crate::function::{build, change};
 use crate::module::TinsmithModule;
 use crate::traps::{TINSMITH_NO_TRAP, TinsmithTrapCode, trap_code};
 use crate::types::{TINSMITH_VOID, TinsmithSlot, TinsmithSymbol, TinsmithType, TinsmithValue, value_type};
-use smallvec::SmallVec;
 use std::ffi::{CString, c_char};
 use std::sync::LazyLock;
-use tinsmith::{Access, Opcode, Slot, Symbol, Type, Value};
+use tinsmith::{Access, Opcode, Slot, Symbol, Type, Value, Values};
 
 /// How a load or a store touches memory. A null pointer stands for all zeros.
 #[repr(C)]
@@ -23,8 +22,6 @@ pub struct TinsmithAccess {
     /// `TINSMITH_TRAP_OUT_OF_BOUNDS` or `TINSMITH_TRAP_NULL_REFERENCE`, if a fault is a trap.
     pub trap: TinsmithTrapCode,
 }
-
-pub(crate) type Values = SmallVec<[Value; 4]>;
 
 pub(crate) unsafe fn values(values: *const TinsmithValue, count: usize, parameter: &str) -> Outcome<Values> {
     // SAFETY: the pointer is null or valid.

@@ -16,10 +16,8 @@ use smallvec::SmallVec;
 use tinsmith::analysis::Analyses;
 use tinsmith::{
     AbiType, Block, Editor, Function, Graph, IdVec, IntCondition, Module, Node, Opcode, Signature, SignatureId, Symbol,
-    Type, Value,
+    Type, Value, Values,
 };
-
-type Values = SmallVec<[Value; 8]>;
 
 /// Replaces the module's functions by their versions, and tells which routines those need.
 pub fn run(module: &mut Module, ops: &Ops, versions: &[Version]) -> Result<Vec<Routine>, String> {

@@ -6,9 +6,9 @@
 //! ```
 
 use super::guards::Checks;
-use super::shape::{Shape, Values, at_end, branch, jump, new_block};
+use super::shape::{Shape, at_end, branch, jump, new_block};
 use crate::duplicate::Duplicator;
-use tinsmith_ir::{Block, Edge, Function, Graph, IntCondition, Node, Opcode, Value};
+use tinsmith_ir::{Block, Edge, Function, Graph, IntCondition, Node, Opcode, Value, Values};
 
 /// Those of going on and of leaving, which mark the old loop as brief.
 const REMAINDER_WEIGHTS: [u32; 2] = [2, 1];

@@ -3,9 +3,9 @@
 use super::bounds::Bounds;
 use super::induction::{Induction, Test};
 use super::linear::{Linear, Reading, multiply};
-use super::shape::{Destination, Shape, Values, branch, jump, new_block, weigh};
+use super::shape::{Destination, Shape, branch, jump, new_block, weigh};
 use smallvec::SmallVec;
-use tinsmith_ir::{Block, Editor, Function, IntCondition, Node, Opcode, Type, Value};
+use tinsmith_ir::{Block, Editor, Function, IntCondition, Node, Opcode, Type, Value, Values};
 
 /// Each costs about four instructions on every entry.
 const MOST_RANGES: usize = 6;

@@ -2,9 +2,8 @@
 
 use crate::copier::Copier;
 use crate::duplicate::Duplicator;
-use smallvec::SmallVec;
 use tinsmith_ir::analysis::{Cfg, Incoming, Loop, Loops};
-use tinsmith_ir::{Block, Edge, Editor, Flags, Function, Graph, Node, Opcode, Value};
+use tinsmith_ir::{Block, Edge, Editor, Flags, Function, Graph, Node, Opcode, Value, Values};
 
 /// This also bounds how many nested loops look at one instruction.
 const MOST_BLOCKS: usize = 40;
@@ -12,7 +11,6 @@ const MOST_INSTRUCTIONS: usize = 400;
 /// A loop whose weights promise fewer turns is not worth any setting up.
 const FEWEST_TURNS: u32 = 4;
 
-pub type Values = SmallVec<[Value; 8]>;
 /// A block, and the arguments for it.
 pub type Destination<'a> = (Block, &'a [Value]);
 

@@ -7,12 +7,12 @@
 use super::batches::Batches;
 use super::guards::Guards;
 use super::induction::Induction;
-use super::shape::{Values, always_take, at_end, branch, jump};
+use super::shape::{always_take, at_end, branch, jump};
 use super::{Workshop, for_each_loop, for_each_shape};
 use crate::Level;
 use crate::pipeline::Context;
 use smallvec::SmallVec;
-use tinsmith_ir::{Graph, Opcode, Type};
+use tinsmith_ir::{Graph, Opcode, Type, Values};
 
 const MOST_TURNS: usize = 16;
 /// For all the copies together.

@@ -4,11 +4,11 @@
 //! while (c) { if (k) a else b }   →   if (k) while (c) a else while (c) b
 //! ```
 
-use super::shape::{Values, always_take, branch, weigh};
+use super::shape::{always_take, branch, weigh};
 use super::{Workshop, for_each_loop};
 use crate::Level;
 use crate::pipeline::Context;
-use tinsmith_ir::{Graph, Opcode};
+use tinsmith_ir::{Graph, Opcode, Values};
 
 const LARGEST_LOOP: usize = 40;
 const LARGEST_LOOP_AT_O3: usize = 120;

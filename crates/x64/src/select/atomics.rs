@@ -2,7 +2,7 @@
 
 use super::Selector;
 use super::memory::{store_value, write_register};
-use super::operands::{Memory, Source, address, compute};
+use super::operands::{Memory, Source, address, compute, in_place};
 use crate::instructions::{Inst, Op, Size, UNCHOSEN, field};
 use crate::moves;
 use crate::registers::RAX;
@@ -39,9 +39,8 @@ pub fn update(selector: &mut Selector<'_>, inst: Value, node: Node) {
     };
     if update == AtomicUpdate::Sub {
         let negated = selector.temporary(Class::Int);
-        selector.reads(field::RM, std::mem::replace(&mut operand, negated));
-        selector.overwrites_first(negated);
-        selector.emit(Inst::unary(Op::Neg, Size::in_register(node.ty), UNCHOSEN));
+        in_place(selector, Inst::unary(Op::Neg, Size::in_register(node.ty), UNCHOSEN), field::RM, negated, operand);
+        operand = negated;
     }
     let memory = address(selector, node.first(), 0);
     if !matches!(op, Op::Xchg | Op::LockXadd) {

@@ -1,6 +1,6 @@
 //! Counts of bits, and the instructions of BMI1 and BMI2.
 
-use super::operands::{Source, combine, combine_apart, compute};
+use super::operands::{Source, combine, combine_apart, compute, in_place};
 use super::{Selector, arithmetic};
 use crate::instructions::{Condition, Inst, Op, Shape, Size, UNCHOSEN, field};
 use tinsmith_ir::{Node, Opcode, Value};
@@ -35,9 +35,7 @@ pub fn count(selector: &mut Selector<'_>, inst: Value, node: Node) {
 
 /// `result = op(operand, immediate)` in 32 bits.
 pub fn with_immediate(selector: &mut Selector<'_>, op: Op, result: Virtual, operand: Virtual, immediate: u32) {
-    selector.reads(field::RM, operand);
-    selector.overwrites_first(result);
-    selector.emit(Inst::rm_immediate(op, Size::Long, UNCHOSEN, immediate.into()));
+    in_place(selector, Inst::rm_immediate(op, Size::Long, UNCHOSEN, immediate.into()), field::RM, result, operand);
 }
 
 /// A count modulo `width`, for the instructions that do not take it so themselves.

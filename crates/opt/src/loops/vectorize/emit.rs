@@ -6,9 +6,11 @@ use crate::loops::Workshop;
 use crate::loops::batches::Batches;
 use crate::loops::induction::Induction;
 use crate::loops::linear::{Reading, multiply};
-use crate::loops::shape::{Values, at_end, branch, jump};
+use crate::loops::shape::{at_end, branch, jump};
 use smallvec::{SmallVec, smallvec};
-use tinsmith_ir::{Block, Edge, Editor, Function, IdVec, IntCondition, Node, Opcode, Type, Value, VectorSupport};
+use tinsmith_ir::{
+    Block, Edge, Editor, Function, IdVec, IntCondition, Node, Opcode, Type, Value, Values, VectorSupport,
+};
 
 pub fn vector_loop(workshop: &mut Workshop<'_>, induction: &Induction<'_>, plan: &Plan, batches: &Batches, exit: Edge) {
     let Workshop { function, unit, duplicator, .. } = workshop;
