@@ -134,7 +134,8 @@ pub(crate) struct Outcome<Done> {
 /// a `State` for it.
 ///
 /// A function that no caller will inline goes all the way in the first round, while it is in the cache. The others wait
-/// for the second, which takes only those that something still refers to.
+/// for the second, which takes only those that something still refers to. Of a function that is dropped between the
+/// two, the report has only the early passes.
 pub(crate) fn optimize_and_then<State: Default + Any + Send, Done: Send>(
     module: &mut Module,
     options: &Options,
@@ -146,8 +147,12 @@ pub(crate) fn optimize_and_then<State: Default + Any + Send, Done: Send>(
     let note = |has_changed| _ = changed.fetch_or(has_changed, Relaxed);
     let finish = |worker: &mut Worker<'_, (Optimizer, State)>, function: &mut Function, unit: &Unit<'_>| {
         worker.guard(function.symbol, |(optimizer, state), watcher| {
-            note(watcher.note_rewrites(optimizer, |optimizer, watcher| optimizer.run_late(function, unit, watcher)));
-            then(state, function, optimizer, watcher)
+            watcher.set_aside(|watcher| {
+                let run_late =
+                    |optimizer: &mut Optimizer, watcher: &mut Watcher<'_>| optimizer.run_late(function, unit, watcher);
+                note(watcher.note_rewrites(optimizer, run_late));
+                then(state, function, optimizer, watcher)
+            })
         })
     };
     let crew = Crew::<(Optimizer, State)>::new(module, options);
@@ -156,7 +161,7 @@ pub(crate) fn optimize_and_then<State: Default + Any + Send, Done: Send>(
 
     let Module { declarations, functions, data } = module;
     let unit = Unit { declarations, data, schedule: schedule.as_ref(), settings: settings(options) };
-    let mut results: Vec<Option<Result<Done, Error>>> = functions.iter().map(|_| None).collect();
+    let mut results: Vec<Option<Result<(Done, Report), Error>>> = functions.iter().map(|_| None).collect();
     let mut jobs: Vec<_> = functions.ids().zip(functions.iter_mut().zip(&mut results)).collect();
     jobs.sort_by_key(|job| unit.schedule.map(|schedule| schedule.position(job.0)));
     let first_round = crew.run(declarations, report, jobs, |worker, (id, (function, result))| {
@@ -197,7 +202,12 @@ pub(crate) fn optimize_and_then<State: Default + Any + Send, Done: Send>(
             *result = Some(resumed.and_then(|()| finish(worker, function, &unit)));
         });
     }
-    Ok(Outcome { changed: changed.into_inner(), results: results.into_iter().flatten().collect::<Result<_, _>>()? })
+    let mut keep = |(done, seen)| {
+        report.merge(seen);
+        done
+    };
+    let results = results.into_iter().flatten().map(|result| result.map(&mut keep)).collect::<Result<_, _>>()?;
+    Ok(Outcome { changed: changed.into_inner(), results })
 }
 
 /// The viewer, the dumps and a debugger show an unoptimized module whole.

@@ -100,6 +100,14 @@ impl<'a> Watcher<'a> {
         result
     }
 
+    /// Gives the dumps, columns and statistics of some work with its result, so that they can be dropped together.
+    pub fn set_aside<T>(&mut self, run: impl FnOnce(&mut Self) -> Result<T, Error>) -> Result<(T, Report), Error> {
+        let (dump_count, stage_count) = (self.report.dumps.len(), self.report.stages.len());
+        let result = run(self)?;
+        let (dumps, stages) = (self.report.dumps.split_off(dump_count), self.report.stages.split_off(stage_count));
+        Ok((result, Report { dumps, stages, statistics: self.report.statistics.take(), ..Report::default() }))
+    }
+
     pub fn internal_error(&self, message: impl ToString) -> Error {
         Error::Internal { pass: self.pass, function: self.function_name().into(), message: message.to_string() }
     }

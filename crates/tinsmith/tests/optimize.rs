@@ -69,3 +69,24 @@ fn the_web_refuses_pointers_that_optimizing_has_widened() {
     for_web("i32").unwrap();
     assert!(for_web("ptr").unwrap_err().to_string().contains("`ptr` 8 bytes wide"));
 }
+
+#[test]
+fn a_function_that_loses_its_last_call_is_neither_counted_nor_shown_as_assembly() {
+    let source = |condition: &str| {
+        format!(
+            "function square(x:i32) -> i32 [inline(never)] {{\ny = imul x, x\nreturn y\n}}
+             function decide() -> i32 {{\nreturn {condition}\n}}
+             export function f(x:i32) -> i32 {{\nc = call @decide()\nbrnz c, call_it, done
+             call_it:\ny = call @square(x)\nreturn y\ndone:\nreturn x\n}}"
+        )
+    };
+    let options = Options { statistics: true, dump: "R".into(), ..Options::default() };
+    let seen = |source: &str, options: &Options| compile(text::parse(source.as_bytes()).unwrap(), options).unwrap();
+    let (dropped, alone) =
+        (seen(&source("0"), &options), seen("export function f(x:i32) -> i32 {\nreturn x\n}", &options));
+    assert_eq!((dropped.statistics, dropped.dumps), (alone.statistics, alone.dumps));
+
+    let for_page = Options { emit: tinsmith::Emit::Html, ..Options::default() };
+    let page = |condition| String::from_utf8(seen(&source(condition), &for_page).bytes).unwrap();
+    assert_eq!(["0", "1"].map(|condition| page(condition).matches(r#""name":"assembly""#).count()), [1, 2]);
+}
