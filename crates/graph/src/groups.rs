@@ -25,8 +25,8 @@ impl<K: Id, V: Copy> Groups<K, V> {
             end += *start;
             *start = end;
         }
-        // What it fills with is overwritten.
-        pairs.first().inspect(|first| self.items.resize(pairs.len(), first.1));
+        let Some(&(_, filler)) = pairs.first() else { return };
+        self.items.resize(pairs.len(), filler);
         for &(id, item) in pairs.iter().rev() {
             let start = &mut self.starts[id.index()];
             *start -= 1;

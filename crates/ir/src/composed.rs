@@ -32,7 +32,7 @@ fn meaning(op: Opcode) -> Option<Meaning> {
 }
 
 impl Opcode {
-    /// Whether its meaning is a few steps of simpler opcodes, which [`Editor::compose`](crate::Editor::compose) inserts.
+    /// Whether it is a few steps of simpler opcodes, which [`Editor::compose`](crate::Editor::compose) inserts.
     #[inline]
     pub fn is_composed(self) -> bool {
         meaning(self).is_some()

@@ -1,6 +1,7 @@
 //! Counts rewrites, so that a wrong result can be bisected to one.
 
-/// Counts rewrites against [`Settings::rewrite_limit`](crate::Settings::rewrite_limit). Each run of a pass is one, and so is each rule that fires.
+/// Counts rewrites against [`Settings::rewrite_limit`](crate::Settings::rewrite_limit). Each run of a pass is one, and so
+/// is each rule that fires.
 #[derive(Default)]
 pub(crate) struct Fuel {
     pub used: u64,

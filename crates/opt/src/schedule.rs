@@ -108,7 +108,7 @@ impl Schedule {
         }
     }
 
-    /// After [`Self::give_back`], drops the definitions that nothing reaches any more, and tells whether there were any.
+    /// After [`Self::give_back`], drops the definitions that nothing reaches, and tells whether there were any.
     pub fn drop_unreachable(&self, module: &mut Module) -> bool {
         drop_unreachable_by(module, |id, _, found| found.extend(&self.references[id]))
     }

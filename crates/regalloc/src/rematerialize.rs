@@ -64,7 +64,7 @@ fn for_each_slot_read(
             }
             let Some((_, &instruction)) = instructions.next() else { break };
             let places = &mut allocation.places[instruction.operands()];
-            // An instruction may write a register before it has read all its inputs.
+            // An instruction may write a register before it has read all its inputs. The checker reports any fault.
             _ = contents.run(program, instruction, places);
             for place in &mut places[..instruction.use_count.into()] {
                 read(&contents, place, true);

@@ -1,6 +1,7 @@
 //! Has offsets from a loop's counter start from its next value, so that the two can share a register.
 //!
-//! It adds no instruction and no block, so it suits any loop. `loops/release.rs` takes all other uses, after simple loops.
+//! It adds no instruction and no block, so it suits any loop. `loops/release.rs` takes all other uses, after simple
+//! loops.
 
 use super::State;
 use tinsmith_ir::analysis::Flow;

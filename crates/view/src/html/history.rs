@@ -75,8 +75,8 @@ impl<'a> Lines<'a> {
     }
 }
 
-/// A block is its number, row, centre, loop depth and kind of header. An edge is its colour, its label, whether it leads
-/// back, the row at its top, and its centre in each row from there down.
+/// A block is its number, row, centre, loop depth and kind of header. An edge is its colour, its label, whether it
+/// leads back, the row at its top, and its centre in each row from there down.
 fn write_picture(out: &mut String, blocks: &[BlockView]) {
     let edges = || blocks.iter().flat_map(|block| &block.edges);
     if edges().count() > MOST_EDGES {
