@@ -8,7 +8,10 @@ pub fn use_huge_pages() {
     // SAFETY: nothing is allocated yet, and the advice changes no contents.
     unsafe {
         const HUGE_PAGE: usize = 2 << 20;
-        const PAGE: usize = 4 << 10;
+        /// Enough for a tiny input, which is done sooner than a huge page is cleared.
+        const SMALL_PAGES: usize = 128 << 10;
+        /// In a virtual machine, the first touch of a huge page can cost more than it saves.
+        const MOST_HUGE_PAGES: usize = 3;
         const HEAP_STEP: libc::c_int = 64 << 20;
         let is_unlimited = |resource| {
             let mut limit = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
@@ -20,13 +23,12 @@ pub fn use_huge_pages() {
             libc::mallopt(libc::M_ARENA_MAX, 1);
             return;
         }
-        // `malloc` writes to its first page before that can be advised, so the huge pages start after it.
         let end = libc::sbrk(0) as usize;
-        let first_huge_page = (end + PAGE).next_multiple_of(HUGE_PAGE);
-        libc::sbrk((first_huge_page - PAGE - end) as isize);
+        let first_huge_page = (end + SMALL_PAGES).next_multiple_of(HUGE_PAGE);
+        libc::sbrk((first_huge_page - SMALL_PAGES - end) as isize);
         libc::mallopt(libc::M_TOP_PAD, HEAP_STEP);
         libc::free(std::hint::black_box(libc::malloc(1)));
-        libc::madvise(first_huge_page as *mut _, HEAP_STEP as usize - HUGE_PAGE, libc::MADV_HUGEPAGE);
+        libc::madvise(first_huge_page as *mut _, MOST_HUGE_PAGES * HUGE_PAGE, libc::MADV_HUGEPAGE);
     }
 }
 
