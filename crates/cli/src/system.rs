@@ -17,7 +17,7 @@ unsafe extern "C" {}
 #[cfg_attr(not(test), unsafe(no_mangle))]
 #[cfg_attr(test, expect(dead_code))]
 unsafe extern "C" fn main(count: c_int, words: *const *const c_char) -> ! {
-    crate::heap::use_huge_pages();
+    crate::heap::grow_in_large_steps();
     // SAFETY: the C library passes this many strings.
     let word = |index| OsStr::from_bytes(unsafe { CStr::from_ptr(*words.add(index)) }.to_bytes()).into();
     let status = crate::execute((0..count as usize).map(word));
