@@ -13,8 +13,8 @@ use smallvec::SmallVec;
 use std::cell::LazyCell;
 use tinsmith_ir::analysis::Cfg;
 use tinsmith_ir::{
-    AbiType, Behaviour, Block, Declarations, Editor, Effects, Flags, Function, FunctionId, Inlining, Node, Opcode,
-    Type, Value,
+    AbiType, Behaviour, Block, Declarations, Editor, Effects, Flags, Function, FunctionId, Graph, Inlining, Node,
+    Opcode, Type, Value,
 };
 
 /// Thresholds on a callee's cost, beyond what the call itself costs.
@@ -42,6 +42,8 @@ const FRAME_BUDGET: u64 = 1024;
 /// Not even a callee that is always inlined grows a frame past this.
 const LARGEST_FRAME: u64 = Function::MAX_FRAME_SIZE / 4;
 const CALL_COST: u32 = 3;
+/// What the late passes may add to a loop of one block: guards, and a second version.
+const LOOP_COST: u32 = 40;
 
 /// C functions that never return. Calls to them are only taken as cold, in case the name means something else.
 const USUALLY_FINAL: [&str; 8] =
@@ -74,6 +76,9 @@ pub fn summarize(id: FunctionId, function: &Function, cfg: &Cfg, unit: &Unit<'_>
                 Opcode::Result | Opcode::Trunc | Opcode::Zext | Opcode::Jump | Opcode::Return => 0,
                 _ => 1,
             };
+        }
+        if level >= Level::O2 && function.edges(block).any(|edge| function.target(edge) == block) {
+            cost += LOOP_COST;
         }
         if writes && (!can_inline || cost > highest_cost) {
             break;
