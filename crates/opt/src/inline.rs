@@ -42,7 +42,7 @@ const FRAME_BUDGET: u64 = 1024;
 /// Not even a callee that is always inlined grows a frame past this.
 const LARGEST_FRAME: u64 = Function::MAX_FRAME_SIZE / 4;
 const CALL_COST: u32 = 3;
-/// What the late passes may add to a loop of one block: guards, and a second version.
+/// What the late passes may add to a short loop: guards, and a second version.
 const LOOP_COST: u32 = 40;
 
 /// C functions that never return. Calls to them are only taken as cold, in case the name means something else.
@@ -77,7 +77,7 @@ pub fn summarize(id: FunctionId, function: &Function, cfg: &Cfg, unit: &Unit<'_>
                 _ => 1,
             };
         }
-        if level >= Level::O2 && function.edges(block).any(|edge| function.target(edge) == block) {
+        if level >= Level::O2 && closes_short_loop(function, cfg, block) {
             cost += LOOP_COST;
         }
         if writes && (!can_inline || cost > highest_cost) {
@@ -87,6 +87,13 @@ pub fn summarize(id: FunctionId, function: &Function, cfg: &Cfg, unit: &Unit<'_>
     let never_returns =
         !cfg.reverse_postorder().iter().rev().any(|&block| function[function.terminator(block)].op.returns());
     Summary { inline_cost: (can_inline && cost <= highest_cost).then_some(cost), never_returns, writes }
+}
+
+/// Whether a block is the whole body of a loop, or all of it but the test.
+fn closes_short_loop(function: &Function, cfg: &Cfg, block: Block) -> bool {
+    let is_tested_by =
+        |header| function.edges(block).len() == 1 && matches!(cfg.incoming(block), [only] if only.from == header);
+    function.edges(block).map(|edge| function.target(edge)).any(|header| header == block || is_tested_by(header))
 }
 
 fn thresholds(level: Level) -> Thresholds {

@@ -21,7 +21,6 @@ const SIMPLIFY: Pass = Pass::new("simplify", O1, simplify::run).cleaning();
 const TIDY: Pass = Pass::new("tidy", O1, tidy::run).cleaning().quiet();
 const TIDY_BLOCKS: Pass = Pass::new("tidy-blocks", O1, tidy::blocks).quiet();
 const INLINE: Pass = Pass::new("inline", O0, inline::run);
-const ROTATE: Pass = Pass::new("rotate-loops", O2, rotate::run);
 const HOIST: Pass = Pass::new("hoist", O1, hoist::run);
 const UNROLL_FULLY: Pass = Pass::new("unroll-fully", O2, unroll::fully);
 
@@ -33,8 +32,6 @@ pub(crate) const EARLY: &[Pass] = &[
     // Before simplify, whose branch facts would break up the comparison trees.
     Pass::new("recover-switches", O1, switches::recover),
     INLINE,
-    // Here it shares the cleaning that follows anyway. The late passes take the loops that are not ready yet.
-    ROTATE,
     SIMPLIFY,
     // Inlining and folding show more constant lengths and offsets, and slots whose address goes nowhere.
     BUILTINS,
@@ -49,7 +46,8 @@ pub(crate) const EARLY: &[Pass] = &[
 ];
 
 pub(crate) const LATE: &[Pass] = &[
-    ROTATE.then(&[SIMPLIFY, TIDY]),
+    // Only after simplify has used each loop's test to remove the checks in its body.
+    Pass::new("rotate-loops", O2, rotate::run).then(&[SIMPLIFY, TIDY]),
     // The loop passes that follow need the preheaders that it leaves, and invariants outside their loops.
     HOIST,
     Pass::new("pure-calls", O1, pure_calls::run).then(&[SIMPLIFY, TIDY, HOIST]),
